@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.22)
+project(snugnet VERSION 0.1.0 LANGUAGES CXX)
+
+option(SNUGNET_CUDA "Build the CUDA backend if nvcc and cuDNN are there" ON)
+option(SNUGNET_TESTS "Build the tests" OFF)
+option(SNUGNET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SNUGNET_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/settings.cmake)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(src)
+
+if(SNUGNET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,43 @@
+# Compiler settings for every target, and the helper that declares one folder of src/.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Programs look for the backend modules beside themselves.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Designated initialisers leave optional fields out on purpose, and vectors are indexed with int64_t.
+set(cxx_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-sign-compare)
+# Neither changes a result; both let loops with a square root or a select vectorise.
+list(APPEND cxx_options -fno-math-errno -fno-trapping-math)
+if(SNUGNET_WERROR)
+  list(APPEND cxx_options -Werror)
+endif()
+if(SNUGNET_SANITIZE)
+  list(APPEND cxx_options -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
+
+# snugnet_library(NAME SOURCES ... STANDS_ON ... USES ...): STANDS_ON is passed on to users, USES is private.
+function(snugnet_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;STANDS_ON;USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PUBLIC ${ARG_STANDS_ON} PRIVATE ${ARG_USES})
+endfunction()

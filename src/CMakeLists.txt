@@ -1,0 +1,5 @@
+add_subdirectory(base)
+add_subdirectory(graph)
+add_subdirectory(formats)
+add_subdirectory(data)
+add_subdirectory(metrics)

@@ -1,0 +1,1 @@
+snugnet_library(snugnet_base SOURCES bytes.cpp error.cpp file.cpp text.cpp STANDS_ON fmt::fmt)

@@ -1,0 +1,83 @@
+#include "base/file.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace snugnet {
+namespace {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+std::string describe(int error) { return std::generic_category().message(error); }
+
+bool write_and_sync(const Path& path, std::string_view bytes) {
+  File file(std::fopen(path.c_str(), "wb"));
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) return false;
+  if (std::fflush(file.get()) != 0) return false;
+  // Some mounted drives cannot sync at all, which is no reason to lose the file.
+  if (fsync(fileno(file.get())) != 0 && errno != EINVAL && errno != ENOTSUP && errno != ENOSYS) return false;
+  return std::fclose(file.release()) == 0;
+}
+
+}  // namespace
+
+std::string read_file(const Path& path, std::string_view what) {
+  const File file(std::fopen(path.c_str(), "rb"));
+  std::string bytes;
+  if (file) {
+    std::error_code unknown;  // a pipe has no size
+    if (const auto size = std::filesystem::file_size(path, unknown); !unknown) bytes.reserve(size);
+    std::array<char, 1 << 16> chunk;
+    while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get()))
+      bytes.append(chunk.data(), count);
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    const int error = errno;
+    throw InputError({path.string()}, fmt::format("cannot read the {}: {}", what, describe(error)),
+                     error == EACCES ? "Check the file's permissions." : "Check the path.");
+  }
+  return bytes;
+}
+
+std::string read_text_file(const Path& path, std::string_view what) {
+  auto text = decode_text(read_file(path, what));
+  if (!text) {
+    throw InputError({path.string()}, fmt::format("this is not text, so it cannot be the {}", what),
+                     "Check the path, and the order of the arguments.");
+  }
+  return std::move(*text);
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+  const Path unfinished = fmt::format("{}.{}.part", path.string(), getpid());
+  if (!write_and_sync(unfinished, bytes) || std::rename(unfinished.c_str(), path.c_str()) != 0) {
+    const int error = errno;
+    std::remove(unfinished.c_str());
+    throw Error({path.string()}, fmt::format("cannot write the file: {}", describe(error)),
+                error == ENOSPC ? "Free some disk space. Any earlier file of this name is still whole."
+                                : "Check that the folder exists and may be written to.");
+  }
+}
+
+void ensure_writable_folder(const Path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error && access(folder.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) {
+    throw InputError({folder.string()}, fmt::format("cannot use this as a folder for results: {}", error.message()),
+                     "Name another folder.");
+  }
+}
+
+}  // namespace snugnet

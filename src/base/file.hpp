@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace snugnet {
+
+using Path = std::filesystem::path;
+
+/// The file's bytes. `what` names its part in the job for messages, such as "model file". Throws InputError.
+std::string read_file(const Path& path, std::string_view what);
+
+/// The file's text as UTF-8, however it was saved. Throws InputError.
+std::string read_text_file(const Path& path, std::string_view what);
+
+/// Writes beside `path`, syncs and renames, so that `path` always holds a whole file, the old or the new.
+void write_file(const Path& path, std::string_view bytes);
+
+/// Creates the folder if it is missing. Throws InputError unless files can be written into it.
+void ensure_writable_folder(const Path& folder);
+
+}  // namespace snugnet

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+#include "data/image.hpp"
+#include "maths/box.hpp"
+
+namespace snugnet {
+
+/// Resizes an image for inference, with corners aligned as Darknet does: stretched, or centred on mid grey.
+/// Returns where the image lies in the result.
+Box fit_image(const Image& image, Size size, bool letterbox, std::span<uint8_t> pixels);
+
+/// Turns a box in the fitted image into one in the original. `placement` is fit_image's result.
+Box to_original(const Box& box, const Box& placement);
+
+}  // namespace snugnet

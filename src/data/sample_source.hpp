@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "graph/shape.hpp"
+#include "maths/box.hpp"
+
+namespace snugnet {
+
+/// Where one training sample goes.
+struct SampleSlot {
+  Shape shape;
+  std::span<uint8_t> pixels;  // interleaved rows
+  std::span<Truth> truths;    // places left over get Truth{}
+};
+
+/// Makes training samples. Many threads may call it at once.
+class SampleSource {
+ public:
+  virtual ~SampleSource() = default;
+
+  /// The sample depends on the source's seed, the iteration and its index in the batch, and on nothing else.
+  virtual void draw(int64_t iteration, int64_t index, const SampleSlot& slot) const = 0;
+};
+
+}  // namespace snugnet

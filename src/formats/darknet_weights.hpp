@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "graph/weights.hpp"
+
+namespace snugnet {
+
+/// Reads a .weights file over `weights`, which must already fit the network. A partial file, one that ends between
+/// two layers, leaves the later layers as they were. Returns how many leading layers of the network the file covers.
+int read_darknet_weights(const Path& path, const Network& network, Weights& weights);
+
+void write_darknet_weights(const Path& path, const Weights& weights);
+
+/// Writes only the first `layers` layers, as seen by no image: a starting point for other models.
+void write_partial_darknet_weights(const Path& path, const Weights& weights, int layers);
+
+}  // namespace snugnet

@@ -1,0 +1,92 @@
+#include "graph/network.hpp"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+namespace snugnet {
+namespace {
+
+Shape output_shape(const Network& network, int index, const Shapes& shapes) {
+  const Layer& layer = network.layers[index];
+  std::vector<Shape> inputs;
+  for (const TensorId input : layer.inputs) {
+    ensure(input >= network_input && input < index, "a layer reads only earlier layers");
+    if (input != network_input && std::holds_alternative<YoloHead>(network.layers[input].operation)) {
+      throw InputError(fmt::format("it reads {}, which ends a branch", network.describe(input)),
+                       "Put a route to an earlier layer after each yolo layer but the last.");
+    }
+    inputs.push_back(shapes[input]);
+  }
+  return std::visit([&](const auto& operation) { return operation.output_shape(inputs); }, layer.operation);
+}
+
+struct Misfit {
+  int layer;
+  std::string reason;
+};
+
+std::variant<Shapes, Misfit> try_shapes(const Network& network, Size input) {
+  Shapes shapes(network);
+  shapes[network_input] = {network.input.channels, input.height, input.width};
+  for (int index = 0; index < network.layer_count(); ++index) {
+    try {
+      shapes[index] = output_shape(network, index, shapes);
+    } catch (const InputError& error) {
+      return Misfit{index, error.what()};
+    }
+  }
+  return shapes;
+}
+
+/// The nearest side that works as a square, from `side` on in `direction`. Heights and widths never meet in a shape
+/// rule, so the two sides can be searched apart.
+std::optional<int64_t> working_side(const Network& network, int64_t side, int direction) {
+  constexpr int farthest = 256;
+  for (int tried = 0; tried <= farthest && side > 0; ++tried, side += direction) {
+    if (std::holds_alternative<Shapes>(try_shapes(network, {side, side}))) return side;
+  }
+  return std::nullopt;
+}
+
+std::string offer_sizes(const Network& network, Size input) {
+  std::string offers;
+  for (const int direction : {-1, 1}) {
+    const auto width = working_side(network, input.width, direction);
+    const auto height = width ? working_side(network, input.height, direction) : std::nullopt;
+    if (height) offers += fmt::format("{}width={} height={}", offers.empty() ? "" : ", or ", *width, *height);
+  }
+  return offers.empty() ? "" : fmt::format("The nearest input sizes that work: {}.", offers);
+}
+
+}  // namespace
+
+std::string Network::describe(int layer) const {
+  return fmt::format("layer {} ({})", layer,
+                     std::visit([](const auto& kind) { return kind.name; }, layers[layer].operation));
+}
+
+std::vector<int> Network::heads() const {
+  std::vector<int> found;
+  for (int index = 0; index < layer_count(); ++index) {
+    if (std::holds_alternative<YoloHead>(layers[index].operation)) found.push_back(index);
+  }
+  return found;
+}
+
+int64_t Network::classes() const {
+  const std::vector<int> found = heads();
+  return found.empty() ? 0 : std::get<YoloHead>(layers[found.back()].operation).classes;
+}
+
+Shapes infer_shapes(const Network& network, Size input) {
+  auto result = try_shapes(network, input);
+  if (const auto* misfit = std::get_if<Misfit>(&result)) {
+    throw InputError(network.layers[misfit->layer].origin,
+                     fmt::format("{}: {}", network.describe(misfit->layer), misfit->reason),
+                     offer_sizes(network, input));
+  }
+  return std::get<Shapes>(std::move(result));
+}
+
+}  // namespace snugnet

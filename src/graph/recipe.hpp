@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graph/network.hpp"
+
+namespace snugnet {
+
+/// SGD on the mean gradient, with the learning rate applied outside the momentum. Only kernels decay.
+struct Sgd {
+  float momentum = 0.9F;
+  float decay = 0.0001F;
+
+  bool operator==(const Sgd&) const = default;
+};
+
+enum class Policy : uint8_t { constant, steps, step, exponential, polynomial, sigmoid, random, warm_restarts };
+
+struct Schedule {
+  /// From this iteration on, the rate is multiplied by `scale`.
+  struct Drop {
+    int64_t iteration = 0;
+    double scale = 1;
+
+    bool operator==(const Drop&) const = default;
+  };
+
+  double rate = 0.001;
+  int64_t iterations = 0;  // of the whole run
+  int64_t burn_in = 0;
+  Policy policy = Policy::constant;
+  double power = 4;          // of burn-in, polynomial and random
+  std::vector<Drop> drops;   // steps
+  int64_t step = 1;          // step's period; sigmoid's midpoint
+  double scale = 1;          // step
+  double gamma = 1;          // exponential, sigmoid
+  double least_rate = 1e-5;  // warm restarts
+  int64_t first_cycle = 0;   // warm restarts; 0: the whole run
+  int64_t cycle_growth = 2;  // warm restarts
+
+  /// Iterations count from 1.
+  double rate_at(int64_t iteration, uint64_t seed) const;
+  bool operator==(const Schedule&) const = default;
+};
+
+struct Augmentation {
+  float jitter = 0;      // each edge moves by up to this fraction of the image
+  float zoom = 1;        // the crop grows or shrinks by up to this factor; below 1 it only grows
+  float hue = 0;         // the largest turn of the colour wheel, as a fraction of it
+  float saturation = 1;  // the largest factor, either way
+  float exposure = 1;    // the largest factor, either way
+  bool flip = false;
+  bool mosaic = false;                // half of the samples are tiled from four images
+  bool mosaic_clips_to_tile = false;  // rather than to the whole sample
+
+  bool operator==(const Augmentation&) const = default;
+};
+
+/// Training at an input size that changes every ten iterations.
+struct MultiScale {
+  float range = 1;  // the largest factor on the model's size, either way; 1: a fixed size
+  int64_t step = 32;
+
+  bool operator==(const MultiScale&) const = default;
+};
+
+/// The first layers may be kept as they are, for good or for a while.
+struct Freeze {
+  int layers = 0;
+  int64_t until = 0;  // the first iteration that trains them; 0: none does
+
+  bool operator==(const Freeze&) const = default;
+};
+
+/// Non-maximum suppression takes IoU - (relative centre distance ^ exponent) as the overlap of two boxes.
+struct Suppression {
+  bool weighs_distance = false;  // if not, plain IoU
+  float exponent = 0.6F;
+
+  bool operator==(const Suppression&) const = default;
+};
+
+/// How a network is trained and its answers are read.
+struct Recipe {
+  int64_t mini_batch = 1;    // the images that batch norm sees at once
+  int64_t subdivisions = 1;  // mini-batches for each update
+  int64_t max_boxes = 200;   // truths for each image
+  bool letterbox = false;    // images keep their aspect ratio
+  Sgd optimiser;
+  Schedule schedule;
+  Augmentation augmentation;
+  MultiScale multi_scale;
+  std::vector<Freeze> freezes;
+  Suppression suppression;
+
+  int64_t batch() const { return mini_batch * subdivisions; }
+
+  /// How many leading layers this iteration leaves alone.
+  int frozen_layers(int64_t iteration) const;
+
+  /// Every input size that training can use, smallest first.
+  std::vector<Size> training_sizes(Size nominal) const;
+  Size training_size(Size nominal, int64_t iteration, uint64_t seed) const;
+
+  bool operator==(const Recipe&) const = default;
+};
+
+/// What a model file holds.
+struct Model {
+  Network network;
+  Recipe recipe;
+};
+
+}  // namespace snugnet

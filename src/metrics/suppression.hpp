@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/recipe.hpp"
+#include "maths/box.hpp"
+
+namespace snugnet {
+
+/// Non-maximum suppression within each class. The survivors come back with the most confident first.
+std::vector<Detection> suppress_overlaps(std::vector<Detection> candidates, const Suppression& rule,
+                                         float most_overlap = 0.45F);
+
+}  // namespace snugnet

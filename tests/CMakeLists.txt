@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_library(test_support STATIC support/files.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PRIVATE SNUGNET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC snugnet_graph GTest::gtest GTest::gmock rapidcheck)
+
+# snugnet_test(NAME SOURCES ... USES ...): one program for each folder of tests.
+function(snugnet_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${ARG_USES})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+add_subdirectory(formats)
+add_subdirectory(data)
+add_subdirectory(metrics)
