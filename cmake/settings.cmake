@@ -25,6 +25,9 @@ endif()
 set(cxx_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-sign-compare)
 # Neither changes a result; both let loops with a square root or a select vectorise.
 list(APPEND cxx_options -fno-math-errno -fno-trapping-math)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND cxx_options -Wno-restrict)  # GCC 12 raises it falsely inside std::string
+endif()
 if(SNUGNET_WERROR)
   list(APPEND cxx_options -Werror)
 endif()
