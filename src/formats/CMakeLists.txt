@@ -1,0 +1,4 @@
+snugnet_library(snugnet_formats
+  SOURCES cfg_foreign_keys.cpp cfg_layers.cpp cfg_recipe.cpp cfg_section.cpp cfg_writer.cpp darknet_cfg.cpp
+          darknet_weights.cpp
+  STANDS_ON snugnet_graph)

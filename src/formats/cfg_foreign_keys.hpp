@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/cfg_section.hpp"
+
+namespace snugnet::cfg {
+
+/// Deals with the keys that Darknet reads in a section of this kind and Snugnet does not implement. One that is
+/// switched on is refused if the result would be wrong without it, and warned of if training would merely differ.
+void check_foreign_keys(Section& section, std::string_view kind, const Warn& warn);
+
+}  // namespace snugnet::cfg

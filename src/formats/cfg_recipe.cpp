@@ -1,0 +1,141 @@
+#include "formats/cfg_recipe.hpp"
+
+#include <fmt/core.h>
+
+#include "formats/cfg_words.hpp"
+
+namespace snugnet::cfg {
+namespace {
+
+constexpr Range image_side = {1, 65536};
+constexpr Range batch_size = {1, 1 << 20};
+constexpr Range colour_factor = {0.01, 100};
+
+void read_batch(Section& net, Recipe& recipe, const Warn& warn) {
+  const int64_t batch = net.integer("batch", 1, batch_size);
+  recipe.subdivisions = net.integer("subdivisions", 1, batch_size);
+  recipe.mini_batch = batch / recipe.subdivisions;
+  const std::string_view culprit = net.is_set("batch") ? "batch" : "subdivisions";
+  if (recipe.mini_batch == 0) {
+    throw net.fault(culprit, fmt::format("a batch of {} cannot be cut into {} parts", batch, recipe.subdivisions),
+                    "subdivisions must be at most batch. Lower the one, or raise the other.");
+  }
+  if (recipe.batch() != batch) {
+    warn(net.about(culprit, fmt::format("{} subdivisions do not divide a batch of {}. As in Darknet, the remainder is "
+                                        "lost, so the batch is {}",
+                                        recipe.subdivisions, batch, recipe.batch())));
+  }
+}
+
+std::vector<Schedule::Drop> read_drops(Section& net, Policy policy, const Warn& warn) {
+  const std::vector<double> steps = net.reals("steps", {});  // scripts leave fractions: 0.8 x max_batches
+  const std::vector<double> scales = net.reals("scales", from_zero);
+  if (policy != Policy::steps) {
+    if (!steps.empty() && !net.is_set("policy")) warn(net.about("steps", "this has no effect without policy=steps"));
+    return {};
+  }
+  if (steps.empty() || scales.empty()) {
+    throw net.fault("policy", "this needs both steps and scales", "Give them like steps=4800,5400 and scales=.1,.1.");
+  }
+  const std::string_view culprit = net.is_set("steps") ? "steps" : "scales";
+  const std::string counts = fmt::format("steps has {} values and scales has {}", steps.size(), scales.size());
+  if (scales.size() < steps.size()) throw net.fault(culprit, counts, "Give one scale for each step.");
+  if (scales.size() > steps.size()) warn(net.about(culprit, counts + ", so the last scales are ignored"));
+  std::vector<Schedule::Drop> drops(steps.size());
+  for (size_t i = 0; i < drops.size(); ++i) drops[i] = {static_cast<int64_t>(steps[i]), scales[i]};
+  return drops;
+}
+
+/// The steps of a file are chosen for its own max_batches, and do not move with `--set max_batches`.
+void warn_of_steps_left_behind(const Section& net, const Schedule& schedule, const Warn& warn) {
+  if (schedule.drops.empty() || !net.is_set("max_batches") || net.is_set("steps")) return;
+  const int64_t last = std::ranges::max(schedule.drops, {}, &Schedule::Drop::iteration).iteration;
+  const bool too_late = last > schedule.iterations;
+  if (!too_late && last >= schedule.iterations / 2) return;
+  warn(net.about("max_batches",
+                 fmt::format("steps still lowers the learning rate for the last time at iteration {}, {}. "
+                             "The usual choice is --set steps={},{} --set scales=.1,.1",
+                             last, too_late ? "after the run has ended" : "in the run's first half",
+                             schedule.iterations * 8 / 10, schedule.iterations * 9 / 10)));
+}
+
+Schedule read_schedule(Section& net, const Warn& warn) {
+  Schedule schedule;
+  schedule.rate = net.real("learning_rate", 0.001, from_zero);
+  schedule.iterations = net.integer("max_batches", 0, from_zero);
+  schedule.burn_in = net.integer("burn_in", 0, from_zero);
+  schedule.policy = net.word("policy", Policy::constant, policies);
+  schedule.power = net.real("power", 4.0, from_zero);
+  schedule.drops = read_drops(net, schedule.policy, warn);
+  schedule.step = net.integer("step", 1, from_one);
+  schedule.scale = net.real("scale", 1.0, from_zero);
+  schedule.gamma = net.real("gamma", 1.0, from_zero);
+  schedule.least_rate = net.real("learning_rate_min", 1e-5, from_zero);
+  schedule.first_cycle = net.integer("sgdr_cycle", 0, from_one);
+  schedule.cycle_growth = net.integer("sgdr_mult", 2, from_one);
+  warn_of_steps_left_behind(net, schedule, warn);
+  return schedule;
+}
+
+float read_scale_range(Section& head) {
+  constexpr double widest = 4;
+  const double given = head.real("random", 0.0, {0, widest});
+  if (given == 0) return 1;
+  if (given == 1) return usual_scale_range;
+  if (given < 1 / widest) {
+    throw head.fault("random", fmt::format("this would scale the input by more than {} times", widest),
+                     fmt::format("Use 0 for a fixed size, 1 for the usual range, or a factor of up to {}.", widest));
+  }
+  return static_cast<float>(std::max(given, 1 / given));
+}
+
+Suppression read_suppression(Section& head) {
+  enum class Kind : uint8_t { plain, greedy, distance };
+  static constexpr Word<Kind> kinds[] = {
+      {"default", Kind::plain}, {"greedynms", Kind::greedy}, {"diounms", Kind::distance}};
+  const Kind kind = head.word("nms_kind", Kind::plain, kinds);
+  const float beta = head.real("beta_nms", 0.6F, from_zero);
+  return {.weighs_distance = kind != Kind::plain, .exponent = kind == Kind::distance ? beta : 0.6F};
+}
+
+}  // namespace
+
+Shape read_input_shape(Section& net) {
+  net.require("width", "416");
+  net.require("height", "416");
+  net.require("channels", "3");
+  const Shape input = {.channels = net.integer("channels", 0, {}),
+                       .height = net.integer("height", 0, image_side),
+                       .width = net.integer("width", 0, image_side)};
+  if (input.channels != 1 && input.channels != 3) {
+    throw net.fault("channels", "images are read as grey or as colour", "It must be 1 or 3.");
+  }
+  return input;
+}
+
+Recipe read_recipe(Section& net, const Warn& warn) {
+  Recipe recipe;
+  read_batch(net, recipe, warn);
+  recipe.letterbox = net.flag("letter_box");
+  recipe.optimiser = {.momentum = net.real("momentum", 0.9F, {0, 0.9999}),
+                      .decay = net.real("decay", 0.0001F, fraction)};
+  recipe.schedule = read_schedule(net, warn);
+  recipe.augmentation = {.hue = net.real("hue", 0.0F, fraction),
+                         .saturation = net.real("saturation", 1.0F, colour_factor),
+                         .exposure = net.real("exposure", 1.0F, colour_factor),
+                         .flip = net.flag("flip", true),
+                         .mosaic = net.flag("mosaic"),
+                         .mosaic_clips_to_tile = net.flag("mosaic_bound")};
+  recipe.multi_scale.step = net.integer("resize_step", 32, image_side);
+  return recipe;
+}
+
+void read_head_recipe(Section& head, Recipe& recipe) {
+  recipe.augmentation.jitter = head.real("jitter", 0.2F, {0, 0.5});
+  recipe.augmentation.zoom = head.real("resize", 1.0F, {0.1, 10});
+  recipe.max_boxes = head.integer("max", 200, {1, 100000});
+  recipe.multi_scale.range = read_scale_range(head);
+  recipe.suppression = read_suppression(head);
+}
+
+}  // namespace snugnet::cfg

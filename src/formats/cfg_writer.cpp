@@ -1,0 +1,209 @@
+#include <fmt/core.h>
+
+#include "base/overloaded.hpp"
+#include "formats/cfg_words.hpp"
+#include "formats/darknet_cfg.hpp"
+
+namespace snugnet {
+namespace {
+
+/// The text of a model file as it grows.
+class Writer {
+ public:
+  void section(std::string_view name) { text_ += fmt::format("{}[{}]\n", text_.empty() ? "" : "\n", name); }
+
+  template <class Value>
+  void put(std::string_view key, const Value& value) {
+    text_ += fmt::format("{}={}\n", key, value);
+  }
+
+  void flag(std::string_view key, bool value, bool fallback = false) {
+    if (value != fallback) put(key, value ? 1 : 0);
+  }
+
+  /// Leaves the key out if it has Darknet's default.
+  template <class Value>
+  void put_unless(std::string_view key, Value value, std::type_identity_t<Value> fallback) {
+    if (value != fallback) put(key, value);
+  }
+
+  template <class Value, size_t count>
+  void word(std::string_view key, Value value, const cfg::Word<Value> (&words)[count]) {
+    put(key, std::ranges::find(words, value, &cfg::Word<Value>::value)->text);
+  }
+
+  template <class Items, class Projection = std::identity>
+  void list(std::string_view key, const Items& items, Projection project = {}) {
+    std::string joined;
+    for (const auto& item : items) joined += fmt::format("{}{}", joined.empty() ? "" : ",", std::invoke(project, item));
+    if (!joined.empty()) put(key, joined);
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+void write_schedule(Writer& out, const Schedule& schedule) {
+  out.put("learning_rate", schedule.rate);
+  out.put("max_batches", schedule.iterations);
+  out.put_unless("burn_in", schedule.burn_in, 0);
+  out.word("policy", schedule.policy, cfg::policies);
+  out.put_unless("power", schedule.power, 4);
+  out.list("steps", schedule.drops, &Schedule::Drop::iteration);
+  out.list("scales", schedule.drops, &Schedule::Drop::scale);
+  out.put_unless("step", schedule.step, 1);
+  out.put_unless("scale", schedule.scale, 1);
+  out.put_unless("gamma", schedule.gamma, 1);
+  out.put_unless("learning_rate_min", schedule.least_rate, 1e-5);
+  out.put_unless("sgdr_cycle", schedule.first_cycle, 0);
+  out.put_unless("sgdr_mult", schedule.cycle_growth, 2);
+}
+
+void write_net(Writer& out, const Shape& input, const Recipe& recipe) {
+  out.section("net");
+  out.put("batch", recipe.batch());
+  out.put("subdivisions", recipe.subdivisions);
+  out.put("width", input.width);
+  out.put("height", input.height);
+  out.put("channels", input.channels);
+  out.flag("letter_box", recipe.letterbox);
+  out.put("momentum", recipe.optimiser.momentum);
+  out.put("decay", recipe.optimiser.decay);
+  write_schedule(out, recipe.schedule);
+  out.put_unless("hue", recipe.augmentation.hue, 0);
+  out.put_unless("saturation", recipe.augmentation.saturation, 1);
+  out.put_unless("exposure", recipe.augmentation.exposure, 1);
+  out.flag("flip", recipe.augmentation.flip, true);
+  out.flag("mosaic", recipe.augmentation.mosaic);
+  out.flag("mosaic_bound", recipe.augmentation.mosaic_clips_to_tile);
+  out.put_unless("resize_step", recipe.multi_scale.step, 32);
+}
+
+void write_window(Writer& out, const Window& window) {
+  out.put("size", window.size.width);
+  out.put("stride", window.stride.width);
+  out.put_unless("stride_y", window.stride.height, window.stride.width);
+}
+
+void write_convolution(Writer& out, const Convolution& convolution) {
+  const Window& window = convolution.window;
+  const int64_t padding = window.padding.left / window.dilation.width;
+  const bool centred = padding == window.size.width / 2;
+  out.section("convolutional");
+  out.flag("batch_normalize", convolution.batch_norm);
+  out.put("filters", convolution.filters);
+  out.put_unless("groups", convolution.groups, 1);
+  write_window(out, window);
+  out.put_unless("dilation", window.dilation.width, 1);
+  out.put(centred ? "pad" : "padding", centred ? 1 : padding);
+  out.word("activation", convolution.activation, cfg::activations);
+}
+
+void write_head(Writer& out, const YoloHead& head, const Recipe& recipe) {
+  out.section("yolo");
+  out.list("mask", head.mask);
+  out.list("anchors", head.anchors, [](Anchor anchor) { return fmt::format("{},{}", anchor.width, anchor.height); });
+  out.put("classes", head.classes);
+  out.put("num", head.anchors.size());
+  out.put_unless("scale_x_y", head.coding.centre_scale, 1);
+  out.flag("new_coords", head.coding.squashed);
+  out.word("iou_loss", head.loss.box_loss, cfg::box_losses);
+  out.put_unless("iou_normalizer", head.loss.box_weight, 0.75F);
+  out.put_unless("obj_normalizer", head.loss.object_weight, 1);
+  out.put_unless("delta_normalizer", head.loss.gradient_weight, 1);
+  out.put_unless("max_delta", head.loss.max_box_delta, FLT_MAX);
+  out.put("ignore_thresh", head.loss.ignore_iou);
+  out.put("truth_thresh", head.loss.truth_iou);
+  out.put_unless("iou_thresh", head.loss.extra_anchor_iou, 1);
+  out.put_unless("label_smooth_eps", head.loss.label_smoothing, 0);
+  out.flag("objectness_smooth", head.loss.smooth_objectness);
+
+  const float range = recipe.multi_scale.range;
+  out.put("jitter", recipe.augmentation.jitter);
+  out.put_unless("resize", recipe.augmentation.zoom, 1);
+  out.put_unless("max", recipe.max_boxes, 200);
+  if (range != 1) out.put("random", range == cfg::usual_scale_range ? 1 : range);
+  if (recipe.suppression.weighs_distance) {
+    out.put("nms_kind", "diounms");
+    out.put("beta_nms", recipe.suppression.exponent);
+  }
+}
+
+void write_layer(Writer& out, const Model& model, int index) {
+  const Layer& layer = model.network.layers[index];
+  const auto counting_back = [&](TensorId input) { return input - index; };
+  std::visit(Overloaded{[&](const Convolution& convolution) { write_convolution(out, convolution); },
+                        [&](const MaxPool& pool) {
+                          const Padding& padding = pool.window.padding;
+                          out.section("maxpool");
+                          write_window(out, pool.window);
+                          out.put_unless("padding", padding.left + padding.right, pool.window.size.width - 1);
+                        },
+                        [&](const Concat& concat) {
+                          out.section("route");
+                          out.list("layers", layer.inputs, counting_back);
+                          out.put_unless("groups", concat.parts, 1);
+                          if (concat.parts > 1) out.put("group_id", concat.part);
+                        },
+                        [&](const Add& add) {
+                          out.section("shortcut");
+                          out.list("from", std::span(layer.inputs).subspan(1), counting_back);
+                          out.word("activation", add.activation, cfg::activations);
+                        },
+                        [&](const Upsample& upsample) {
+                          out.section("upsample");
+                          out.put("stride", upsample.factor);
+                          out.put_unless("scale", upsample.gain, 1);
+                        },
+                        [&](const Dropout& dropout) {
+                          out.section("dropout");
+                          out.put("probability", dropout.probability);
+                        },
+                        [&](const YoloHead& head) { write_head(out, head, model.recipe); }},
+             layer.operation);
+  out.put_unless("learning_rate", layer.learning_rate_scale, 1);
+  for (const Freeze& freeze : model.recipe.freezes) {
+    if (freeze.layers == index + 1) out.put("stopbackward", std::max<int64_t>(freeze.until, 1));
+  }
+}
+
+/// The reader is the one judge of what the format can say: whatever does not read back was not said.
+void check_reads_back(const std::string& text, const Model& model) {
+  constexpr std::string_view refusal = "Darknet's format cannot express";
+  Model read;
+  try {
+    read = parse_darknet_cfg(text, "", {}, [](const std::string&) {});
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} this model: {}", refusal, error.what()));
+  }
+  for (int index = 0; index < model.network.layer_count(); ++index) {
+    const Layer& wanted = model.network.layers[index];
+    const Layer& found = read.network.layers[index];
+    if (found.operation != wanted.operation || found.inputs != wanted.inputs) {
+      throw InputError(wanted.origin, fmt::format("{} {}", refusal, model.network.describe(index)),
+                       "Its windows are square and evenly padded, and only a route can skip the layer before it.");
+    }
+  }
+  Recipe wanted = model.recipe;
+  std::ranges::sort(wanted.freezes, {}, &Freeze::layers);
+  if (read.recipe != wanted) {
+    throw InputError(fmt::format("{} this model's training settings", refusal),
+                     "It keeps jitter, resize, max, random and nms_kind in a [yolo] layer, steps only with "
+                     "policy=steps, and one stopbackward for each layer.");
+  }
+}
+
+}  // namespace
+
+std::string format_darknet_cfg(const Model& model) {
+  infer_shapes(model.network);  // what follows counts on a sound network
+  Writer out;
+  write_net(out, model.network.input, model.recipe);
+  for (int index = 0; index < model.network.layer_count(); ++index) write_layer(out, model, index);
+  check_reads_back(out.text(), model);
+  return out.text();
+}
+
+}  // namespace snugnet

@@ -1,0 +1,186 @@
+#include "formats/darknet_weights.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+
+namespace snugnet {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the files are read and written as they lie in memory");
+
+/// A layer's blocks, in the order of the file.
+constexpr std::array blocks = {&LayerWeights::bias, &LayerWeights::scale, &LayerWeights::mean, &LayerWeights::variance,
+                               &LayerWeights::kernel};
+
+// Three 32-bit version numbers, then the count of images seen: in 32 bits before version 0.2, in 64 since.
+using Version = std::array<uint32_t, 3>;
+constexpr Bytes short_header = sizeof(Version) + 4;
+constexpr Bytes long_header = sizeof(Version) + 8;
+
+/// Element n is the size of the first n layers' blocks.
+std::vector<Bytes> layer_boundaries(std::span<const WeightCounts> counts) {
+  std::vector<Bytes> boundaries = {0};
+  for (const WeightCounts& count : counts) boundaries.push_back(boundaries.back() + count.stored() * sizeof(float));
+  return boundaries;
+}
+
+bool is_text(std::string_view bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  return std::ranges::all_of(bytes,
+                             [](char byte) { return (byte >= ' ' && byte <= '~') || (byte >= '\t' && byte <= '\r'); });
+}
+
+/// The length of the header that the file starts with, or 0 if it starts with none.
+Bytes header_size(std::string_view start, Bytes file_size, std::span<const Bytes> boundaries) {
+  if (file_size < short_header || is_text(start)) return 0;
+  Version version;
+  std::memcpy(version.data(), start.data(), sizeof version);
+  if (version[0] <= 1000 && version[1] <= 1000) return 10 * version[0] + version[1] >= 2 ? long_header : short_header;
+  // The oldest files have any bits at all in place of a version, so only their size can vouch for them.
+  for (const Bytes header : {short_header, long_header}) {
+    if (file_size > header && std::ranges::binary_search(boundaries, file_size - header)) return header;
+  }
+  return 0;
+}
+
+InputError not_weights(const Location& where, std::string_view start, std::string_view sizes) {
+  const auto refusal = [&](std::string_view what, std::string_view mend) {
+    return InputError(where, fmt::format("this is {}, not Darknet weights: {}", what, sizes), mend);
+  };
+  if (start.empty()) return refusal("an empty file", "Download or copy it again.");
+  if (start.starts_with("PK\3\4")) return refusal("a zip archive or a PyTorch checkpoint", "Unpack or convert it.");
+  if (!is_text(start)) return refusal("some other kind of file", "Check the path, and the order of the arguments.");
+  if (start.starts_with("version https")) return refusal("a Git LFS pointer", "Fetch the file with `git lfs pull`.");
+  if (start.find('<') != std::string_view::npos) {
+    return refusal("a web page", "The download saved a page in place of the file. Download it again, in a browser.");
+  }
+  return refusal("text", "Check the path, and the order of the arguments.");
+}
+
+/// How many layers `size` bytes of blocks hold. Layers without weights count only before one with them, or at the end.
+int layers_covered(const Network& network, std::span<const Bytes> boundaries, Bytes size, const Location& where,
+                   std::string_view sizes) {
+  if (size == boundaries.back()) return network.layer_count();
+  constexpr std::string_view same_model = "Use the model file that they were trained with, with the same classes.";
+  if (size > boundaries.back()) {
+    throw InputError(where, fmt::format("these are the weights of another model: {}", sizes), same_model);
+  }
+  if (size <= 0)
+    throw InputError(where, fmt::format("the file holds no layer: {}", sizes), "Download or copy it again.");
+  const auto layers = static_cast<int>(std::ranges::lower_bound(boundaries, size) - boundaries.begin());
+  if (boundaries[layers] != size) {
+    throw InputError(where, fmt::format("the file ends inside {}: {}", network.describe(layers - 1), sizes),
+                     fmt::format("If it was not cut short, these are the weights of another model. {}", same_model));
+  }
+  return layers;
+}
+
+LayerWeights read_layer(std::istream& file, const WeightCounts& count) {
+  const std::vector<float> statistics(count.batch_norm);
+  LayerWeights layer = {.kernel = std::vector<float>(count.kernel),
+                        .bias = std::vector<float>(count.bias),
+                        .scale = statistics,
+                        .mean = statistics,
+                        .variance = statistics};
+  for (const auto block : blocks) {
+    file.read(reinterpret_cast<char*>((layer.*block).data()), (layer.*block).size() * sizeof(float));
+  }
+  return layer;
+}
+
+void check_values(const LayerWeights& layer, const std::string& name, const Location& where) {
+  for (const auto block : blocks) {
+    if (!std::ranges::all_of(layer.*block, [](float value) { return std::isfinite(value); })) {
+      throw InputError(where, fmt::format("{} holds values that are NaN or infinite", name),
+                       "The training that wrote them had diverged, or the file is damaged. Use an earlier checkpoint.");
+    }
+  }
+  if (std::ranges::any_of(layer.variance, [](float value) { return value < 0; })) {
+    throw InputError(where, fmt::format("{} holds a negative variance", name),
+                     "These are the weights of another model of the same size, or the file is damaged.");
+  }
+}
+
+void write_layers(const Path& path, std::span<const LayerWeights> layers, uint64_t images_seen) {
+  constexpr Version version = {0, 2, 5};
+  size_t size = long_header;
+  for (const LayerWeights& layer : layers) {
+    for (const auto block : blocks) size += (layer.*block).size() * sizeof(float);
+  }
+  std::string bytes;
+  bytes.reserve(size);
+  const auto append = [&](const auto* values, size_t count) {
+    bytes.append(reinterpret_cast<const char*>(values), count * sizeof *values);
+  };
+  append(version.data(), version.size());
+  append(&images_seen, 1);
+  for (const LayerWeights& layer : layers) {
+    for (const auto block : blocks) append((layer.*block).data(), (layer.*block).size());
+  }
+  write_file(path, bytes);
+}
+
+}  // namespace
+
+int read_darknet_weights(const Path& path, const Network& network, Weights& weights) {
+  ensure(weights.layers.size() == network.layers.size(), "the weights fit the network");
+  const Location where = {path.string()};
+  const std::vector<WeightCounts> counts = weight_counts(network);
+  const std::vector<Bytes> boundaries = layer_boundaries(counts);
+
+  // The size is judged before the blocks are read, so that a wrong file costs no memory however large it is.
+  std::error_code error;
+  const auto size = static_cast<Bytes>(std::filesystem::file_size(path, error));
+  std::ifstream file;
+  if (!error) file.open(path, std::ios::binary);
+  if (!error && !file) error.assign(errno, std::generic_category());
+  if (error) {
+    throw InputError(where, fmt::format("cannot read the weights file: {}", error.message()),
+                     error == std::errc::permission_denied ? "Check the file's permissions." : "Check the path.");
+  }
+  std::string start(std::min(size, long_header), '\0');
+  file.read(start.data(), std::ssize(start));
+
+  const Bytes header = header_size(start, size, boundaries);
+  const std::string sizes = fmt::format("it has {} bytes, and this model's weights take {}", with_thousands(size),
+                                        with_thousands((header > 0 ? header : long_header) + boundaries.back()));
+  if (header == 0) throw not_weights(where, start, sizes);
+  const int covered = layers_covered(network, boundaries, size - header, where, sizes);
+
+  std::vector<LayerWeights> layers;
+  file.seekg(header);
+  for (int index = 0; index < covered; ++index) {
+    layers.push_back(read_layer(file, counts[index]));
+    if (!file) throw InputError(where, "the file could not be read to its end", "Is it still being written or copied?");
+    check_values(layers.back(), network.describe(index), where);
+  }
+  std::ranges::move(layers, weights.layers.begin());
+  weights.images_seen = 0;
+  std::memcpy(&weights.images_seen, start.data() + sizeof(Version), header - sizeof(Version));
+  return covered;
+}
+
+void write_darknet_weights(const Path& path, const Weights& weights) {
+  write_layers(path, weights.layers, weights.images_seen);
+}
+
+void write_partial_darknet_weights(const Path& path, const Weights& weights, int layers) {
+  if (layers < 1 || layers > weights.layers.size()) {
+    throw InputError(
+        fmt::format("cannot keep the first {} layers of a model that has {}", layers, weights.layers.size()),
+        fmt::format("Give a count from 1 to {}.", weights.layers.size()));
+  }
+  write_layers(path, std::span(weights.layers).first(layers), 0);
+}
+
+}  // namespace snugnet
