@@ -2,6 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "data/detection_set.hpp"
+#include "data/image_cache.hpp"
 #include "data/sample_source.hpp"
 #include "graph/recipe.hpp"
 
@@ -14,6 +15,12 @@ class AugmentedSamples final : public SampleSource {
   AugmentedSamples(const DetectionSet& set, const Recipe& recipe, uint64_t seed, Bytes cache_bytes);
 
   void draw(int64_t iteration, int64_t index, const SampleSlot& slot) const override;
+
+ private:
+  const DetectionSet& set_;
+  Recipe recipe_;
+  uint64_t seed_;
+  mutable ImageCache cache_;
 };
 
 }  // namespace snugnet

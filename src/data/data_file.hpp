@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,19 @@ struct DataFile {
   Path backup;                             // the folder for checkpoints
   std::optional<int64_t> save_every;       // `saveweights`
   std::optional<int64_t> save_last_every;  // `savelast`
+  std::optional<Path> names_file;
+
+  bool operator==(const DataFile&) const = default;
 };
 
-/// Refuses class counts that differ between the model, the .data file and its names file.
+/// Refuses class counts that differ between the model, the .data file and its names file. A list that is not there
+/// is only warned of, since not every job reads it: `valid` is then empty, and `train` is as written.
 DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& warn);
 
+/// Writes to `data.path`. The lists and the names file are only named.
+void write_data_file(const DataFile& data);
+
 std::vector<std::string> read_names(const Path& path);
+void write_names(const Path& path, std::span<const std::string> names);
 
 }  // namespace snugnet

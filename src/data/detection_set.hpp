@@ -1,6 +1,8 @@
 #pragma once
 
 #include <span>
+#include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
@@ -26,6 +28,20 @@ class DetectionSet {
 
   /// Decodes every image once on all cores, so that a damaged one stops a run before it starts. Throws InputError.
   void check_images(int64_t channels, const Warn& warn) const;
+
+ private:
+  /// Where an image's share of `paths_` and `truths_` starts. The next image's marks its end.
+  struct Start {
+    size_t path = 0;
+    size_t truth = 0;
+  };
+
+  Path list_;
+  std::string paths_;
+  std::vector<Truth> truths_;
+  std::vector<Start> starts_ = {Start{}};
 };
+
+void write_image_list(const Path& path, std::span<const Path> images);
 
 }  // namespace snugnet

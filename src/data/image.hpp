@@ -14,8 +14,22 @@ struct Image {
   std::vector<uint8_t> pixels;
 };
 
+/// Larger images are refused before anything is allocated for them.
+inline constexpr int64_t most_image_pixels = int64_t{1} << 27;
+
+/// Throws InputError unless images can be read with this many channels.
+void check_image_channels(int64_t channels);
+
 /// Decodes by content, not by name, to 1 or 3 channels, turned as a viewer shows it. Throws InputError.
 Image read_image(const Path& path, int64_t channels);
+
+struct UprightImage {
+  Image image;
+  bool was_turned = false;  // the file holds it turned or mirrored, and says so
+};
+
+/// As read_image().
+UprightImage read_upright_image(const Path& path, int64_t channels);
 
 /// Writes a PNG or a JPEG, as the name's ending says.
 void write_image(const Path& path, const Image& image);

@@ -1,0 +1,159 @@
+#include "data/data_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+#include "data/tally.hpp"
+#include "data/written_path.hpp"
+
+namespace snugnet {
+namespace {
+
+// The second row serves Darknet's other commands, and has no effect here.
+constexpr std::array<std::string_view, 13> known_keys = {
+    "classes", "train", "valid", "names",     "backup", "saveweights", "savelast",  //
+    "results", "eval",  "map",   "difficult", "labels", "top"};
+
+struct Entry {
+  std::string value;
+  Location where;
+};
+using Entries = std::map<std::string, Entry>;
+
+/// Paths may hold # and ;, so a comment starts only after a blank or a number, and outside quotes.
+std::string_view without_comment(std::string_view value) {
+  const bool quoted = value.starts_with('"') || value.starts_with('\'');
+  const size_t closing = quoted ? value.find(value.front(), 1) : 0;
+  for (size_t at = value.find_first_of("#;", closing); at != std::string::npos;
+       at = value.find_first_of("#;", at + 1)) {
+    const std::string_view before = trim(value.substr(0, at));
+    if (before.size() < at || before.empty() || parse_real(before)) return before;
+  }
+  return value;
+}
+
+Entries read_entries(const Path& path, const Warn& warn) {
+  const std::string text = read_text_file(path, ".data file");
+  Entries entries;
+  Location where = {path.string()};
+  for (std::string_view line : split_lines(text)) {
+    ++where.line;
+    line = trim(line);
+    if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
+    const size_t equals = line.find('=');
+    if (equals == std::string::npos) {
+      throw InputError(where, fmt::format("expected key = value, but found {}", excerpt(line)),
+                       line.starts_with('[') ? "This looks like a model file. The .data file comes before it."
+                                             : "Write it like train = train.txt, or start a comment with #.");
+    }
+    const std::string key = lower_case(trim(line.substr(0, equals)));
+    const std::string_view value = unquoted(without_comment(trim(line.substr(equals + 1))));
+    if (std::ranges::find(known_keys, key) == known_keys.end()) {
+      const auto nearest = nearest_word(key, known_keys);
+      warn(located(where, fmt::format("the key {} is unknown and has no effect{}", excerpt(key),
+                                      nearest ? fmt::format("; did you mean '{}'?", *nearest) : "")));
+    } else if (const auto first = entries.find(key); first != entries.end()) {
+      warn(located(where, fmt::format("'{}' is set again; line {} counts", key, first->second.where.line)));
+    } else if (!value.empty()) {
+      entries[key] = {std::string(value), where};
+    }
+  }
+  return entries;
+}
+
+const Entry* find(const Entries& entries, const std::string& key) {
+  const auto entry = entries.find(key);
+  return entry == entries.end() ? nullptr : &entry->second;
+}
+
+std::optional<int64_t> find_count(const Entries& entries, const std::string& key) {
+  const Entry* entry = find(entries, key);
+  if (entry == nullptr) return std::nullopt;
+  const auto count = parse_integer(entry->value);
+  if (!count || *count < 1) {
+    throw InputError(entry->where, fmt::format("{} is {}", key, excerpt(entry->value)),
+                     "Write a whole number from 1 up.");
+  }
+  return count;
+}
+
+std::string not_found(const Entry& entry, std::string_view what) {
+  return fmt::format("cannot find the {} {} from the working directory or from this file's folder", what,
+                     excerpt(entry.value));
+}
+
+void check_class_counts(const DataFile& data, const Entries& entries, int64_t model_classes) {
+  const auto stated = find_count(entries, "classes");
+  const int64_t named = data.names_file ? std::ssize(data.names) : model_classes;
+  if (stated.value_or(model_classes) == model_classes && named == model_classes) return;
+  throw InputError(
+      stated ? entries.at("classes").where : Location{data.path.string()},
+      fmt::format("the class counts differ: the model has classes={}, this file has {}, and {}", model_classes,
+                  stated ? fmt::format("classes={}", *stated) : "no count",
+                  data.names_file ? fmt::format("{} has {}", data.names_file->string(), counted(named, "name", "names"))
+                                  : "there is no names file"),
+      "Make them agree. To change the model's count, pass --set classes=N.");
+}
+
+}  // namespace
+
+DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& warn) {
+  const Entries entries = read_entries(path, warn);
+  const auto locate = [&](const Entry& entry) { return find_file(entry.value, {path.parent_path()}); };
+  const Entry* backup = find(entries, "backup");
+  DataFile data = {.path = path,
+                   .backup = to_path(backup != nullptr ? backup->value : "backup"),
+                   .save_every = find_count(entries, "saveweights"),
+                   .save_last_every = find_count(entries, "savelast")};
+  if (const Entry* train = find(entries, "train")) {
+    data.train = locate(*train).value_or(to_path(train->value));
+    if (!is_file(*data.train)) warn(located(train->where, not_found(*train, "training list")));
+  }
+  if (const Entry* valid = find(entries, "valid")) {
+    data.valid = locate(*valid);
+    if (!data.valid) warn(located(valid->where, not_found(*valid, "validation list") + "; nothing will be validated"));
+  }
+  if (const Entry* names = find(entries, "names")) {
+    data.names_file = locate(*names);
+    if (!data.names_file) throw InputError(names->where, not_found(*names, "names file"), "Check the path.");
+    data.names = read_names(*data.names_file);
+  }
+  check_class_counts(data, entries, model_classes);
+  while (std::ssize(data.names) < model_classes) data.names.push_back(fmt::format("class {}", data.names.size()));
+  return data;
+}
+
+void write_data_file(const DataFile& data) {
+  std::string text = fmt::format("classes = {}\n", data.names.size());
+  if (data.train) text += fmt::format("train = {}\n", to_written(*data.train));
+  if (data.valid) text += fmt::format("valid = {}\n", to_written(*data.valid));
+  if (data.names_file) text += fmt::format("names = {}\n", to_written(*data.names_file));
+  if (!data.backup.empty()) text += fmt::format("backup = {}\n", to_written(data.backup));
+  if (data.save_every) text += fmt::format("saveweights = {}\n", *data.save_every);
+  if (data.save_last_every) text += fmt::format("savelast = {}\n", *data.save_last_every);
+  write_file(data.path, text);
+}
+
+std::vector<std::string> read_names(const Path& path) {
+  const std::string text = read_text_file(path, "names file");
+  const std::vector<std::string_view> names = split(text, "\r\n");
+  return {names.begin(), names.end()};
+}
+
+void write_names(const Path& path, std::span<const std::string> names) {
+  std::string text;
+  for (const std::string& name : names) {
+    if (split(name, "\r\n") != std::vector<std::string_view>{name}) {
+      throw InputError({path.string()}, fmt::format("the class name {} cannot stand in a names file", excerpt(name)),
+                       "Give each class one line of text, with no blanks at its ends.");
+    }
+    text += name + '\n';
+  }
+  write_file(path, text);
+}
+
+}  // namespace snugnet

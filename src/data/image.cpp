@@ -1,0 +1,87 @@
+#include "data/image.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/codecs/codecs.hpp"
+#include "data/codecs/orientation.hpp"
+#include "maths/colour.hpp"
+
+namespace snugnet {
+namespace {
+
+StoredImage decode(std::string_view bytes, bool prefer_grey) {
+  using namespace std::string_view_literals;
+  const auto starts_with = [&](auto... signatures) { return (bytes.starts_with(signatures) || ...); };
+  if (starts_with("\xFF\xD8\xFF")) return decode_jpeg(bytes, prefer_grey);
+  if (starts_with("\x89PNG")) return decode_png(bytes);
+  if (starts_with("II*", "II+", "MM\0*"sv, "MM\0+"sv)) return decode_tiff(bytes);
+  if (starts_with("BM", "P5", "P6")) return decode_bitmap(bytes);
+  if (bytes.empty()) throw BadImage("the file is empty");
+  // Downloads often come in these forms under a name that ends in .jpg.
+  if (starts_with("RIFF") && bytes.find("WEBP") == 8) throw BadImage("it is in the WebP format");
+  if (starts_with("GIF8")) throw BadImage("it is in the GIF format");
+  if (trim(bytes).starts_with('<')) throw BadImage("it looks like a web page");
+  throw BadImage("it is no JPEG, PNG, TIFF, BMP, or binary PGM or PPM");
+}
+
+Image with_channels(Image image, int64_t channels) {
+  if (image.shape.channels == channels) return image;
+  Image converted = allocate_image({channels, image.shape.height, image.shape.width});
+  for (size_t i = 0; i < converted.pixels.size(); ++i) {
+    if (channels == 3) {
+      converted.pixels[i] = image.pixels[i / 3];
+    } else {
+      const auto value = [&](size_t channel) { return static_cast<float>(image.pixels[3 * i + channel]); };
+      converted.pixels[i] = to_byte(luma({value(0), value(1), value(2)}));
+    }
+  }
+  return converted;
+}
+
+}  // namespace
+
+Image allocate_image(Shape shape) {
+  if (shape.height < 1 || shape.width < 1) throw BadImage("it has no pixels");
+  if (shape.height > most_image_pixels / shape.width) {
+    throw BadImage(fmt::format("its {} x {} pixels are more than the limit of {}", shape.width, shape.height,
+                               with_thousands(most_image_pixels)));
+  }
+  return {shape, std::vector<uint8_t>(shape.channels * shape.height * shape.width)};
+}
+
+void check_image_channels(int64_t channels) {
+  if (channels != 1 && channels != 3) {
+    throw InputError(fmt::format("images can be read with 1 or 3 channels, but the model takes {}", channels),
+                     "Set channels=1 or channels=3.");
+  }
+}
+
+UprightImage read_upright_image(const Path& path, int64_t channels) {
+  check_image_channels(channels);
+  try {
+    auto [image, orientation] = decode(read_file(path, "image"), channels == 1);
+    const bool turned = orientation >= 2 && orientation <= 8;
+    if (turned) image = turned_upright(image, orientation);
+    return {with_channels(std::move(image), channels), turned};
+  } catch (const BadImage& fault) {
+    throw InputError({path.string()}, fmt::format("cannot decode the image: {}", fault.what()),
+                     "Replace it with a whole JPEG or PNG.");
+  }
+}
+
+Image read_image(const Path& path, int64_t channels) { return read_upright_image(path, channels).image; }
+
+void write_image(const Path& path, const Image& image) {
+  const auto [channels, height, width] = image.shape;
+  ensure((channels == 1 || channels == 3) && std::ssize(image.pixels) == channels * height * width,
+         "an image to write is grey or RGB");
+  const std::string ending = lower_case(path.extension().string());
+  if (ending != ".png" && ending != ".jpg" && ending != ".jpeg") {
+    throw InputError({path.string()}, "the name does not say which image format to write", "End it in .png or .jpg.");
+  }
+  write_file(path, ending == ".png" ? encode_png(image) : encode_jpeg(image));
+}
+
+}  // namespace snugnet

@@ -1,0 +1,45 @@
+#include "data/image_cache.hpp"
+
+#include <array>
+#include <cmath>
+
+namespace snugnet {
+namespace {
+
+constexpr Bytes bookkeeping = 256;  // for each image: a node of the map and the allocations' headers
+
+Rgb mean_colour(const Image& image) {
+  // Summing each column first is a loop that vectorises.
+  const auto [channels, height, width] = image.shape;
+  std::vector<uint64_t> columns(width * channels);
+  for (const uint8_t* row = image.pixels.data(); row != std::to_address(image.pixels.end()); row += columns.size()) {
+    for (size_t i = 0; i < columns.size(); ++i) columns[i] += row[i];
+  }
+  std::array<double, 3> sums = {};
+  for (size_t i = 0; i < columns.size(); ++i) sums[i % channels] += static_cast<double>(columns[i]);
+  const auto pixels = static_cast<double>(height * width);
+  const auto mean = [&](size_t channel) {
+    return static_cast<float>(std::round(sums[channel % image.shape.channels] / pixels));
+  };
+  return {mean(0), mean(1), mean(2)};
+}
+
+}  // namespace
+
+std::shared_ptr<const SourceImage> ImageCache::get(int64_t index, int64_t channels) {
+  const Key key = {index, channels};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto kept = kept_.find(key); kept != kept_.end()) return kept->second;
+  }
+  // Two threads may now decode the same image, which is rare and costs less than waiting for each other.
+  auto source = std::make_shared<SourceImage>();
+  source->image = read_image(set_.image_path(index), channels);
+  source->mean = mean_colour(source->image);
+  const Bytes bytes = std::ssize(source->image.pixels) + bookkeeping;
+  const std::scoped_lock lock(mutex_);
+  if (bytes <= room_ && kept_.emplace(key, source).second) room_ -= bytes;
+  return source;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "data/detection_set.hpp"
+#include "data/image.hpp"
+#include "maths/colour.hpp"
+
+namespace snugnet {
+
+struct SourceImage {
+  Image image;
+  Rgb mean;  // in whole intensities
+};
+
+/// Decodes a set's images for many threads, and keeps the first that fit. Training draws every image equally often,
+/// so replacing one with another would gain nothing.
+class ImageCache {
+ public:
+  ImageCache(const DetectionSet& set, Bytes capacity) : set_(set), room_(capacity) {}
+
+  std::shared_ptr<const SourceImage> get(int64_t index, int64_t channels);
+
+ private:
+  using Key = std::pair<int64_t, int64_t>;  // index and channels
+
+  const DetectionSet& set_;
+  std::mutex mutex_;
+  Bytes room_;
+  std::map<Key, std::shared_ptr<const SourceImage>> kept_;
+};
+
+}  // namespace snugnet

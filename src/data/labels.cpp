@@ -1,0 +1,172 @@
+#include "data/labels.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "data/written_path.hpp"
+
+namespace snugnet {
+namespace {
+
+constexpr Box whole_image = {0.5F, 0.5F, 1, 1};
+
+/// How far a box may pass the edge merely because its numbers were written with three decimals.
+constexpr float rounding = 1e-3F;
+
+/// The class, the centre and the size.
+using Numbers = std::array<double, 5>;
+
+float overhang(const Box& box, const Box& bounds) {
+  return std::max({bounds.left() - box.left(), box.right() - bounds.right(), bounds.top() - box.top(),
+                   box.bottom() - bounds.bottom()});
+}
+
+/// A comma is a decimal mark, unless the line also has points and falls into place with commas as separators.
+std::vector<std::string_view> split_fields(std::string_view line) {
+  if (line.find('.') != std::string::npos && line.find(',') != std::string::npos) {
+    if (auto fields = split(line, ", \t"); fields.size() == Numbers().size()) return fields;
+  }
+  return split(line, "; \t");
+}
+
+std::optional<Numbers> parse_numbers(std::string_view line) {
+  const std::vector<std::string_view> fields = split_fields(line);
+  Numbers numbers = {};
+  if (fields.size() != numbers.size()) return std::nullopt;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    std::string field(fields[i]);
+    std::ranges::replace(field, ',', '.');
+    const auto number = parse_real(field);
+    if (!number) return std::nullopt;
+    numbers[i] = *number;
+  }
+  return numbers;
+}
+
+std::string shape_fault(std::string_view line) {
+  const size_t count = split_fields(line).size();
+  if (count == Numbers().size()) return "not all of these are numbers";
+  const bool outline = count > 6 && count % 2 == 1;
+  return fmt::format("this is {}, not 5{}", counted(static_cast<int64_t>(count), "value", "values"),
+                     outline ? ", and looks like an outline for segmentation" : "");
+}
+
+std::optional<std::string> value_fault(const Numbers& numbers, int64_t classes) {
+  const auto [class_id, x, y, width, height] = numbers;
+  if (class_id != std::floor(class_id)) return "the class is not a whole number";
+  if (class_id < 0 || class_id >= static_cast<double>(classes)) {
+    return fmt::format("there is no class {}; the model's are 0 to {}", class_id, classes - 1);
+  }
+  if (std::max({x, y, width, height}) > 2) return "these look like pixels, not fractions of the image";
+  if (std::min(width, height) < 0) return "the size is negative, as if two corners were swapped";
+  if (std::min(x, y) < -rounding || std::max(x, y) > 1 + rounding) {
+    return "the centre lies outside the image, as if it were a corner or measured before a crop";
+  }
+  return std::nullopt;
+}
+
+/// a/images/b/c.txt gives a/labels/b/c.txt.
+std::optional<Path> in_parallel_tree(const Path& beside) {
+  Path below = beside.filename();
+  for (Path folder = beside.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+    const std::string name = lower_case(folder.filename().string());
+    if (name == "images" || name == "jpegimages") return folder.parent_path() / "labels" / below;
+    below = folder.filename() / below;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Path> find_labels(const Path& image) {
+  Path beside = Path(image).replace_extension(".txt");
+  if (is_file(beside)) return beside;
+  if (auto parallel = in_parallel_tree(beside); parallel && is_file(*parallel)) return parallel;
+  Path sibling = (beside.parent_path() / ".." / "labels" / beside.filename()).lexically_normal();
+  if (is_file(sibling)) return sibling;
+  return std::nullopt;
+}
+
+void write_labels(const Path& path, std::span<const Truth> truths) {
+  std::string text;
+  for (const auto& [box, class_id] : truths) {
+    if (class_id < 0) break;
+    text += fmt::format("{} {} {} {} {}\n", class_id, box.x, box.y, box.width, box.height);
+  }
+  write_file(path, text);
+}
+
+Box clipped(const Box& box, const Box& bounds) {
+  constexpr float float_error = 1e-6F;
+  if (overhang(box, bounds) <= float_error) return box;
+  return Box::from_edges(greater(box.left(), bounds.left()), greater(box.top(), bounds.top()),
+                         lesser(box.right(), bounds.right()), lesser(box.bottom(), bounds.bottom()));
+}
+
+std::vector<Truth> LabelReader::read(const Path& path, int64_t order) {
+  std::string text;
+  try {
+    text = read_text_file(path, "label file");
+  } catch (const InputError& error) {
+    faults_.add(order, std::string(split_lines(error.what()).front()));
+  }
+  std::vector<Truth> truths;
+  Location where = {path.string()};
+  for (const std::string_view line : split_lines(text)) {
+    ++where.line;
+    const std::string_view content = trim(line.substr(0, line.find('#')));
+    if (content.empty()) continue;
+    if (const auto truth = read_line(content, where, order)) truths.push_back(*truth);
+  }
+  return truths;
+}
+
+std::optional<Truth> LabelReader::read_line(std::string_view line, const Location& where, int64_t order) {
+  const auto refuse = [&](std::string_view fault) {
+    faults_.add(order, located(where, fmt::format("{}: {}", excerpt(line), fault)));
+    return std::nullopt;
+  };
+  const auto numbers = parse_numbers(line);
+  if (!numbers) return refuse(shape_fault(line));
+  const auto [class_id, x, y, width, height] = *numbers;
+  if (class_id == 0) saw_class_zero_ = true;
+  if (class_id == static_cast<double>(classes_)) saw_class_count_ = true;
+  if (const auto fault = value_fault(*numbers, classes_)) return refuse(*fault);
+
+  const Box written = {static_cast<float>(x), static_cast<float>(y), static_cast<float>(width),
+                       static_cast<float>(height)};
+  const Box box = clipped(written, whole_image);
+  if (box.width <= 0 || box.height <= 0) {
+    without_area_.add(order, where.text());
+    return std::nullopt;
+  }
+  if (overhang(written, whole_image) > rounding) clipped_.add(order, where.text());
+  return Truth{box, static_cast<int32_t>(class_id)};
+}
+
+void LabelReader::report(const Path& list, const Warn& warn) const {
+  if (faults_.count() > 0) {
+    throw InputError(
+        {list.string()},
+        fmt::format("the labels have {}:{}", counted(faults_.count(), "fault", "faults"), faults_.examples()),
+        saw_class_count_ && !saw_class_zero_
+            ? "No box has class 0, so the ids look 1-based. Subtract 1 from each."
+            : "Write one box on each line: its class from 0, then centre x, centre y, width and height as "
+              "fractions of the image.");
+  }
+  std::string mended;
+  const auto mention = [&](const Tally& boxes, std::string_view verb, std::string_view kind) {
+    if (boxes.count() == 0) return;
+    mended += fmt::format("{}{} {} {} (first at {})", mended.empty() ? "" : "; ", verb,
+                          counted(boxes.count(), "box", "boxes"), kind, boxes.first());
+  };
+  mention(clipped_, "clipped", "partly outside the image");
+  mention(without_area_, "dropped", "without area");
+  if (!mended.empty()) warn(located({list.string()}, mended));
+}
+
+}  // namespace snugnet

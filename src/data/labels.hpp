@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "data/tally.hpp"
+#include "maths/box.hpp"
+
+namespace snugnet {
+
+/// The image's label file: beside it, or in a `labels` folder.
+std::optional<Path> find_labels(const Path& image);
+
+void write_labels(const Path& path, std::span<const Truth> truths);
+
+/// The part of `box` within `bounds`, with a size of 0 or less if there is none. A box that fits keeps every bit.
+Box clipped(const Box& box, const Box& bounds);
+
+/// Reads the label files of one set, from many threads, and gathers what is wrong with them into one report.
+class LabelReader {
+ public:
+  explicit LabelReader(int64_t classes) : classes_(classes) {}
+
+  /// The file's usable boxes. `order` is its place in the set.
+  std::vector<Truth> read(const Path& path, int64_t order);
+
+  /// Throws InputError if any line was faulty. Warns, once, of boxes that were clipped or dropped.
+  void report(const Path& list, const Warn& warn) const;
+
+ private:
+  std::optional<Truth> read_line(std::string_view line, const Location& where, int64_t order);
+
+  int64_t classes_;
+  Tally faults_;
+  Tally clipped_;
+  Tally without_area_;
+  // Together these show ids that count from 1.
+  std::atomic<bool> saw_class_zero_ = false;
+  std::atomic<bool> saw_class_count_ = false;
+};
+
+}  // namespace snugnet
