@@ -31,7 +31,8 @@ std::optional<std::string> guess_and_convert(std::string_view bytes) {
   if (bytes.starts_with("\xFE\xFF") || (has_pair && bytes[0] == '\0')) return convert_to_utf8(bytes, "UTF-16BE");
   if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return std::string(bytes);
   if (auto text = convert_to_utf8(bytes, "UTF-8")) return text;
-  return convert_to_utf8(bytes, "WINDOWS-1252");
+  if (auto text = convert_to_utf8(bytes, "WINDOWS-1252")) return text;
+  return convert_to_utf8(bytes, "ISO-8859-1");  // takes every byte, so a comment in another code page does no harm
 }
 
 template <class Number>
@@ -43,15 +44,20 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
+/// Each letter added, dropped or changed counts 1, and so do two neighbours swapped.
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+  std::vector<size_t> above = row;
+  std::vector<size_t> two_above = row;
+  for (size_t i = 1; i <= from.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= to.size(); ++j) {
+      row[j] = std::min({above[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1), above[j] + 1, row[j - 1] + 1});
+      const bool swapped = i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1];
+      if (swapped) row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();

@@ -65,7 +65,7 @@ Shape Concat::output_shape(std::span<const Shape> inputs) const {
       throw InputError(fmt::format("groups={} does not divide its input's {} channels", parts, input.channels),
                        "Change groups, or the filters of the layer that it reads.");
     }
-    output.channels += input.channels / parts;
+    output.channels = checked_product({output.channels + input.channels / parts});  // routes can keep doubling it
   }
   return output;
 }
