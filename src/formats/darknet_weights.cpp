@@ -34,6 +34,8 @@ std::vector<Bytes> layer_boundaries(std::span<const WeightCounts> counts) {
   return boundaries;
 }
 
+bool is_zip(std::string_view bytes) { return bytes.starts_with("PK\3\4"); }
+
 bool is_text(std::string_view bytes) {
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   return std::ranges::all_of(bytes,
@@ -42,7 +44,7 @@ bool is_text(std::string_view bytes) {
 
 /// The length of the header that the file starts with, or 0 if it starts with none.
 Bytes header_size(std::string_view start, Bytes file_size, std::span<const Bytes> boundaries) {
-  if (file_size < short_header || is_text(start)) return 0;
+  if (file_size < short_header || is_text(start) || is_zip(start)) return 0;
   Version version;
   std::memcpy(version.data(), start.data(), sizeof version);
   if (version[0] <= 1000 && version[1] <= 1000) return 10 * version[0] + version[1] >= 2 ? long_header : short_header;
@@ -58,7 +60,7 @@ InputError not_weights(const Location& where, std::string_view start, std::strin
     return InputError(where, fmt::format("this is {}, not Darknet weights: {}", what, sizes), mend);
   };
   if (start.empty()) return refusal("an empty file", "Download or copy it again.");
-  if (start.starts_with("PK\3\4")) return refusal("a zip archive or a PyTorch checkpoint", "Unpack or convert it.");
+  if (is_zip(start)) return refusal("a zip archive or a PyTorch checkpoint", "Unpack or convert it.");
   if (!is_text(start)) return refusal("some other kind of file", "Check the path, and the order of the arguments.");
   if (start.starts_with("version https")) return refusal("a Git LFS pointer", "Fetch the file with `git lfs pull`.");
   if (start.find('<') != std::string_view::npos) {

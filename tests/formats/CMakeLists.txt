@@ -1,0 +1,1 @@
+snugnet_test(formats_test SOURCES cfg_reader_test.cpp cfg_writer_test.cpp weights_test.cpp USES snugnet_formats)

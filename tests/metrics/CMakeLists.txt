@@ -1,0 +1,1 @@
+snugnet_test(metrics_test SOURCES metrics_test.cpp USES snugnet_metrics)

@@ -1,0 +1,1 @@
+snugnet_test(base_test SOURCES base_test.cpp USES snugnet_base)

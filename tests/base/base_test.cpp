@@ -1,0 +1,129 @@
+#include <gmock/gmock.h>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+#include "support/files.hpp"
+
+namespace snugnet::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using namespace std::string_view_literals;
+
+TEST(Bytes, ReadsEveryUsualSpelling) {
+  EXPECT_EQ(parse_bytes("2GiB"), 2 * gibibyte);
+  EXPECT_EQ(parse_bytes(" 1.5 g "), 1536 * mebibyte);
+  EXPECT_EQ(parse_bytes("1900mib"), 1900 * mebibyte);
+  EXPECT_EQ(parse_bytes("500MB"), 500'000'000);
+  EXPECT_EQ(parse_bytes("4096"), 4096);
+}
+
+TEST(Bytes, RefusesWhatIsNoAmount) {
+  for (const char* text : {"", "GiB", "-1GiB", "1.2.3G", "2 gigs", "1,5GiB", "99999999TiB"}) {
+    EXPECT_THAT(message_of([&] { parse_bytes(text); }), HasSubstr("is not an amount of memory")) << text;
+  }
+}
+
+TEST(Bytes, ShowsLargeAmountsInMebibytes) {
+  EXPECT_EQ(format_bytes(512), "512 B");
+  EXPECT_EQ(format_bytes(1536), "1.5 KiB");
+  EXPECT_EQ(format_bytes(7 * mebibyte / 2), "3.5 MiB");
+  EXPECT_EQ(format_bytes(80 * gibibyte), "81,920 MiB");
+}
+
+TEST(Bytes, ProductsPassThirtyTwoBitsButNeverOverflow) {
+  EXPECT_EQ(checked_product({1 << 20, 1 << 20, 1 << 10}), int64_t{1} << 50);
+  EXPECT_THROW(checked_product({1 << 20, 1 << 20, 1 << 11}), DoesNotFit);
+  EXPECT_THROW(checked_product({int64_t{1} << 40, int64_t{1} << 40}), DoesNotFit);
+  EXPECT_EQ(round_up(65, 32), 96);
+  EXPECT_EQ(divide_up(64, 32), 2);
+}
+
+TEST(Text, DecodesHoweverItWasSaved) {
+  for (const std::string_view bytes :
+       {"n\xC3\xA9"sv, "\xEF\xBB\xBFn\xC3\xA9"sv, "n\xEF\xBB\xBF\xC3\xA9\x1A"sv, "n\xE9"sv, "\xFF\xFEn\0\xE9\0"sv,
+        "\xFE\xFF\0n\0\xE9"sv, "n\0\xE9\0"sv, "\0n\0\xE9"sv}) {
+    EXPECT_EQ(decode_text(bytes), "n\xC3\xA9") << ::testing::PrintToString(bytes);
+  }
+  EXPECT_EQ(decode_text(""), "");
+}
+
+TEST(Text, ACommentInAnotherCodePageLeavesTheRestReadable) {
+  // Shift JIS and GBK use bytes to which Windows-1252 gives no meaning.
+  EXPECT_THAT(decode_text("# \x8F\x89\x8A\xFA\x81\x40\nbatch=2").value_or(""), ::testing::EndsWith("\nbatch=2"));
+}
+
+TEST(Text, BinaryDataIsNotText) {
+  EXPECT_EQ(decode_text("\0\0\0\0\2\0\0\0\5\0\0\0"sv), std::nullopt);
+  EXPECT_EQ(decode_text("\xFF\xD8\xFF\xE0\0\x10JFIF\0"sv), std::nullopt);
+}
+
+TEST(Text, Splits) {
+  EXPECT_THAT(split_lines("a\r\nb\rc\n\nd"), ElementsAre("a", "b", "c", "", "d"));
+  EXPECT_THAT(split_lines("a\n"), ElementsAre("a"));
+  EXPECT_THAT(split(" 1, 2 ,,\t3 4,", ","), ElementsAre("1", "2", "3 4"));
+  EXPECT_EQ(trim("\xC2\xA0 \ta b \xC2\xA0\r"), "a b");
+  EXPECT_EQ(lower_case("Batch_\xC3\x89"), "batch_\xC3\x89");
+}
+
+TEST(Text, ANumberIsTheWholeText) {
+  EXPECT_EQ(parse_integer("+12"), 12);
+  EXPECT_EQ(parse_real("-.5e1"), -5);
+  for (const char* text : {"", "1.0", "12px", "+-1", "99999999999999999999"}) EXPECT_FALSE(parse_integer(text)) << text;
+  for (const char* text : {"", "0,5", "nan", "inf", "1e999", "1 "}) EXPECT_FALSE(parse_real(text)) << text;
+  EXPECT_EQ(with_thousands(1234567), "1,234,567");
+  EXPECT_EQ(with_thousands(-123456), "-123,456");
+}
+
+TEST(Text, OffersOnlyNearWords) {
+  constexpr std::string_view words[] = {"width", "height", "subdivisions", "hue"};
+  EXPECT_EQ(nearest_word("subdivison", words), "subdivisions");
+  EXPECT_EQ(nearest_word("widht", words), "width");
+  EXPECT_EQ(nearest_word("depth", words), std::nullopt);
+  EXPECT_EQ(nearest_word("", words), std::nullopt);
+}
+
+TEST(Errors, NameThePlaceTheCauseAndTheMend) {
+  EXPECT_STREQ(InputError({"a.cfg", 12}, "too wide", "Narrow it.").what(), "a.cfg:12: too wide\n  Narrow it.");
+  EXPECT_STREQ(InputError({"a.cfg"}, "empty", "").what(), "a.cfg: empty");
+  EXPECT_THAT(message_of<Error>([] { ensure(false, "it holds"); }),
+              HasSubstr("internal error: expected that it holds"));
+}
+
+TEST(Files, WritingReplacesTheFileAndLeavesNothingElse) {
+  const ScratchFolder folder;
+  const std::string bytes = std::string(200'000, '\0') + "end";
+  write_file(folder.write("a b.bin", "old"), bytes);
+  EXPECT_EQ(read_file(folder / "a b.bin", "file"), bytes);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST(Files, AFailedWriteLeavesWhatWasThere) {
+  const ScratchFolder folder;
+  const Path kept = folder.write("taken/kept", "old");
+  EXPECT_THAT(message_of<Error>([&] { write_file(folder / "taken", "new"); }), HasSubstr("taken: cannot write"));
+  EXPECT_THAT(message_of<Error>([&] { write_file(folder / "no/file", "new"); }), HasSubstr("the folder exists"));
+  EXPECT_EQ(read_file(kept, "file"), "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST(Files, ReadingSaysWhatTheFileWasFor) {
+  const ScratchFolder folder;
+  EXPECT_THAT(message_of([&] { read_file(folder / "absent", "model file"); }),
+              AllOf(HasSubstr("absent: cannot read the model file"), HasSubstr("No such file")));
+  EXPECT_THAT(message_of([&] { read_file(folder.path(), "model file"); }), HasSubstr("Is a directory"));
+  EXPECT_THAT(message_of([&] { read_text_file(folder.write("binary", "ab\0\0"sv), "model file"); }),
+              HasSubstr("not text, so it cannot be the model file"));
+}
+
+TEST(Files, AFolderForResultsIsMadeUnlessAFileIsInTheWay) {
+  const ScratchFolder folder;
+  ensure_writable_folder(folder / "run one/out");
+  EXPECT_TRUE(std::filesystem::is_directory(folder / "run one/out"));
+  EXPECT_THAT(message_of([&] { ensure_writable_folder(folder.write("plain", "")); }), HasSubstr("cannot use this"));
+}
+
+}  // namespace
+}  // namespace snugnet::testing
