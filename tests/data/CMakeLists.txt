@@ -1,0 +1,8 @@
+# The tests write unusual images with the codecs' own libraries.
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
+
+snugnet_test(data_test
+  SOURCES image_test.cpp samples_test.cpp text_files_test.cpp workers_test.cpp
+  USES snugnet_data JPEG::JPEG PNG::PNG TIFF::TIFF)
