@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "maths/portable.hpp"
+
+namespace snugnet {
+
+inline constexpr float batch_norm_epsilon = 1e-5F;
+inline constexpr float new_statistic_weight = 0.01F;
+
+/// gain * x + offset.
+struct Line {
+  float gain = 1;
+  float offset = 0;
+
+  SNUGNET_PORTABLE float operator()(float x) const { return gain * x + offset; }
+};
+
+SNUGNET_PORTABLE float inverse_deviation(float variance) { return 1 / sqrtf(variance + batch_norm_epsilon); }
+
+/// Per-channel terms before an activation: none, a bias alone, or all four of batch norm.
+struct ChannelTerms {
+  const float* bias = nullptr;
+  const float* scale = nullptr;
+  const float* mean = nullptr;
+  const float* variance = nullptr;
+
+  SNUGNET_PORTABLE float centre(int64_t channel) const { return scale != nullptr ? mean[channel] : 0; }
+
+  SNUGNET_PORTABLE Line line(int64_t channel) const {
+    const float gain = scale != nullptr ? scale[channel] * inverse_deviation(variance[channel]) : 1;
+    return {gain, (bias != nullptr ? bias[channel] : 0) - gain * centre(channel)};
+  }
+};
+
+/// Where a mini-batch's statistics go.
+struct Statistics {
+  float* mean = nullptr;
+  float* variance = nullptr;
+  float* rolling_mean = nullptr;  // may be null, with rolling_variance
+  float* rolling_variance = nullptr;
+
+  /// The sums are of x - origin and its square. An origin among the data keeps the variance from cancelling.
+  SNUGNET_PORTABLE void finish(int64_t channel, float origin, double sum, double squares, int64_t count) const {
+    const double shift = sum / static_cast<double>(count);
+    const float spread = greater(static_cast<float>(squares / static_cast<double>(count) - shift * shift), 0);
+    mean[channel] = origin + static_cast<float>(shift);
+    variance[channel] = spread;
+    if (rolling_mean == nullptr) return;
+    const float unbiased = count > 1 ? spread * static_cast<float>(count) / static_cast<float>(count - 1) : spread;
+    rolling_mean[channel] += new_statistic_weight * (mean[channel] - rolling_mean[channel]);
+    rolling_variance[channel] += new_statistic_weight * (unbiased - rolling_variance[channel]);
+  }
+};
+
+/// Where the gradients of ChannelTerms are added up.
+struct ChannelGradients {
+  float* bias = nullptr;
+  float* scale = nullptr;
+
+  /// With g the gradient before the activation, the sums are of g and of g * (x - centre). Returns the part of the
+  /// input's gradient that flows through the statistics: the whole is line.gain * g + result(x).
+  SNUGNET_PORTABLE Line finish(int64_t channel, const ChannelTerms& terms, double sum, double moment,
+                               int64_t count) const {
+    if (bias != nullptr) bias[channel] += static_cast<float>(sum);
+    if (terms.scale == nullptr) return {0, 0};
+    const float inverse = inverse_deviation(terms.variance[channel]);
+    scale[channel] += static_cast<float>(moment) * inverse;
+    const float share = terms.line(channel).gain / static_cast<float>(count);
+    const float gain = -share * static_cast<float>(moment) * square(inverse);
+    return {gain, -share * static_cast<float>(sum) - gain * terms.mean[channel]};
+  }
+};
+
+}  // namespace snugnet

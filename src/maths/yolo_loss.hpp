@@ -1,0 +1,184 @@
+#pragma once
+
+#include "maths/box_delta.hpp"
+#include "maths/yolo_grid.hpp"
+
+namespace snugnet {
+
+/// What the reported loss is made of.
+struct YoloSums {
+  float box_squares = 0;
+  float other_squares = 0;  // objectness and classes
+  float missed_overlap = 0;
+  float matches = 0;
+
+  SNUGNET_PORTABLE YoloSums operator+(const YoloSums& more) const {
+    return {box_squares + more.box_squares, other_squares + more.other_squares, missed_overlap + more.missed_overlap,
+            matches + more.matches};
+  }
+
+  /// Darknet's figure for one head and mini-batch. Under the IoU losses it is not the function being minimised.
+  SNUGNET_PORTABLE float loss(const YoloLossRules& rules) const {
+    if (rules.box_loss == BoxLoss::mse) return box_squares + other_squares;
+    return rules.box_weight * missed_overlap / greater(matches, 1) + rules.object_weight * other_squares;
+  }
+};
+
+/// The loss of one slot. Each slot gathers the truths that concern it, so slots are independent of each other, and
+/// the result has no order of summation to vary. A "delta" is Darknet's: target minus output, the negative gradient.
+template <class Element>
+class SlotLoss {
+ public:
+  /// `values` are the slot's own; `truths` are its image's, `capacity` at most.
+  SNUGNET_PORTABLE SlotLoss(const YoloGrid& grid, const YoloLossRules& rules, const Slot& at, const Element* values,
+                            const Truth* truths, int64_t capacity)
+      : grid_(grid), rules_(rules), at_(at), values_(values), truths_(truths), box_(grid.box(at, values)) {
+    for (; count_ < capacity && truths[count_].class_id >= 0; ++count_) {
+      if (const float overlap = iou(box_, truths[count_].box); overlap > best_iou_) {
+        best_iou_ = overlap;
+        best_ = count_;
+      }
+    }
+  }
+
+  /// Writes the gradient times `scale` over the zeros in `gradient`.
+  SNUGNET_PORTABLE YoloSums write_gradient(Element* gradient, float scale) const {
+    const float factor = -scale * rules_.gradient_weight;
+    YoloSums sums;
+    BoxDelta box_delta;
+    if (promoted()) add_pull(truths_[best_].box, box_delta);
+    for (int truth = 0; truth < count_; ++truth) {
+      const Box& box = truths_[truth].box;
+      if (!claims(box)) continue;
+      add_pull(box, box_delta);
+      sums.missed_overlap += 1 - (rules_.box_loss == BoxLoss::giou ? generalised_iou(box_, box) : iou(box_, box));
+      sums.matches += 1;
+    }
+
+    const float object = object_delta(sums.matches > 0);
+    gradient[value_object] = factor * object;
+    sums.other_squares = square(object);
+    if (sums.matches == 0 && !promoted()) return sums;
+
+    const int rising_classes = write_classes(gradient, factor, sums);
+    const bool shared = rules_.extra_anchor_iou < 1 && object != 0 && rising_classes > 0;
+    const float share = shared ? 1 / static_cast<float>(rising_classes) : 1;
+    const auto write_box = [&](BoxValue value, float delta) {
+      gradient[value] = factor * share * delta;
+      sums.box_squares += square(share * delta);
+    };
+    write_box(value_x, box_delta.across.centre);
+    write_box(value_y, box_delta.down.centre);
+    write_box(value_width, box_delta.across.size);
+    write_box(value_height, box_delta.down.size);
+    return sums;
+  }
+
+ private:
+  SNUGNET_PORTABLE float probability(int value) const { return grid_.probability(values_[value]); }
+
+  SNUGNET_PORTABLE bool promoted() const { return best_iou_ > rules_.truth_iou; }
+
+  /// A truth goes to its centre's cell: to the anchor nearest its shape, and to any other that is near enough.
+  SNUGNET_PORTABLE bool claims(const Box& truth) const {
+    const auto cell = [](float fraction, int cells) {
+      return static_cast<int>(clamped(fraction * static_cast<float>(cells), 0, static_cast<float>(cells - 1)));
+    };
+    if (cell(truth.x, grid_.columns) != at_.column || cell(truth.y, grid_.rows) != at_.row) return false;
+    const auto fit = [&](int anchor) {
+      return iou({0, 0, grid_.anchors[anchor].width, grid_.anchors[anchor].height}, {0, 0, truth.width, truth.height});
+    };
+    const int own = grid_.mask[at_.mask_index];
+    if (rules_.extra_anchor_iou < 1 && fit(own) > rules_.extra_anchor_iou) return true;
+    for (int anchor = 0; anchor < grid_.anchor_count; ++anchor) {
+      if (anchor < own ? fit(anchor) >= fit(own) : anchor > own && fit(anchor) > fit(own)) return false;
+    }
+    return true;
+  }
+
+  SNUGNET_PORTABLE void add_pull(const Box& truth, BoxDelta& total) const {
+    const BoxDelta pull = rules_.box_loss == BoxLoss::mse ? squared_error_pull(truth) : overlap_pull(truth);
+    total.across = {total.across.centre + pull.across.centre, total.across.size + pull.across.size};
+    total.down = {total.down.centre + pull.down.centre, total.down.size + pull.down.size};
+  }
+
+  SNUGNET_PORTABLE BoxDelta squared_error_pull(const Box& truth) const {
+    const Anchor& anchor = grid_.anchors[grid_.mask[at_.mask_index]];
+    const float weight = (2 - truth.area()) * rules_.box_weight;
+    const auto centre = [&](float fraction, int cells, int cell, float raw) {
+      return weight * (fraction * static_cast<float>(cells) - static_cast<float>(cell) - grid_.centre(raw));
+    };
+    const auto size = [&](float anchors, float raw) { return weight * (grid_.raw_size(anchors) - raw); };
+    return {{centre(truth.x, grid_.columns, at_.column, values_[value_x]),
+             size(truth.width / anchor.width, values_[value_width])},
+            {centre(truth.y, grid_.rows, at_.row, values_[value_y]),
+             size(truth.height / anchor.height, values_[value_height])}};
+  }
+
+  SNUGNET_PORTABLE BoxDelta overlap_pull(const Box& truth) const {
+    const auto bounded = [&](float delta) {
+      const float weighted = delta * rules_.box_weight;
+      return fabsf(weighted) <= FLT_MAX ? clamped(weighted, -rules_.max_box_delta, rules_.max_box_delta) : 0;
+    };
+    const auto growth = [&](float raw) { return grid_.coding.squashed ? 1 : expf(raw); };
+    const BoxDelta delta = iou_delta(rules_.box_loss, box_, truth);
+    return {{bounded(delta.across.centre), bounded(delta.across.size * growth(values_[value_width]))},
+            {bounded(delta.down.centre), bounded(delta.down.size * growth(values_[value_height]))}};
+  }
+
+  SNUGNET_PORTABLE bool names_a_class() const {
+    for (int index = 0; index < grid_.classes; ++index) {
+      if (probability(value_first_class + index) > 0.25F) return true;
+    }
+    return false;
+  }
+
+  SNUGNET_PORTABLE float object_delta(bool claimed) const {
+    const float object = probability(value_object);
+    const bool smooth = rules_.smooth_objectness;
+    float target = 0;
+    if (best_iou_ > rules_.ignore_iou && names_a_class()) target = smooth ? best_iou_ : object;
+    if (promoted()) target = smooth ? square(best_iou_) : 1;
+    // As in Darknet, under smooth objectness a claim does not change a target that already pulls.
+    if (claimed && (!smooth || target == object)) target = 1;
+    return rules_.object_weight * (target - object);
+  }
+
+  /// Returns how many classes are pushed up.
+  SNUGNET_PORTABLE int write_classes(Element* gradient, float factor, YoloSums& sums) const {
+    constexpr int word = 64;
+    const float smoothing = rules_.label_smoothing / 2;
+    int rising = 0;
+    for (int first = 0; first < grid_.classes; first += word) {
+      uint64_t claimed = 0;
+      for (int truth = 0; truth < count_; ++truth) {
+        const int bit = truths_[truth].class_id - first;
+        if (bit >= 0 && bit < word && claims(truths_[truth].box)) claimed |= uint64_t{1} << bit;
+      }
+      for (int index = first; index < first + word && index < grid_.classes; ++index) {
+        float target = smoothing;
+        if (promoted() && index == truths_[best_].class_id) {
+          target = rules_.smooth_objectness ? square(best_iou_) : 1 - smoothing;
+        }
+        if (((claimed >> (index - first)) & 1U) != 0) target = 1 - smoothing;
+        const float delta = target - probability(value_first_class + index);
+        gradient[value_first_class + index] = factor * delta;
+        sums.other_squares += square(delta);
+        rising += delta > 0 ? 1 : 0;
+      }
+    }
+    return rising;
+  }
+
+  const YoloGrid& grid_;
+  const YoloLossRules& rules_;
+  Slot at_;
+  const Element* values_;
+  const Truth* truths_;
+  Box box_;
+  int count_ = 0;
+  int best_ = 0;
+  float best_iou_ = 0;
+};
+
+}  // namespace snugnet

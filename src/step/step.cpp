@@ -1,0 +1,83 @@
+#include "step/step.hpp"
+
+#include <set>
+
+#include "step/parameters.hpp"
+#include "step/pass.hpp"
+
+namespace snugnet {
+namespace {
+
+Routine update_routine(const Step& step, const Model& model, int frozen_layers) {
+  Routine routine = {"update"};
+  for (int layer = frozen_layers; layer < model.network.layer_count(); ++layer) {
+    const Parameters& parameters = step.parameters[layer];
+    if (!parameters.values) continue;
+    const Sgd& sgd = model.recipe.optimiser;
+    const SgdRule rule = {sgd.momentum, sgd.decay, static_cast<float>(model.recipe.batch()),
+                          model.network.layers[layer].learning_rate_scale};
+    routine.calls.push_back({kernel::Update{.rule = rule,
+                                            .decaying = parameters.kernel.elements(),
+                                            .scalars = step.scalars,
+                                            .loss_scale = step.loss_scale,
+                                            .values = parameters.values,
+                                            .velocity = parameters.velocity,
+                                            .gradient = step.loss_scale ? parameters.gradient : View{},
+                                            .working = is_half(parameters.kernel.type) ? parameters.kernel : View{}},
+                             layer});
+  }
+  if (step.loss_scale) routine.calls.push_back({kernel::AdjustLossScale{step.loss_scale}});
+  return routine;
+}
+
+}  // namespace
+
+View Step::add_tensor(Buffer buffer, DataType type, int64_t images, const Shape& shape) {
+  buffer.bytes = checked_product({images, shape.height, shape.width, shape.channels, size_of(type)});
+  buffers.push_back(buffer);
+  return {static_cast<BufferId>(buffers.size() - 1), 0, type, images, shape, shape.channels};
+}
+
+View Step::add_vector(const Buffer& buffer, DataType type, int64_t length) {
+  return add_tensor(buffer, type, 1, {length, 1, 1});
+}
+
+RoutineId Step::add_routine(Routine routine) {
+  routines.push_back(std::move(routine));
+  return static_cast<RoutineId>(routines.size() - 1);
+}
+
+Step training_step(const Model& model, const Target& target) {
+  const auto& [network, recipe] = model;
+  const int fixed_layers = recipe.frozen_layers(INT64_MAX);
+  Step step = {target};
+  add_parameters(step, network, fixed_layers);
+  step.scalars = step.add_vector({Role::optimiser, Lifetime::run}, DataType::uint8, sizeof(StepScalars));
+  if (scales_loss(target)) {
+    step.loss_scale = step.add_vector({Role::optimiser, Lifetime::run}, DataType::uint8, sizeof(LossScale));
+  }
+
+  std::set<int> phases = {recipe.frozen_layers(1)};
+  for (const Freeze& freeze : recipe.freezes) {
+    if (freeze.until > 0) phases.insert(recipe.frozen_layers(freeze.until));
+  }
+  for (const int frozen_layers : phases) {
+    const RoutineId update = step.add_routine(update_routine(step, model, frozen_layers));
+    for (const Size size : recipe.training_sizes(network.input.size())) {
+      const PassSpec spec = {size, recipe.mini_batch, true, frozen_layers, recipe.max_boxes};
+      TrainingPass& pass = step.training.emplace_back(Pass(step, network, spec).build_training());
+      pass.update = update;
+    }
+  }
+  step.inference = Pass(step, network, {network.input.size(), recipe.mini_batch}).build_inference();
+  return step;
+}
+
+Step inference_step(const Network& network, int64_t images, const Target& target) {
+  Step step = {target};
+  add_parameters(step, network, network.layer_count());
+  step.inference = Pass(step, network, {network.input.size(), images}).build_inference();
+  return step;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/recipe.hpp"
+#include "step/kernels.hpp"
+
+namespace snugnet {
+
+/// What a backend asks of the tensors that it is given.
+struct Target {
+  DataType precision = DataType::fp32;  // of activations, their gradients and the kernels that convolutions read
+  int64_t channel_multiple = 1;         // convolutions are faster on such channel counts
+  Bytes alignment = 64;                 // of every buffer
+};
+
+enum class Role : uint8_t { weights, optimiser, input, activation, gradient, workspace };
+
+enum class Lifetime : uint8_t {
+  run,     // keeps its place and its contents from start to end
+  local,   // from its first use in a routine to its last
+  input,   // like local, but the host fills it before the routine starts
+  output,  // like local, but the host reads it after the routine ends
+};
+
+inline constexpr int no_layer = -1;
+
+struct Buffer {
+  Role role = Role::activation;
+  Lifetime lifetime = Lifetime::local;
+  Bytes bytes = 0;
+  int layer = no_layer;
+};
+
+struct Call {
+  Kernel kernel;
+  int layer = no_layer;
+  int engine = 0;  // which of the backend's ways to run the kernel; the planner's choice
+  View workspace;  // what that engine needs, if anything
+};
+
+/// Calls that run in order, with no help from the host.
+struct Routine {
+  std::string name;
+  std::vector<Call> calls;
+};
+
+/// An index into Step::routines.
+enum class RoutineId : int32_t {};
+
+/// Where a convolution's weights live. Kernels are [filter][row][column][channel]; padding channels hold zeros.
+struct Parameters {
+  View kernel;  // as convolutions read it, in the target's precision
+  View bias, scale, rolling_mean, rolling_variance;
+
+  // Only in a layer that is ever trained:
+  View values;    // fp32: kernel, bias and scale in a row. The views above point into it where they can
+  View velocity;  // of `values`
+  View gradient;  // of `values`. It is the very view `velocity` unless the loss is scaled
+};
+
+/// Training at one input size with some layers frozen: `learn` for each mini-batch, then `update`.
+struct TrainingPass {
+  Size size;
+  int frozen_layers = 0;
+  RoutineId learn{};
+  RoutineId update{};
+  View images, truths, loss;
+};
+
+struct InferencePass {
+  RoutineId infer{};
+  View images, boxes;
+};
+
+/// All that a job will ever do on its device, as calls over sized buffers.
+struct Step {
+  Target target;
+  std::vector<Buffer> buffers;
+  std::vector<Routine> routines;
+
+  std::vector<Parameters> parameters;  // for each layer
+  View scalars;                        // a StepScalars, in training
+  View loss_scale;                     // a LossScale, in fp16 training
+  std::vector<TrainingPass> training;
+  InferencePass inference;
+
+  /// Adds a buffer that holds exactly one packed tensor.
+  View add_tensor(Buffer buffer, DataType type, int64_t images, const Shape& shape);
+  View add_vector(const Buffer& buffer, DataType type, int64_t length);
+  RoutineId add_routine(Routine routine);
+};
+
+/// Training at every size and in every phase of the recipe, and validation at the model's own size.
+Step training_step(const Model& model, const Target& target);
+
+/// Inference alone, on this many images at once.
+Step inference_step(const Network& network, int64_t images, const Target& target);
+
+}  // namespace snugnet
