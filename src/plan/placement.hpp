@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace snugnet {
+
+/// Memory that is needed from call `first` to call `last`, both included.
+struct Tenancy {
+  int first = 0;
+  int last = 0;
+  Bytes bytes = 0;
+};
+
+struct Placement {
+  std::vector<Bytes> offsets;  // for each tenancy; sums of sizes, so they keep any alignment that all sizes have
+  Bytes height = 0;
+};
+
+/// The moment with the most bytes in use. No placement is lower.
+struct Peak {
+  int time = 0;
+  Bytes bytes = 0;
+};
+
+Peak find_peak(std::span<const Tenancy> tenancies);
+
+/// Gives tenancies that overlap in time separate bytes, as low as a bounded search can. The result always repeats.
+Placement place(std::span<const Tenancy> tenancies);
+
+}  // namespace snugnet

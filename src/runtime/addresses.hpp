@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "maths/batch_norm.hpp"
+#include "step/kernels.hpp"
+
+namespace snugnet {
+
+/// A view with its address, for a kernel to walk.
+template <class Element>
+struct Pixels {
+  Element* data = nullptr;  // null: absent
+  int64_t pitch = 0;
+
+  SNUGNET_PORTABLE explicit operator bool() const { return data != nullptr; }
+  SNUGNET_PORTABLE Element* operator[](int64_t pixel) const { return data + pixel * pitch; }
+};
+
+/// Turns a plan's views into pointers into its arena. An absent view gives null.
+class Addresses {
+ public:
+  Addresses(std::byte* arena, std::span<const Bytes> offsets) : arena_(arena), offsets_(offsets) {}
+
+  template <class Element = std::byte>
+  Element* of(const View& view) const {
+    return view ? reinterpret_cast<Element*>(arena_ + offsets_[index_of(view.buffer)] + view.offset) : nullptr;
+  }
+
+  template <class Element>
+  Pixels<Element> pixels(const View& view) const {
+    return {of<Element>(view), view.pitch};
+  }
+
+  ChannelTerms terms(const kernel::Terms& terms) const {
+    return {of<float>(terms.bias), of<float>(terms.scale), of<float>(terms.mean), of<float>(terms.variance)};
+  }
+
+  Statistics statistics(const kernel::MeasureBatch& call) const {
+    return {of<float>(call.mean), of<float>(call.variance), of<float>(call.rolling_mean),
+            of<float>(call.rolling_variance)};
+  }
+
+ private:
+  std::byte* arena_;
+  std::span<const Bytes> offsets_;
+};
+
+}  // namespace snugnet

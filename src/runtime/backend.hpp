@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "plan/plan.hpp"
+#include "runtime/addresses.hpp"
+
+namespace snugnet {
+
+struct BackendSettings {
+  int device_index = 0;
+  bool deterministic = false;  // the same bits in every run, and no TF32
+};
+
+struct Device {
+  std::string id;    // "cpu" or "cuda:0"
+  std::string name;  // for people
+  DataType best_precision = DataType::fp32;
+};
+
+/// A forecast of memory as --memory counts it.
+struct Footprint {
+  Bytes likely = 0;
+  Bytes most = 0;
+};
+
+/// Memory on the device or the host, which returns itself.
+using Memory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
+
+/// Marks a point in the backend's queue.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+
+  virtual void record() = 0;
+  /// Returns once all that was queued before the last record() is done.
+  virtual void wait() = 0;
+};
+
+/// Queues a routine's calls.
+using Program = std::function<void()>;
+
+/// A device with one queue of work. Its kernels are handed their memory, and never allocate.
+class Backend : public Costs {
+ public:
+  virtual Device device() const = 0;
+
+  /// Throws InputError for a precision that the device lacks.
+  virtual Target target(DataType precision) const = 0;
+
+  // Memory as --memory counts it: on a GPU all that nvidia-smi shows for the process, on the CPU the arena.
+
+  /// What the process holds now.
+  virtual Bytes used_bytes() const = 0;
+  /// What more it could take now.
+  virtual Bytes free_bytes() const = 0;
+  /// What the process will hold while it runs this plan, which the backend has priced and not yet started.
+  virtual Footprint footprint(const Plan& plan) const = 0;
+
+  /// Zeroed memory. Called once in a run.
+  virtual Memory allocate_arena(Bytes bytes) = 0;
+  /// Host memory that copies can use while the host goes on.
+  virtual Memory allocate_staging(Bytes bytes) = 0;
+
+  /// The routine and the addresses must outlive the program.
+  virtual Program compile(const Routine& routine, const Addresses& addresses) = 0;
+
+  /// Queues a copy between the host and the arena, in either direction.
+  virtual void copy(void* to, const void* from, Bytes bytes) = 0;
+
+  virtual std::unique_ptr<Fence> make_fence() = 0;
+};
+
+/// The device or its backend is not there, as opposed to being broken or full.
+class NoSuchDevice : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Loads the backend module `kind` ("cpu" or "cuda") from beside the program.
+std::unique_ptr<Backend> open_backend(const std::string& kind, const BackendSettings& settings);
+
+/// What each module exports.
+extern "C" __attribute__((visibility("default"))) Backend* snugnet_create_backend(const BackendSettings& settings);
+
+}  // namespace snugnet

@@ -1,0 +1,42 @@
+#include "runtime/executor.hpp"
+
+namespace snugnet {
+
+Executor::Executor(Backend& backend, Plan plan)
+    : backend_(backend),
+      plan_(std::move(plan)),
+      arena_(backend.allocate_arena(plan_.arena_bytes)),
+      addresses_(arena_.get(), plan_.offsets),
+      fence_(backend.make_fence()) {
+  for (const Routine& routine : plan_.step.routines) programs_.push_back(backend.compile(routine, addresses_));
+}
+
+void Executor::rehearse() {
+  for (const Program& program : programs_) program();
+  wait();
+}
+
+void Executor::wait() {
+  fence_->record();
+  fence_->wait();
+}
+
+void Executor::write(const View& to, std::span<const float> values) {
+  ensure(to.packed() && to.elements() == std::ssize(values), "a view is written whole");
+  std::vector<std::byte> bytes(to.extent());
+  narrow(values.data(), to.type, bytes.data(), to.elements());
+  upload(to, bytes.data());
+  wait();
+}
+
+std::vector<float> Executor::read(const View& from) {
+  ensure(from.packed(), "a view is read whole");
+  std::vector<std::byte> bytes(from.extent());
+  download(from, bytes.data());
+  wait();
+  std::vector<float> values(from.elements());
+  widen(bytes.data(), from.type, values.data(), from.elements());
+  return values;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/backend.hpp"
+
+namespace snugnet {
+
+/// Owns a plan's arena, and replays its routines there.
+class Executor {
+ public:
+  /// Takes all the device memory that the plan will ever need. The backend must outlive the executor.
+  Executor(Backend& backend, Plan plan);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  Backend& backend() const { return backend_; }
+  const Plan& plan() const { return plan_; }
+  const Step& step() const { return plan_.step; }
+
+  /// Runs every routine once, so that whatever the driver loads late is loaded now. It spoils the arena's contents.
+  void rehearse();
+
+  // These queue their work. Host memory must stay as it is until a fence or wait() says that the work is done.
+  void run(RoutineId routine) { programs_[static_cast<size_t>(routine)](); }
+  void upload(const View& to, const void* from) { backend_.copy(addresses_.of(to), from, to.extent()); }
+  void download(const View& from, void* to) { backend_.copy(to, addresses_.of(from), from.extent()); }
+
+  void wait();
+
+  // These wait, and convert between floats and a packed view's own type.
+  void write(const View& to, std::span<const float> values);
+  std::vector<float> read(const View& from);
+
+ private:
+  Backend& backend_;
+  Plan plan_;
+  Memory arena_;
+  Addresses addresses_;
+  std::vector<Program> programs_;
+  std::unique_ptr<Fence> fence_;
+};
+
+}  // namespace snugnet
