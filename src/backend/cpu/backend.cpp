@@ -1,0 +1,97 @@
+#include "runtime/backend.hpp"
+
+#include <fmt/core.h>
+#include <omp.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
+#include "backend/cpu/convolution.hpp"
+#include "backend/cpu/widening.hpp"
+#include "base/host_memory.hpp"
+#include "base/overloaded.hpp"
+
+namespace snugnet::cpu {
+namespace {
+
+/// The CPU does its work as it is queued, so there is never anything to wait for.
+class PassedFence final : public Fence {
+ public:
+  void record() override {}
+  void wait() override {}
+};
+
+Memory allocate_zeroed(Bytes bytes) {
+  const Bytes size = round_up(std::max<Bytes>(bytes, 1), cache_line);
+  Memory memory(static_cast<std::byte*>(std::aligned_alloc(cache_line, size)),
+                [](std::byte* data) { std::free(data); });
+  if (!memory) throw DoesNotFit(fmt::format("the system refused {} of memory", format_bytes(bytes)));
+  std::memset(memory.get(), 0, size);  // which also makes the system hand over the pages now
+  return memory;
+}
+
+class CpuBackend final : public Backend {
+ public:
+  Device device() const override { return {"cpu", fmt::format("CPU, {} threads", omp_get_max_threads())}; }
+  Target target(DataType precision) const override { return {precision, 1, cache_line}; }
+
+  Bytes used_bytes() const override { return arena_bytes_; }
+  Bytes free_bytes() const override { return available_host_memory(); }
+  Footprint footprint(const Plan& plan) const override { return {plan.arena_bytes, plan.arena_bytes}; }
+
+  Memory allocate_arena(Bytes bytes) override {
+    arena_bytes_ = bytes;
+    return allocate_zeroed(bytes);
+  }
+  Memory allocate_staging(Bytes bytes) override { return allocate_zeroed(bytes); }
+
+  void copy(void* to, const void* from, Bytes bytes) override { std::memcpy(to, from, bytes); }
+  std::unique_ptr<Fence> make_fence() override { return std::make_unique<PassedFence>(); }
+
+  std::vector<Engine> engines(const Kernel& kernel) override {
+    const Widening widening(kernel, BufferId::none);
+    const Overloaded own_bytes = {[&](const kernel::Convolve& call) { return convolver(call).workspace_bytes(); },
+                                  [](const auto& call) { return workspace_bytes(call); }};
+    return {{0, widening.bytes() + std::visit(own_bytes, widening.kernel())}};
+  }
+
+  Program compile(const Routine& routine, const Addresses& addresses) override {
+    std::vector<Program> calls;
+    for (const Call& call : routine.calls) calls.push_back(compile(call, addresses));
+    return [calls = std::move(calls)] {
+      for (const Program& call : calls) call();
+    };
+  }
+
+ private:
+  Convolver& convolver(const kernel::Convolve& call) {
+    return convolvers_.try_emplace(call.problem(), call.problem()).first->second;
+  }
+
+  Program compile(const Call& call, const Addresses& addresses) {
+    const Widening widening(call.kernel, call.workspace.buffer);
+    const Frame frame = {addresses, addresses.of(call.workspace) + widening.bytes()};
+    const Overloaded bind = {[&](const kernel::Convolve& convolve) -> Program {
+                               Convolver& chosen = convolver(convolve);
+                               chosen.prepare();
+                               return [&chosen, convolve, frame] { chosen.run(convolve, frame); };
+                             },
+                             [&](const auto& kind) -> Program { return [kind, frame] { run(kind, frame); }; }};
+    Program wide = std::visit(bind, widening.kernel());
+    if (widening.bytes() == 0) return wide;
+    return [widening, wide = std::move(wide), &addresses] {
+      widening.copy_in(addresses);
+      wide();
+      widening.copy_out(addresses);
+    };
+  }
+
+  std::map<kernel::ConvolutionProblem, Convolver> convolvers_;
+  Bytes arena_bytes_ = 0;
+};
+
+}  // namespace
+}  // namespace snugnet::cpu
+
+snugnet::Backend* snugnet::snugnet_create_backend(const BackendSettings&) { return new cpu::CpuBackend(); }

@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <cstring>
+
+#include "backend/cpu/kernels.hpp"
+#include "maths/dropout.hpp"
+
+namespace snugnet::cpu {
+
+void run(const kernel::LoadImages& call, const Frame& frame) {
+  const auto bytes = frame.at.pixels<uint8_t>(call.bytes);
+  const auto y = frame.pixels(call.y);
+#pragma omp parallel for
+  for (int64_t pixel = 0; pixel < call.y.pixels(); ++pixel) {
+    for (int64_t channel = 0; channel < y.pitch; ++channel) {
+      y[pixel][channel] = channel < bytes.pitch ? static_cast<float>(bytes[pixel][channel]) / 255 : 0;
+    }
+  }
+}
+
+void run(const kernel::Clear& call, const Frame& frame) { std::memset(frame.at.of(call.y), 0, call.y.extent()); }
+
+void run(const kernel::Sum& call, const Frame& frame) {
+  const auto a = frame.pixels(call.a);
+  const auto b = frame.pixels(call.b);
+  const auto y = frame.pixels(call.y);
+  const int64_t channels = call.y.shape.channels;
+#pragma omp parallel for
+  for (int64_t pixel = 0; pixel < call.y.pixels(); ++pixel) {
+    if (b) {
+#pragma omp simd
+      for (int64_t channel = 0; channel < channels; ++channel)
+        y[pixel][channel] = a[pixel][channel] + b[pixel][channel];
+    } else {
+      std::memmove(y[pixel], a[pixel], channels * sizeof(float));
+    }
+  }
+}
+
+void run(const kernel::Drop& call, const Frame& frame) {
+  const auto x = frame.pixels(call.x);
+  const auto y = frame.pixels(call.y);
+  const StepScalars& scalars = *frame.at.of<StepScalars>(call.scalars);
+  const int64_t channels = call.y.shape.channels;
+  const int64_t area = call.y.shape.height * call.y.shape.width;
+#pragma omp parallel for
+  for (int64_t pixel = 0; pixel < call.y.pixels(); ++pixel) {
+    const DropoutMask mask(scalars, call.layer, pixel / area, call.probability);
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      y[pixel][channel] = x[pixel][channel] * mask.factor(pixel % area * channels + channel);
+    }
+  }
+}
+
+}  // namespace snugnet::cpu

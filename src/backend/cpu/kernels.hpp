@@ -1,0 +1,57 @@
+#pragma once
+
+#include "runtime/addresses.hpp"
+
+// The CPU's own kernels. They see only fp32: widening.hpp stands between them and 16-bit tensors.
+namespace snugnet::cpu {
+
+/// The memory of one call.
+struct Frame {
+  const Addresses& at;
+  std::byte* workspace;
+
+  Pixels<float> pixels(const View& view) const { return at.pixels<float>(view); }
+};
+
+/// Sums are taken over this many shares of the pixels, whatever the number of threads, so that they repeat.
+inline constexpr int shares = 32;
+
+template <class Kind>
+Bytes workspace_bytes(const Kind&) {
+  return 0;
+}
+Bytes workspace_bytes(const kernel::MeasureBatch& call);
+Bytes workspace_bytes(const kernel::Activate& call);
+Bytes workspace_bytes(const kernel::ActivateBackward& call);
+
+void run(const kernel::LoadImages& call, const Frame& frame);
+void run(const kernel::Clear& call, const Frame& frame);
+void run(const kernel::Sum& call, const Frame& frame);
+void run(const kernel::Drop& call, const Frame& frame);
+void run(const kernel::MeasureBatch& call, const Frame& frame);
+void run(const kernel::Activate& call, const Frame& frame);
+void run(const kernel::ActivateBackward& call, const Frame& frame);
+void run(const kernel::Pool& call, const Frame& frame);
+void run(const kernel::PoolBackward& call, const Frame& frame);
+void run(const kernel::Enlarge& call, const Frame& frame);
+void run(const kernel::EnlargeBackward& call, const Frame& frame);
+void run(const kernel::YoloLoss& call, const Frame& frame);
+void run(const kernel::YoloDecode& call, const Frame& frame);
+void run(const kernel::Accumulate& call, const Frame& frame);
+void run(const kernel::Update& call, const Frame& frame);
+void run(const kernel::AdjustLossScale& call, const Frame& frame);
+
+struct Share {
+  int index;
+  int64_t begin;
+  int64_t end;
+};
+
+/// Calls body(Share) for each share of 0 to count - 1, on all threads.
+template <class Body>
+void for_each_share(int64_t count, const Body& body) {
+#pragma omp parallel for schedule(static)
+  for (int index = 0; index < shares; ++index) body(Share{index, count * index / shares, count * (index + 1) / shares});
+}
+
+}  // namespace snugnet::cpu

@@ -1,0 +1,42 @@
+#include <algorithm>
+
+#include "backend/cpu/kernels.hpp"
+
+namespace snugnet::cpu {
+
+void run(const kernel::Accumulate& call, const Frame& frame) {
+  const float* gradient = frame.at.of<float>(call.gradient);
+  auto* total = frame.at.of<float>(call.total);
+  const int64_t count = call.total.elements();
+#pragma omp parallel for simd
+  for (int64_t index = 0; index < count; ++index) total[index] += gradient[index];
+
+  if (auto* scale = frame.at.of<LossScale>(call.loss_scale)) {
+    for (int64_t index = 0; index < count; ++index) {
+      scale->largest = greater(scale->largest, LossScale::magnitude(gradient[index]));
+    }
+  }
+}
+
+void run(const kernel::Update& call, const Frame& frame) {
+  auto* values = frame.at.of<float>(call.values);
+  auto* velocity = frame.at.of<float>(call.velocity);
+  const int64_t count = call.values.elements();
+  if (const auto* scale = frame.at.of<LossScale>(call.loss_scale)) {
+    auto* gradient = frame.at.of<float>(call.gradient);
+    for (int64_t index = 0; index < count && !scale->overflowed(); ++index)
+      velocity[index] += gradient[index] / scale->scale;
+    std::fill_n(gradient, count, 0);
+    if (scale->overflowed()) return;
+  }
+
+  const float rate = frame.at.of<StepScalars>(call.scalars)->learning_rate;
+#pragma omp parallel for simd
+  for (int64_t index = 0; index < count; ++index)
+    call.rule.apply(values[index], velocity[index], rate, index < call.decaying);
+  if (call.working) std::copy_n(values, call.decaying, frame.at.of<float>(call.working));
+}
+
+void run(const kernel::AdjustLossScale& call, const Frame& frame) { frame.at.of<LossScale>(call.loss_scale)->adjust(); }
+
+}  // namespace snugnet::cpu

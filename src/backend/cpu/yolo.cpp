@@ -1,0 +1,46 @@
+#include <array>
+#include <numeric>
+
+#include "backend/cpu/kernels.hpp"
+#include "maths/yolo_loss.hpp"
+
+namespace snugnet::cpu {
+
+void run(const kernel::YoloLoss& call, const Frame& frame) {
+  const YoloGrid& grid = call.grid;
+  const float* x = frame.at.of<float>(call.x);
+  auto* dx = frame.at.of<float>(call.dx);
+  const Truth* truths = frame.at.of<Truth>(call.truths);
+  const int64_t capacity = call.truths_per_image();
+  const float scale = call.loss_scale ? frame.at.of<LossScale>(call.loss_scale)->scale : 1;
+
+  run(kernel::Clear{call.dx}, frame);
+  std::array<YoloSums, shares> sums;
+  for_each_share(call.x.images * grid.slots_per_image(), [&](Share share) {
+    YoloSums sum;
+    for (int64_t index = share.begin; index < share.end; ++index) {
+      const Slot slot = grid.slot(index);
+      const SlotLoss loss(grid, call.rules, slot, x + grid.start(index, call.x.pitch), truths + slot.image * capacity,
+                          capacity);
+      sum = sum + loss.write_gradient(dx + grid.start(index, call.dx.pitch), scale);
+    }
+    sums[share.index] = sum;
+  });
+  *frame.at.of<float>(call.loss) += call.share * std::accumulate(sums.begin(), sums.end(), YoloSums{}).loss(call.rules);
+}
+
+void run(const kernel::YoloDecode& call, const Frame& frame) {
+  const YoloGrid& grid = call.grid;
+  const float* x = frame.at.of<float>(call.x);
+  const auto boxes = frame.pixels(call.boxes);
+#pragma omp parallel for
+  for (int64_t index = 0; index < call.x.images * grid.slots_per_image(); ++index) {
+    const Slot slot = grid.slot(index);
+    float* decoded = boxes[slot.image] + index % grid.slots_per_image() * grid.values_per_box();
+    for (int value = 0; value < grid.values_per_box(); ++value) {
+      decoded[value] = grid.decoded(slot, x + grid.start(index, call.x.pitch), value);
+    }
+  }
+}
+
+}  // namespace snugnet::cpu

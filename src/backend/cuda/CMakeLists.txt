@@ -1,0 +1,13 @@
+add_library(snugnet-cuda MODULE
+  backend.cpp check.cpp convolution.cpp process_memory.cpp
+  activation.cu elementwise.cu optimiser.cu resampling.cu yolo.cu)
+set_target_properties(snugnet-cuda PROPERTIES PREFIX "" CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
+target_include_directories(snugnet-cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+target_link_libraries(snugnet-cuda PRIVATE snugnet_runtime CUDA::cudart_static ${CUDNN_LIBRARY})
+
+# A kernel with a stack makes the driver set that much aside for every thread that the card can hold.
+set(cuda_options --expt-relaxed-constexpr -Xptxas=--warn-on-local-memory-usage)
+if(SNUGNET_WERROR)
+  list(APPEND cuda_options --Werror=all-warnings)
+endif()
+target_compile_options(snugnet-cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")

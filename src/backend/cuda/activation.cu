@@ -1,0 +1,254 @@
+// Batch norm, bias and activation, forward and backward. These kernels move most of a step's bytes.
+
+#include <cub/warp/warp_reduce.cuh>
+
+#include "backend/cuda/launch.cuh"
+
+namespace snugnet::cuda {
+namespace {
+
+// Blocks for each multiprocessor. All are resident at once, so a kernel has one wave and no tail.
+constexpr int forward_residents = 4;
+constexpr int backward_residents = 2;
+
+// Pixels in flight for each thread. More would spill registers in the kernels that read several tensors.
+constexpr int depth = 4;
+constexpr int shallow_depth = 2;
+
+constexpr int warp_threads = 32;
+
+/// Two sums over pixels for one channel.
+struct alignas(8) Sums {
+  float plain;
+  float weighted;
+
+  __device__ Sums operator+(const Sums& more) const { return {plain + more.plain, weighted + more.weighted}; }
+};
+
+/// Each block's sums, as [channel][row of the grid].
+struct Partials {
+  Sums* sums;
+  int rows;
+
+  /// Adds up the block's threads in a fixed order.
+  template <class P>
+  __device__ __forceinline__ void store(const Sums (&own)[P::width], int channels) const {
+    __shared__ Sums shared[block_threads * P::width];
+    const int thread = threadIdx.y * blockDim.x + threadIdx.x;
+#pragma unroll
+    for (int index = 0; index < P::width; ++index) shared[thread * P::width + index] = own[index];
+    __syncthreads();
+    const int span = blockDim.x * P::width;
+    for (int column = thread; column < span && blockIdx.y * span + column < channels;
+         column += blockDim.x * blockDim.y) {
+      Sums total = {};
+      for (int row = 0; row < blockDim.y; ++row) total = total + shared[row * span + column];
+      sums[int64_t{blockIdx.y * span + column} * rows + blockIdx.x] = total;
+    }
+  }
+
+  /// A warp for each channel adds up the blocks, and its first thread calls finish(channel, total).
+  template <class Finish>
+  __device__ __forceinline__ void total(int channels, const Finish& finish) const {
+    using Reduce = cub::WarpReduce<Sums>;
+    __shared__ typename Reduce::TempStorage storage[block_threads / warp_threads];
+    const int channel = blockIdx.x * blockDim.y + threadIdx.y;
+    if (channel >= channels) return;
+    Sums own = {};
+#pragma unroll 8
+    for (int row = threadIdx.x; row < rows; row += warp_threads) own = own + sums[int64_t{channel} * rows + row];
+    const Sums all = Reduce(storage[threadIdx.y]).Sum(own);
+    if (threadIdx.x == 0) finish(channel, all);
+  }
+};
+
+Tiling tile_channels(int channels) {
+  constexpr int warps = block_threads / warp_threads;
+  return {static_cast<unsigned>(divide_up(channels, warps)), dim3(warp_threads, warps)};
+}
+
+/// Has the block compute value(channel) once for each of its channels, and hands each thread those of its pack.
+template <class P, class Value, class Compute>
+__device__ __forceinline__ void fetch_per_channel(Value (&own)[P::width], int channels, const Compute& value) {
+  __shared__ alignas(Value) std::byte memory[sizeof(Value) * most_packs_in_block * P::width];
+  auto* shared = reinterpret_cast<Value*>(memory);
+  const int span = blockDim.x * P::width;
+  for (int column = threadIdx.y * blockDim.x + threadIdx.x; column < span; column += blockDim.x * blockDim.y) {
+    shared[column] = value(min(blockIdx.y * span + column, channels - 1));
+  }
+  __syncthreads();
+#pragma unroll
+  for (int index = 0; index < P::width; ++index) own[index] = shared[threadIdx.x * P::width + index];
+}
+
+template <class P>
+__global__ void __launch_bounds__(block_threads, forward_residents)
+    sum_moments(Extent extent, PixelsOf<P> x, Partials partials) {
+  const int channel = own_channel<P>();
+  const P origin = P::load(x, 0, channel < extent.channels ? channel : 0);
+  Sums sums[P::width] = {};
+  stream_pixels<P, depth>(
+      extent, [&](int64_t pixel) { return P::load(x, pixel, channel); },
+      [&](int64_t, const P& values) {
+#pragma unroll
+        for (int index = 0; index < P::width; ++index) {
+          const float shifted = values[index] - origin[index];
+          sums[index] = sums[index] + Sums{shifted, square(shifted)};
+        }
+      });
+  partials.store<P>(sums, extent.channels);
+}
+
+template <class T>
+__global__ void finish_statistics(Extent extent, const T* first_pixel, Partials partials, Statistics statistics) {
+  partials.total(extent.channels, [&](int channel, Sums sums) {
+    statistics.finish(channel, first_pixel[channel], sums.plain, sums.weighted, extent.pixels);
+  });
+}
+
+template <class P, Activation kind>
+__global__ void __launch_bounds__(block_threads, forward_residents)
+    activate_pixels(Extent extent, ChannelTerms terms, PixelsOf<P> x, PixelsOf<P> residual, PixelsOf<P> y) {
+  struct Loaded {
+    P x, residual;
+  };
+  const int channel = own_channel<P>();
+  Line lines[P::width];
+  fetch_per_channel<P>(lines, extent.channels, [&](int at) { return terms.line(at); });
+  stream_pixels<P, shallow_depth>(
+      extent,
+      [&](int64_t pixel) {
+        return Loaded{P::load(x, pixel, channel), residual ? P::load(residual, pixel, channel) : P{}};
+      },
+      [&](int64_t pixel, const Loaded& in) {
+        P::store(y, pixel, channel,
+                 [&](int index) { return activate<kind>(lines[index](in.x[index])) + in.residual[index]; });
+      });
+}
+
+template <class P>
+struct BackwardOperands {
+  struct Loaded {
+    P x, dy, more_dy;
+
+    /// The gradient before the activation.
+    template <Activation kind>
+    __device__ __forceinline__ float gradient(int index, const Line& forward) const {
+      return (dy[index] + more_dy[index]) * slope<kind>(forward(x[index]));
+    }
+  };
+
+  ChannelTerms terms;
+  PixelsOf<P> x, dy, more_dy;
+
+  __device__ __forceinline__ Loaded operator()(int64_t pixel) const {
+    const int channel = own_channel<P>();
+    return {P::load(x, pixel, channel), P::load(dy, pixel, channel), more_dy ? P::load(more_dy, pixel, channel) : P{}};
+  }
+};
+
+template <class P, Activation kind>
+__global__ void __launch_bounds__(block_threads, backward_residents)
+    sum_gradients(Extent extent, BackwardOperands<P> in, Partials partials) {
+  struct Channel {
+    Line forward;
+    float centre;
+  } channels[P::width];
+  fetch_per_channel<P>(channels, extent.channels, [&](int at) {
+    return Channel{in.terms.line(at), in.terms.centre(at)};
+  });
+  Sums sums[P::width] = {};
+  stream_pixels<P, shallow_depth>(extent, in, [&](int64_t, const auto& loaded) {
+#pragma unroll
+    for (int index = 0; index < P::width; ++index) {
+      const float gradient = loaded.template gradient<kind>(index, channels[index].forward);
+      sums[index] = sums[index] + Sums{gradient, gradient * (loaded.x[index] - channels[index].centre)};
+    }
+  });
+  partials.store<P>(sums, extent.channels);
+}
+
+__global__ void finish_gradients(Extent extent, ChannelTerms terms, Partials partials, ChannelGradients totals,
+                                 Line* through_statistics) {
+  partials.total(extent.channels, [&](int channel, Sums sums) {
+    through_statistics[channel] = totals.finish(channel, terms, sums.plain, sums.weighted, extent.pixels);
+  });
+}
+
+template <class P, Activation kind>
+__global__ void __launch_bounds__(block_threads, backward_residents)
+    write_gradients(Extent extent, BackwardOperands<P> in, const Line* through_statistics) {
+  struct Channel {
+    Line forward, backward;
+  } channels[P::width];
+  fetch_per_channel<P>(channels, extent.channels, [&](int at) {
+    return Channel{in.terms.line(at), through_statistics[at]};
+  });
+  stream_pixels<P, shallow_depth>(extent, in, [&](int64_t pixel, const auto& loaded) {
+    P::store(in.x, pixel, own_channel<P>(), [&](int index) {
+      const auto& [forward, backward] = channels[index];
+      return forward.gain * loaded.template gradient<kind>(index, forward) + backward(loaded.x[index]);
+    });
+  });
+}
+
+Tiling tiling_of(const kernel::MeasureBatch& call, int multiprocessors) {
+  return tile_pixels(call.x, pack_width({call.x}), forward_residents * multiprocessors, depth);
+}
+
+Tiling tiling_of(const kernel::ActivateBackward& call, int multiprocessors) {
+  return tile_pixels(call.x, pack_width({call.x, call.dy, call.more_dy}), backward_residents * multiprocessors, depth);
+}
+
+}  // namespace
+
+Bytes workspace_bytes(const kernel::MeasureBatch& call, int multiprocessors) {
+  return call.x.shape.channels * tiling_of(call, multiprocessors).grid.x * sizeof(Sums);
+}
+
+Bytes workspace_bytes(const kernel::ActivateBackward& call, int multiprocessors) {
+  return call.x.shape.channels * (tiling_of(call, multiprocessors).grid.x * sizeof(Sums) + sizeof(Line));
+}
+
+void launch(const kernel::MeasureBatch& call, const Frame& frame) {
+  const Extent extent = call.x;
+  const Tiling tiling = tiling_of(call, frame.multiprocessors);
+  const Partials partials = {reinterpret_cast<Sums*>(frame.workspace), static_cast<int>(tiling.grid.x)};
+  with_pack({call.x}, [&]<class P>(P) {
+    using T = typename P::Element;
+    start(sum_moments<P>, tiling, frame, extent, frame.at.pixels<T>(call.x), partials);
+    start(finish_statistics<T>, tile_channels(extent.channels), frame, extent, frame.at.of<T>(call.x), partials,
+          frame.at.statistics(call));
+  });
+}
+
+void launch(const kernel::Activate& call, const Frame& frame) {
+  with_pack({call.x, call.residual, call.y}, [&]<class P>(P) {
+    using T = typename P::Element;
+    const Tiling tiling = tile_pixels(call.x, P::width, forward_residents * frame.multiprocessors, depth);
+    with_activation(call.activation, [&](auto kind) {
+      start(activate_pixels<P, decltype(kind)::value>, tiling, frame, call.x, frame.at.terms(call.terms),
+            frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.residual), frame.at.pixels<T>(call.y));
+    });
+  });
+}
+
+void launch(const kernel::ActivateBackward& call, const Frame& frame) {
+  const Extent extent = call.x;
+  const Tiling tiling = tiling_of(call, frame.multiprocessors);
+  const Partials partials = {reinterpret_cast<Sums*>(frame.workspace), static_cast<int>(tiling.grid.x)};
+  auto* lines = reinterpret_cast<Line*>(partials.sums + int64_t{extent.channels} * partials.rows);
+  const ChannelGradients totals = {frame.at.of<float>(call.dbias), frame.at.of<float>(call.dscale)};
+  with_pack({call.x, call.dy, call.more_dy}, [&]<class P>(P) {
+    using T = typename P::Element;
+    const BackwardOperands<P> in = {frame.at.terms(call.terms), frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.dy),
+                                    frame.at.pixels<T>(call.more_dy)};
+    with_activation(call.activation, [&](auto kind) {
+      start(sum_gradients<P, decltype(kind)::value>, tiling, frame, extent, in, partials);
+      start(finish_gradients, tile_channels(extent.channels), frame, extent, in.terms, partials, totals, lines);
+      start(write_gradients<P, decltype(kind)::value>, tiling, frame, extent, in, lines);
+    });
+  });
+}
+
+}  // namespace snugnet::cuda

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "runtime/addresses.hpp"
+
+// Our own CUDA kernels. None adds floats atomically, so each gives the same bits every time on one kind of card.
+namespace snugnet::cuda {
+
+/// The memory of one call, and where it runs.
+struct Frame {
+  const Addresses& at;
+  std::byte* workspace;
+  cudaStream_t stream;
+  int multiprocessors;
+};
+
+template <class Kind>
+Bytes workspace_bytes(const Kind&, int /*multiprocessors*/) {
+  return 0;
+}
+Bytes workspace_bytes(const kernel::MeasureBatch& call, int multiprocessors);
+Bytes workspace_bytes(const kernel::ActivateBackward& call, int multiprocessors);
+Bytes workspace_bytes(const kernel::YoloLoss& call, int multiprocessors);
+
+void launch(const kernel::LoadImages& call, const Frame& frame);
+void launch(const kernel::Clear& call, const Frame& frame);
+void launch(const kernel::Sum& call, const Frame& frame);
+void launch(const kernel::Drop& call, const Frame& frame);
+void launch(const kernel::MeasureBatch& call, const Frame& frame);
+void launch(const kernel::Activate& call, const Frame& frame);
+void launch(const kernel::ActivateBackward& call, const Frame& frame);
+void launch(const kernel::Pool& call, const Frame& frame);
+void launch(const kernel::PoolBackward& call, const Frame& frame);
+void launch(const kernel::Enlarge& call, const Frame& frame);
+void launch(const kernel::EnlargeBackward& call, const Frame& frame);
+void launch(const kernel::YoloLoss& call, const Frame& frame);
+void launch(const kernel::YoloDecode& call, const Frame& frame);
+void launch(const kernel::Accumulate& call, const Frame& frame);
+void launch(const kernel::Update& call, const Frame& frame);
+void launch(const kernel::AdjustLossScale& call, const Frame& frame);
+
+/// Throws unless this build has kernels for the current card.
+void check_kernels_load();
+
+}  // namespace snugnet::cuda

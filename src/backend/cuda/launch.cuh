@@ -1,0 +1,148 @@
+#pragma once
+
+// How kernels divide their work, and how they are started.
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "backend/cuda/check.hpp"
+#include "backend/cuda/kernels.hpp"
+
+namespace snugnet::cuda {
+
+inline constexpr int block_threads = 256;
+inline constexpr int widest_access = 16;  // bytes
+
+struct Tiling {
+  dim3 grid;
+  dim3 block;
+};
+
+template <class... Parameters, class... Arguments>
+void start(void (*kernel)(Parameters...), const Tiling& tiling, const Frame& frame, const Arguments&... arguments) {
+  kernel<<<tiling.grid, tiling.block, 0, frame.stream>>>(arguments...);
+  check(cudaGetLastError(), "starting a kernel");
+}
+
+/// Calls `body` with a value of the C++ type that stands for `type`.
+template <class Body>
+void with_element(DataType type, const Body& body) {
+  if (type == DataType::bf16) return body(__nv_bfloat16{});
+  if (type == DataType::fp16) return body(__half{});
+  body(float{});
+}
+
+// Flat work: a thread for each index.
+
+inline Tiling tile_indices(int64_t count, int multiprocessors) {
+  return {static_cast<unsigned>(std::min<int64_t>(divide_up(count, block_threads), 32 * multiprocessors)),
+          block_threads};
+}
+
+template <class Body>
+__device__ __forceinline__ void for_each_index(int64_t count, const Body& body) {
+  const int64_t threads = int64_t{gridDim.x} * blockDim.x;
+  for (int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; index < count; index += threads) body(index);
+}
+
+// Work on tensors: each thread keeps one pack of channels, and strides over the pixels.
+
+/// Neighbouring channels that move in one access.
+template <class T, int count>
+struct alignas(sizeof(T) * count) Pack {
+  using Element = T;
+  static constexpr int width = count;
+
+  T values[count];
+
+  __device__ __forceinline__ float operator[](int index) const { return values[index]; }
+
+  __device__ __forceinline__ static Pack load(Pixels<T> from, int64_t pixel, int channel) {
+    return *reinterpret_cast<const Pack*>(from[pixel] + channel);
+  }
+
+  /// Stores value(0), value(1) and so on.
+  template <class Value>
+  __device__ __forceinline__ static void store(Pixels<T> to, int64_t pixel, int channel, const Value& value) {
+    Pack pack;
+#pragma unroll
+    for (int index = 0; index < count; ++index) pack.values[index] = value(index);
+    *reinterpret_cast<Pack*>(to[pixel] + channel) = pack;
+  }
+};
+
+template <class P>
+using PixelsOf = Pixels<typename P::Element>;
+
+/// The first view gives the type. Packs are as wide as an access can be if every view allows it, else one channel.
+inline int pack_width(std::initializer_list<View> views) {
+  const Bytes size = size_of(views.begin()->type);
+  const int width = static_cast<int>(widest_access / size);
+  const bool aligned = std::ranges::all_of(views, [&](const View& view) {
+    return view.shape.channels % width == 0 && view.pitch % width == 0 && view.offset % widest_access == 0;
+  });
+  return aligned ? width : 1;
+}
+
+/// Calls `body` with a Pack that suits all the views.
+template <class Body>
+void with_pack(std::initializer_list<View> views, const Body& body) {
+  with_element(views.begin()->type, [&]<class T>(T) {
+    if (pack_width(views) == 1) return body(Pack<T, 1>{});
+    body(Pack<T, widest_access / sizeof(T)>{});
+  });
+}
+
+struct Extent {
+  int64_t pixels;
+  int channels;
+
+  Extent(const View& view) : pixels(view.pixels()), channels(static_cast<int>(view.shape.channels)) {}
+};
+
+inline constexpr int most_packs_in_block = 32;
+
+/// At most `blocks` blocks, and fewer if threads would get under `pixels_per_thread` each.
+inline Tiling tile_pixels(Extent extent, int width, int blocks, int pixels_per_thread = 1) {
+  const int packs = extent.channels / width;
+  const int64_t columns = divide_up(packs, most_packs_in_block);
+  const int64_t across = divide_up(packs, columns);
+  const int64_t down = block_threads / across;
+  const int64_t rows =
+      std::min(divide_up(extent.pixels, down * pixels_per_thread), std::max<int64_t>(blocks / columns, 1));
+  return {dim3(rows, columns), dim3(across, down)};
+}
+
+/// This thread's first channel. It may lie past the last.
+template <class P>
+__device__ __forceinline__ int own_channel() {
+  return (blockIdx.y * blockDim.x + threadIdx.x) * P::width;
+}
+
+/// Calls use(pixel, load(pixel)) for this thread's pixels, with `depth` loads in flight before the first use.
+template <class P, int depth, class Load, class Use>
+__device__ __forceinline__ void stream_pixels(Extent extent, const Load& load, const Use& use) {
+  if (own_channel<P>() >= extent.channels) return;
+  const int64_t stride = int64_t{gridDim.x} * blockDim.y;
+  int64_t pixel = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+  for (; depth > 1 && pixel + (depth - 1) * stride < extent.pixels; pixel += depth * stride) {
+    decltype(load(pixel)) loaded[depth];
+#pragma unroll
+    for (int ahead = 0; ahead < depth; ++ahead) loaded[ahead] = load(pixel + ahead * stride);
+#pragma unroll
+    for (int ahead = 0; ahead < depth; ++ahead) use(pixel + ahead * stride, loaded[ahead]);
+  }
+#pragma unroll 1
+  for (; pixel < extent.pixels; pixel += stride) use(pixel, load(pixel));
+}
+
+template <class P, class Body>
+__device__ __forceinline__ void for_each_pixel(Extent extent, const Body& body) {
+  stream_pixels<P, 1>(
+      extent, [](int64_t) { return 0; }, [&](int64_t pixel, int) { body(pixel); });
+}
+
+}  // namespace snugnet::cuda
