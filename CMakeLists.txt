@@ -7,11 +7,13 @@ option(SNUGNET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 option(SNUGNET_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/settings.cmake)
+include(cmake/cuda.cmake)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(examples)
 
 if(SNUGNET_TESTS)
   enable_testing()

@@ -15,6 +15,8 @@ function(snugnet_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
+add_subdirectory(base)
+add_subdirectory(graph)
 add_subdirectory(formats)
 add_subdirectory(data)
 add_subdirectory(metrics)

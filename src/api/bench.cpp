@@ -1,0 +1,71 @@
+#include <algorithm>
+#include <cmath>
+
+#include "api/inputs.hpp"
+#include "api/job.hpp"
+#include "base/stopwatch.hpp"
+#include "data/shapes.hpp"
+#include "train/device_weights.hpp"
+#include "train/trainer.hpp"
+
+namespace snugnet {
+namespace {
+
+/// One mini-batch, drawn once and then only copied, so that drawing is no part of what is timed.
+class RepeatedSamples final : public SampleSource {
+ public:
+  RepeatedSamples(const SampleSource& source, const Shape& shape, const Recipe& recipe) {
+    for (int64_t index = 0; index < recipe.mini_batch; ++index) {
+      auto& [pixels, truths] = samples_.emplace_back(shape.channels * shape.height * shape.width, recipe.max_boxes);
+      source.draw(1, index, {shape, pixels, truths});
+    }
+  }
+
+  void draw(int64_t /*iteration*/, int64_t index, const SampleSlot& slot) const override {
+    const auto& [pixels, truths] = samples_[index % samples_.size()];
+    std::ranges::copy(pixels, slot.pixels.begin());
+    std::ranges::copy(truths, slot.truths.begin());
+  }
+
+ private:
+  std::vector<std::pair<std::vector<uint8_t>, std::vector<Truth>>> samples_;
+};
+
+}  // namespace
+
+BenchResult bench(const BenchRequest& request, const Options& options) {
+  constexpr int64_t boxes_per_image = 20;
+  constexpr double seconds_to_time = 3;
+  if (request.iterations && *request.iterations < 1) throw InputError("a benchmark needs at least one iteration");
+  Model model = read_detector(request.model, options);
+  model.recipe.schedule = {.rate = 1e-6};  // the same work at any rate, and no model diverges at this one
+  Job job = Job::for_training(model, options);
+  Executor& executor = job.start();
+  const PlanResult& forecast = job.forecast();
+  const uint64_t seed = options.seed.value_or(0);
+  upload_weights(executor, initial_weights(model.network, seed));
+
+  const Shape shape = {model.network.input.channels, forecast.height, forecast.width};
+  const RepeatedSamples samples(GeneratedShapes(model.network.classes(), boxes_per_image, boxes_per_image, seed), shape,
+                                model.recipe);
+  Workers workers;
+  Trainer trainer(executor, model, samples, workers, {seed, 0, shape.size()});
+  int64_t done = 0;
+  const auto time = [&](int64_t iterations) {
+    const Stopwatch stopwatch;
+    trainer.run_until(done += iterations, [](const IterationResult&) {});
+    return stopwatch.seconds();
+  };
+
+  const double warm_up = time(1);
+  const int64_t iterations = request.iterations.value_or(std::llround(std::ceil(seconds_to_time / warm_up)));
+  const double seconds = time(iterations);
+  return {forecast.device,
+          forecast.precision,
+          iterations,
+          static_cast<double>(iterations * forecast.batch) / seconds,
+          forecast.allocated_bytes,
+          job.measure()};
+}
+
+}  // namespace snugnet

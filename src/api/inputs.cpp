@@ -1,0 +1,74 @@
+#include "api/inputs.hpp"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "base/text.hpp"
+#include "formats/darknet_cfg.hpp"
+#include "formats/darknet_weights.hpp"
+
+namespace snugnet {
+namespace {
+
+bool machine_has_gpu() { return std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg"); }
+
+}  // namespace
+
+Model read_detector(const Path& file, const Options& options) {
+  std::vector<Override> overrides;
+  for (const auto& [key, value] : options.overrides) overrides.push_back({key, value});
+  Model model = read_darknet_cfg(file, overrides, options.warn);
+  if (model.network.heads().empty()) {
+    throw InputError({file.string()}, "this model has no [yolo] layer", "Snugnet runs YOLOv3, v4 and v7 detectors.");
+  }
+  return model;
+}
+
+Weights read_whole_weights(const Path& file, const Network& network) {
+  Weights weights = initial_weights(network, 0);
+  const int loaded = read_darknet_weights(file, network, weights);
+  for (int layer = loaded; layer < network.layer_count(); ++layer) {
+    if (weights.layers[layer].kernel.empty()) continue;
+    throw InputError({file.string()},
+                     fmt::format("these weights cover only {} of the model's {} layers", loaded, network.layer_count()),
+                     "Partial weights are a start for training. Give the file that training wrote.");
+  }
+  return weights;
+}
+
+uint64_t choose_seed(const Options& options) {
+  if (options.seed) return *options.seed;
+  return options.deterministic ? 0 : std::random_device()();
+}
+
+std::unique_ptr<Backend> choose_backend(const Options& options) {
+  const std::string device = lower_case(options.device);
+  const BackendSettings first = {0, options.deterministic};
+  if (device == "cpu" || device == "cuda") return open_backend(device, first);
+  if (device == "auto") {
+    try {
+      return open_backend("cuda", first);
+    } catch (const NoSuchDevice& absent) {
+      if (machine_has_gpu()) options.warn(fmt::format("using the CPU, because {}", absent.what()));
+      return open_backend("cpu", first);
+    }
+  }
+  const auto index = device.starts_with("cuda:") ? parse_integer(std::string_view(device).substr(5)) : std::nullopt;
+  if (!index || *index < 0 || *index > INT32_MAX) {
+    throw InputError(fmt::format("'{}' is not a device", options.device),
+                     "Choose auto, cpu, cuda, or cuda:N for GPU number N.");
+  }
+  return open_backend("cuda", {static_cast<int>(*index), options.deterministic});
+}
+
+DataType choose_precision(const Options& options, const Device& device) {
+  const std::string precision = lower_case(options.precision);
+  if (precision == "auto") return device.best_precision;
+  for (const DataType type : {DataType::fp32, DataType::bf16, DataType::fp16}) {
+    if (precision == name_of(type)) return type;
+  }
+  throw InputError(fmt::format("'{}' is not a precision", options.precision), "Choose auto, fp32, bf16 or fp16.");
+}
+
+}  // namespace snugnet

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace snugnet {
+
+struct MemoryPart {
+  std::string name;
+  int64_t bytes = 0;
+};
+
+struct PlanResult {
+  std::string device;  // "cpu" or "cuda:0"
+  std::string device_name;
+  std::string precision;
+  int64_t layers = 0;
+  int64_t parameters = 0;
+  int64_t batch = 0;
+  int64_t subdivisions = 0;
+  int64_t width = 0;  // the largest size that training uses
+  int64_t height = 0;
+
+  bool fits = false;
+  std::string advice;             // if it does not fit: why, and what would
+  int64_t budget_bytes = 0;       // `memory`, or else what is free less a margin
+  int64_t device_bytes = 0;       // on a GPU as nvidia-smi would show; on the CPU the arena
+  int64_t device_bytes_high = 0;  // a bound that the run will not pass
+  int64_t allocated_bytes = 0;    // the arena
+  int64_t unplanned_bytes = 0;    // the arena if no two tensors shared memory
+  int64_t floor_bytes = 0;        // the least `memory` that works
+  int64_t host_bytes = 0;         // weights and mini-batches on the host; the image cache comes on top
+  double slowdown = 1;            // against the fastest plan
+  std::vector<MemoryPart> parts;  // they add up to device_bytes
+};
+
+struct ClassResult {
+  std::string name;
+  double average_precision = 0;
+  int64_t truths = 0;
+  int64_t true_positives = 0;  // at the confidence threshold
+  int64_t false_positives = 0;
+};
+
+struct EvalResult {
+  double map50 = 0;  // a fraction
+  int64_t images = 0;
+  std::vector<ClassResult> classes;
+};
+
+struct BenchResult {
+  std::string device;
+  std::string precision;
+  int64_t iterations = 0;  // that were timed
+  double images_per_second = 0;
+  int64_t allocated_bytes = 0;
+  int64_t device_bytes = 0;  // the most that was measured
+};
+
+struct TrainResult {
+  std::string device;
+  std::string precision;
+  uint64_t seed = 0;
+  int64_t iterations = 0;       // the number of the last one
+  int64_t skipped_updates = 0;  // lost to an overflow in fp16
+  double first_loss = 0;
+  double loss = 0;
+  double images_per_second = 0;  // with loading, without validation and saving
+  int64_t allocated_bytes = 0;
+  int64_t device_bytes = 0;     // the most that was measured
+  std::optional<double> map50;  // of the final weights, if there is a validation set
+  std::filesystem::path weights;
+};
+
+struct Progress {
+  int64_t iteration = 0;
+  int64_t iterations = 0;
+  double loss = 0;
+  double average_loss = 0;
+  double learning_rate = 0;
+  double images_per_second = 0;
+  double seconds_left = 0;
+  int64_t device_bytes = 0;
+};
+
+struct DetectedObject {
+  int class_id = 0;
+  std::string name;
+  float confidence = 0;
+  std::array<float, 4> box = {};  // centre x, centre y, width, height, as fractions of the image
+};
+
+struct ImageResult {
+  std::filesystem::path path;
+  std::optional<std::filesystem::path> drawing;
+  std::vector<DetectedObject> objects;  // the most confident first
+};
+
+struct PredictResult {
+  std::vector<ImageResult> images;
+};
+
+}  // namespace snugnet

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "api/results.hpp"
+
+namespace snugnet {
+
+// Each gives one JSON object and a line end. Keys may be added in later releases, but never renamed or removed.
+
+std::string as_json(const PlanResult& result);
+std::string as_json(const TrainResult& result);
+std::string as_json(const EvalResult& result);
+std::string as_json(const PredictResult& result);
+std::string as_json(const BenchResult& result);
+
+std::string failure_as_json(std::string_view message, int exit_code);
+
+}  // namespace snugnet

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "api/results.hpp"
+
+namespace snugnet {
+
+// Results for people. Each ends in a line end.
+
+std::string as_text(const PlanResult& result);
+std::string as_text(const TrainResult& result);
+std::string as_text(const EvalResult& result);
+std::string as_text(const PredictResult& result);
+std::string as_text(const BenchResult& result);
+
+// Single lines for a run under way, without a line end.
+
+std::string start_line(const PlanResult& plan);
+std::string progress_line(const Progress& progress);
+std::string validation_line(int64_t iteration, const EvalResult& result);
+
+}  // namespace snugnet

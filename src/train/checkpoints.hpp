@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "data/data_file.hpp"
+#include "graph/recipe.hpp"
+
+namespace snugnet {
+
+/// When a run validates and saves, and under which names. All of it is as in Darknet.
+class Checkpoints {
+ public:
+  /// `training_images` sets how often to validate; `validates` is whether there is a validation set.
+  Checkpoints(Path folder, const Path& model_file, const DataFile& data, const Recipe& recipe, int64_t training_images,
+              bool validates);
+
+  /// `tag` is "last", "best", "final" or an iteration.
+  Path file(std::string_view tag) const;
+
+  /// The first iteration after this one at which something may be due.
+  int64_t next_stop(int64_t iteration) const;
+
+  bool validation_due(int64_t iteration) const;
+  std::vector<Path> files_due(int64_t iteration) const;
+
+ private:
+  Path folder_;
+  std::string base_;
+  int64_t iterations_;
+  int64_t burn_in_;
+  int64_t numbered_every_;
+  int64_t last_every_;
+  int64_t validate_every_;  // 0: never
+};
+
+}  // namespace snugnet

@@ -1,0 +1,86 @@
+#include "train/device_weights.hpp"
+
+#include <algorithm>
+
+namespace snugnet {
+namespace {
+
+/// Calls pair(host index, device index) for each value of a kernel. The device's has channels last, and padding.
+template <class Pair>
+void pair_kernel_values(const LayerWeights& layer, const View& kernel, const Pair& pair) {
+  const int64_t filters = std::ssize(layer.bias);
+  const int64_t area = kernel.shape.height * kernel.shape.width;
+  const int64_t channels = std::ssize(layer.kernel) / filters / area;
+  int64_t host = 0;
+  for (int64_t filter = 0; filter < filters; ++filter) {
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      for (int64_t cell = 0; cell < area; ++cell) pair(host++, (filter * area + cell) * kernel.pitch + channel);
+    }
+  }
+}
+
+/// Calls pair(view, host vector) for each of a layer's per-channel blocks.
+template <class AnyLayerWeights, class Pair>
+void pair_vectors(const Parameters& parameters, AnyLayerWeights& layer, const Pair& pair) {
+  pair(parameters.bias, layer.bias);
+  if (!parameters.scale) return;
+  pair(parameters.scale, layer.scale);
+  pair(parameters.rolling_mean, layer.mean);
+  pair(parameters.rolling_variance, layer.variance);
+}
+
+View master_kernel(const Parameters& parameters) { return parameters.values.range(0, parameters.kernel.elements()); }
+
+void write_padded(Executor& executor, const View& to, std::vector<float> values) {
+  values.resize(to.elements());
+  executor.write(to, values);
+}
+
+}  // namespace
+
+void upload_weights(Executor& executor, const Weights& weights) {
+  const Step& step = executor.step();
+  for (size_t index = 0; index < step.parameters.size(); ++index) {
+    const Parameters& parameters = step.parameters[index];
+    const LayerWeights& layer = weights.layers[index];
+    if (!parameters.kernel) continue;
+    std::vector<float> kernel(parameters.kernel.elements());
+    pair_kernel_values(layer, parameters.kernel,
+                       [&](int64_t host, int64_t device) { kernel[device] = layer.kernel[host]; });
+    executor.write(parameters.kernel, kernel);
+    pair_vectors(parameters, layer,
+                 [&](const View& view, const auto& values) { write_padded(executor, view, values); });
+    if (!parameters.values) continue;
+    if (is_half(parameters.kernel.type)) executor.write(master_kernel(parameters), kernel);
+    write_padded(executor, parameters.velocity, {});
+    if (parameters.gradient != parameters.velocity) write_padded(executor, parameters.gradient, {});
+  }
+  if (step.loss_scale) {
+    const LossScale fresh;
+    executor.upload(step.loss_scale, &fresh);
+    executor.wait();
+  }
+}
+
+void download_weights(Executor& executor, Weights& weights) {
+  for (size_t index = 0; index < weights.layers.size(); ++index) {
+    const Parameters& parameters = executor.step().parameters[index];
+    LayerWeights& layer = weights.layers[index];
+    if (!parameters.values) continue;
+    const std::vector<float> kernel = executor.read(master_kernel(parameters));
+    pair_kernel_values(layer, parameters.kernel,
+                       [&](int64_t host, int64_t device) { layer.kernel[host] = kernel[device]; });
+    pair_vectors(parameters, layer, [&](const View& view, auto& values) {
+      std::copy_n(executor.read(view).begin(), values.size(), values.begin());
+    });
+  }
+}
+
+int64_t skipped_updates(Executor& executor) {
+  LossScale scale;
+  if (const View& view = executor.step().loss_scale) executor.download(view, &scale);
+  executor.wait();
+  return scale.skipped;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,104 @@
+#include "train/trainer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace snugnet {
+
+Bytes Trainer::staging_bytes(const Step& step) {
+  Bytes largest = 0;
+  for (const TrainingPass& pass : step.training)
+    largest = std::max(largest, pass.truths.extent() + pass.images.extent());
+  return slot_count * (largest + static_cast<Bytes>(sizeof(Header)));
+}
+
+Trainer::Trainer(Executor& executor, const Model& model, const SampleSource& samples, Workers& workers,
+                 const Settings& settings)
+    : executor_(executor),
+      model_(model),
+      samples_(samples),
+      workers_(workers),
+      settings_(settings),
+      next_(settings.iterations_done * model.recipe.subdivisions) {
+  for (Slot& slot : slots_) {
+    slot.memory = executor.backend().allocate_staging(staging_bytes(executor.step()) / slot_count);
+    slot.done = executor.backend().make_fence();
+  }
+  for (int ahead = 0; ahead < slot_count; ++ahead) draw(next_ + ahead);
+}
+
+Trainer::~Trainer() {
+  for (const Slot& slot : slots_) {
+    if (slot.drawn.valid()) slot.drawn.wait();
+  }
+}
+
+void Trainer::draw(int64_t mini_batch) {
+  const Recipe& recipe = model_.recipe;
+  const int64_t iteration = mini_batch / recipe.subdivisions + 1;
+  const int64_t first_image = mini_batch % recipe.subdivisions * recipe.mini_batch;
+  const Size size =
+      settings_.fixed_size.value_or(recipe.training_size(model_.network.input.size(), iteration, settings_.seed));
+  const std::vector<TrainingPass>& passes = executor_.step().training;
+  const auto pass = std::ranges::find_if(passes, [&](const TrainingPass& planned) {
+    return planned.size == size && planned.frozen_layers == recipe.frozen_layers(iteration);
+  });
+  ensure(pass != passes.end(), "every size and phase of training was planned");
+
+  Slot& slot = slot_of(mini_batch);
+  slot.pass = &*pass;
+  const auto rate = static_cast<float>(recipe.schedule.rate_at(iteration, settings_.seed));
+  slot.header() = {{settings_.seed, iteration, first_image, rate}, 0};
+  slot.drawn = workers_.for_each(recipe.mini_batch, [this, &slot, iteration, first_image](int64_t image) {
+    const View& images = slot.pass->images;
+    const int64_t bytes = images.extent() / images.images;
+    const int64_t boxes = model_.recipe.max_boxes;
+    samples_.draw(iteration, first_image + image,
+                  {images.shape, std::span(slot.images() + image * bytes, bytes),
+                   std::span(slot.truths() + image * boxes, boxes)});
+  });
+}
+
+void Trainer::submit(int64_t mini_batch) {
+  Slot& slot = slot_of(mini_batch);
+  const TrainingPass& pass = *slot.pass;
+  slot.drawn.get();
+  executor_.upload(executor_.step().scalars, &slot.header().scalars);
+  executor_.upload(pass.truths, slot.truths());
+  executor_.upload(pass.images, slot.images());
+  executor_.run(pass.learn);
+  executor_.download(pass.loss, &slot.header().loss);
+  if (ends_iteration(mini_batch)) executor_.run(pass.update);
+  slot.done->record();
+}
+
+std::optional<IterationResult> Trainer::retire(int64_t mini_batch) {
+  Slot& slot = slot_of(mini_batch);
+  slot.done->wait();
+  const auto [scalars, loss] = slot.header();
+  const Size size = slot.pass->size;
+  draw(mini_batch + slot_count);
+  if (!std::isfinite(loss)) {
+    throw Error(
+        fmt::format("the loss at iteration {} is not a finite number, so training has diverged", scalars.iteration),
+        "Lower learning_rate or raise burn_in. Checkpoints from before are untouched.");
+  }
+  loss_sum_ += loss;
+  if (!ends_iteration(mini_batch)) return std::nullopt;
+  const double mean_loss = std::exchange(loss_sum_, 0) / static_cast<double>(model_.recipe.batch());
+  return IterationResult{scalars.iteration, mean_loss, scalars.learning_rate, size};
+}
+
+void Trainer::run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration) {
+  const int64_t end = last * model_.recipe.subdivisions;
+  if (next_ < end) submit(next_);
+  for (; next_ < end; ++next_) {
+    if (next_ + 1 < end) submit(next_ + 1);
+    if (const auto result = retire(next_)) on_iteration(*result);
+  }
+}
+
+}  // namespace snugnet

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <future>
+#include <optional>
+
+#include "data/sample_source.hpp"
+#include "data/workers.hpp"
+#include "runtime/executor.hpp"
+
+namespace snugnet {
+
+struct IterationResult {
+  int64_t iteration = 0;  // from 1
+  double loss = 0;        // Darknet's figure, for one image
+  double learning_rate = 0;
+  Size size;
+};
+
+/// Feeds mini-batches to a training step. The workers draw several ahead, and the device always has the next one
+/// queued, so that neither waits for the other.
+class Trainer {
+ public:
+  struct Settings {
+    uint64_t seed = 0;
+    int64_t iterations_done = 0;
+    std::optional<Size> fixed_size;  // one of the recipe's sizes, in place of its draws
+  };
+
+  /// All the references must outlive the trainer.
+  Trainer(Executor& executor, const Model& model, const SampleSource& samples, Workers& workers,
+          const Settings& settings);
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+  ~Trainer();
+
+  /// Trains up to and including iteration `last`, and leaves the device idle. Throws if a loss is not finite.
+  void run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration);
+
+  /// The host memory that a trainer of this step takes.
+  static Bytes staging_bytes(const Step& step);
+
+ private:
+  /// The first bytes of a slot's memory. The truths and then the images follow.
+  struct Header {
+    StepScalars scalars;
+    float loss;
+  };
+
+  /// One mini-batch on its way.
+  struct Slot {
+    Memory memory = {nullptr, nullptr};
+    const TrainingPass* pass = nullptr;
+    std::future<void> drawn;
+    std::unique_ptr<Fence> done;
+
+    Header& header() const { return *reinterpret_cast<Header*>(memory.get()); }
+    Truth* truths() const { return reinterpret_cast<Truth*>(memory.get() + sizeof(Header)); }
+    uint8_t* images() const { return reinterpret_cast<uint8_t*>(truths()) + pass->truths.extent(); }
+  };
+
+  static constexpr int slot_count = 4;
+
+  // Mini-batches are counted from the start of the whole run.
+  Slot& slot_of(int64_t mini_batch) { return slots_[mini_batch % slot_count]; }
+  bool ends_iteration(int64_t mini_batch) const { return (mini_batch + 1) % model_.recipe.subdivisions == 0; }
+  void draw(int64_t mini_batch);
+  void submit(int64_t mini_batch);
+  std::optional<IterationResult> retire(int64_t mini_batch);
+
+  Executor& executor_;
+  const Model& model_;
+  const SampleSource& samples_;
+  Workers& workers_;
+  Settings settings_;
+  std::array<Slot, slot_count> slots_;
+  int64_t next_;
+  double loss_sum_ = 0;
+};
+
+}  // namespace snugnet
