@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 
@@ -100,6 +102,20 @@ Shape YoloHead::output_shape(std::span<const Shape> inputs) const {
                      fmt::format("Set filters={} in the convolution before it.", needed));
   }
   return only(inputs);
+}
+
+YoloGrid YoloHead::grid(Size cells, Size input) const {
+  YoloGrid plain = {.rows = static_cast<int>(cells.height),
+                    .columns = static_cast<int>(cells.width),
+                    .classes = static_cast<int>(classes),
+                    .anchor_count = static_cast<int>(anchors.size()),
+                    .mask_count = static_cast<int>(mask.size()),
+                    .coding = coding};
+  std::ranges::transform(anchors, plain.anchors, [&](const Anchor& anchor) {
+    return Anchor{anchor.width / static_cast<float>(input.width), anchor.height / static_cast<float>(input.height)};
+  });
+  std::ranges::copy(mask, plain.mask);
+  return plain;
 }
 
 }  // namespace snugnet

@@ -7,7 +7,7 @@
 
 #include "graph/shape.hpp"
 #include "maths/activation.hpp"
-#include "maths/yolo_rules.hpp"
+#include "maths/yolo_grid.hpp"
 
 namespace snugnet {
 
@@ -83,7 +83,8 @@ struct YoloHead {
   BoxCoding coding;
   YoloLossRules loss;
 
-  int64_t values_per_box() const { return 5 + classes; }
+  int64_t values_per_box() const { return value_first_class + classes; }
+  YoloGrid grid(Size cells, Size input) const;
   Shape output_shape(std::span<const Shape> inputs) const;
   bool operator==(const YoloHead&) const = default;
 };

@@ -1,7 +1,5 @@
 // One function for each kind of layer: its forward calls, what it keeps, and its backward calls.
 
-#include <algorithm>
-
 #include "step/pass.hpp"
 
 namespace snugnet {
@@ -188,24 +186,10 @@ Backward lower_layer(Pass& pass, const Dropout& dropout) {
   return simple_backward(pass, drop);
 }
 
-YoloGrid grid_of(const YoloHead& head, Size cells, Size input) {
-  YoloGrid grid = {.rows = static_cast<int>(cells.height),
-                   .columns = static_cast<int>(cells.width),
-                   .classes = static_cast<int>(head.classes),
-                   .anchor_count = static_cast<int>(head.anchors.size()),
-                   .mask_count = static_cast<int>(head.mask.size()),
-                   .coding = head.coding};
-  std::ranges::transform(head.anchors, grid.anchors, [&](const Anchor& anchor) {
-    return Anchor{anchor.width / static_cast<float>(input.width), anchor.height / static_cast<float>(input.height)};
-  });
-  std::ranges::copy(head.mask, grid.mask);
-  return grid;
-}
-
 /// Keeps its input. The loss waits for the backward pass, so that its gradient is not held meanwhile.
 Backward lower_layer(Pass& pass, const YoloHead& head) {
   const View x = pass.input();
-  const YoloGrid grid = grid_of(head, x.shape.size(), pass.spec().size);
+  const YoloGrid grid = head.grid(x.shape.size(), pass.spec().size);
   if (!pass.spec().training) {
     pass.emit(kernel::YoloDecode{grid, x, pass.take_boxes(grid.slots_per_image() * grid.values_per_box())});
   }

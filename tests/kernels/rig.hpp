@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <random>
+#include <string>
+
+#include "reference/memory.hpp"
+#include "runtime/backend.hpp"
+
+namespace snugnet::testing {
+
+/// Says that `gradient` after the kernel, less its value before if it `accumulates`, is the derivative of
+/// `objective` with respect to `variable`.
+struct Derivative {
+  std::function<double(reference::Memory&)> objective;
+  View variable;
+  View gradient;
+  bool accumulates = false;
+};
+
+/// The operands of one kernel, with random contents that are exact in their type.
+class Rig {
+ public:
+  explicit Rig(DataType precision) : precision_(precision) {}
+
+  DataType precision() const { return precision_; }
+  reference::Memory& memory() { return memory_; }
+  double uniform(double low, double high) { return std::uniform_real_distribution(low, high)(random_); }
+
+  /// With a margin, the view is the middle of a wider tensor, with that many channels on each side.
+  View tensor(int64_t images, const Shape& shape, int64_t margin = 0, double low = -2, double high = 2);
+  View floats(int64_t length, double low = -1, double high = 1);
+  void fill(const View& view, const std::function<double()>& value);
+
+  /// Adds a check by finite differences, whose objective is the sum of `weights` times `y` after `forward`.
+  void differentiate(const std::vector<Kernel>& forward, const View& y, const std::vector<View>& weights,
+                     const View& variable, const View& gradient, bool accumulates = false);
+  void differentiate(const Derivative& derivative) { derivatives_.push_back(derivative); }
+
+  /// Runs each of the kernel's engines between guard bytes, and holds the results against the reference.
+  void check(Backend& backend, const Kernel& kernel);
+
+ private:
+  void check_derivative(const Derivative& derivative, const reference::Memory& before, reference::Memory& after);
+
+  DataType precision_;
+  reference::Memory memory_;
+  std::vector<Derivative> derivatives_;
+  std::mt19937 random_{1};
+};
+
+struct KernelCase {
+  std::string name;
+  std::function<Kernel(Rig&)> build;
+};
+
+/// The one table for every backend and precision.
+std::vector<KernelCase> kernel_cases();
+
+/// Its part for the heads.
+std::vector<KernelCase> yolo_cases();
+
+}  // namespace snugnet::testing

@@ -1,0 +1,250 @@
+#include <cmath>
+#include <functional>
+
+#include "maths/dropout.hpp"
+#include "reference/memory.hpp"
+
+namespace snugnet::reference {
+namespace {
+
+constexpr double epsilon = 1e-5;
+
+double activation_of(Activation kind, double x) {
+  switch (kind) {
+    case Activation::linear: return x;
+    case Activation::relu: return std::max(x, 0.0);
+    case Activation::leaky: return std::max(x, 0.1 * x);
+    case Activation::logistic: return 1 / (1 + std::exp(-x));
+    case Activation::swish: return x / (1 + std::exp(-x));
+    case Activation::mish: return x * std::tanh(std::log1p(std::exp(x)));
+  }
+  return NAN;
+}
+
+/// Taken from the left, which gives a kink at 0 its lower slope.
+double slope_of(Activation kind, double x) {
+  constexpr double step = 1e-8;
+  return (activation_of(kind, x) - activation_of(kind, x - step)) / step;
+}
+
+void fill(Memory& memory, const View& view, const std::function<double(int64_t)>& value) {
+  for (int64_t index = 0; index < view.elements(); ++index) memory.at(view, index) = value(index);
+}
+
+void clear(Memory& memory, const View& view) {
+  fill(memory, view, [](int64_t) { return 0.0; });
+}
+
+/// Calls tie(large index, small index, position) for each cell of each window of `large`, in every channel.
+void for_each_tie(const WindowWalk& walk, const View& large, const View& small,
+                  const std::function<void(int64_t, int64_t, int)>& tie) {
+  const auto [channels, height, width] = large.shape;
+  for (int64_t index = 0; index < small.elements(); ++index) {
+    const int64_t pixel = index / channels;
+    const int64_t image = pixel / small.shape.width / small.shape.height;
+    for (int position = 0; position < walk.down.size * walk.across.size; ++position) {
+      const int64_t row = pixel / small.shape.width % small.shape.height * walk.down.stride - walk.down.padding +
+                          position / walk.across.size;
+      const int64_t column =
+          pixel % small.shape.width * walk.across.stride - walk.across.padding + position % walk.across.size;
+      if (row < 0 || row >= height || column < 0 || column >= width) continue;
+      tie(((image * height + row) * width + column) * channels + index % channels, index, position);
+    }
+  }
+}
+
+void run(const kernel::LoadImages& call, Memory& memory) {
+  const int64_t given = call.bytes.shape.channels;
+  const int64_t stored = call.y.shape.channels;
+  fill(memory, call.y, [&](int64_t index) {
+    return index % stored < given ? memory.at(call.bytes, index / stored * given + index % stored) / 255 : 0;
+  });
+}
+
+void run(const kernel::Clear& call, Memory& memory) { clear(memory, call.y); }
+
+void run(const kernel::Sum& call, Memory& memory) {
+  fill(memory, call.y, [&](int64_t index) { return memory.at(call.a, index) + memory.value_or(call.b, index, 0); });
+}
+
+void run(const kernel::Convolve& call, Memory& memory) {
+  using kernel::Direction;
+  const Direction direction = call.direction;
+  const Window& window = call.window;
+  if (!call.accumulate) {
+    clear(memory, direction == Direction::forward          ? call.y
+                  : direction == Direction::input_gradient ? call.x
+                                                           : call.weights);
+  }
+  const auto [filters, height, width] = call.y.shape;
+  const int64_t group_channels = call.weights.shape.channels;
+  for (int64_t index = 0; index < call.y.elements(); ++index) {
+    const int64_t filter = index % filters;
+    const int64_t pixel = index / filters;
+    const int64_t first_channel = filter / (filters / call.groups) * group_channels;
+    double& y = memory.at(call.y, index);
+    for (int64_t down = 0; down < window.size.height; ++down) {
+      for (int64_t across = 0; across < window.size.width; ++across) {
+        const int64_t row =
+            pixel / width % height * window.stride.height - window.padding.top + down * window.dilation.height;
+        const int64_t column =
+            pixel % width * window.stride.width - window.padding.left + across * window.dilation.width;
+        if (row < 0 || row >= call.x.shape.height || column < 0 || column >= call.x.shape.width) continue;
+        double* x = &memory.at(call.x, pixel / width / height, row, column, first_channel);
+        double* weights = &memory.at(call.weights, filter, down, across, 0);
+        for (int64_t channel = 0; channel < group_channels; ++channel) {
+          if (direction == Direction::forward) y += x[channel] * weights[channel];
+          if (direction == Direction::input_gradient) x[channel] += y * weights[channel];
+          if (direction == Direction::kernel_gradient) weights[channel] += y * x[channel];
+        }
+      }
+    }
+  }
+}
+
+double channel_mean(const View& view, int64_t channel, const std::function<double(int64_t)>& value) {
+  double sum = 0;
+  for (int64_t pixel = 0; pixel < view.pixels(); ++pixel) sum += value(pixel * view.shape.channels + channel);
+  return sum / static_cast<double>(view.pixels());
+}
+
+void run(const kernel::MeasureBatch& call, Memory& memory) {
+  const auto count = static_cast<double>(call.x.pixels());
+  for (int64_t channel = 0; channel < call.x.shape.channels; ++channel) {
+    const double mean = channel_mean(call.x, channel, [&](int64_t index) { return memory.at(call.x, index); });
+    const double variance =
+        channel_mean(call.x, channel, [&](int64_t index) { return std::pow(memory.at(call.x, index) - mean, 2); });
+    memory.at(call.mean, channel) = mean;
+    memory.at(call.variance, channel) = variance;
+    if (!call.rolling_mean) continue;
+    double& rolling_mean = memory.at(call.rolling_mean, channel);
+    double& rolling_variance = memory.at(call.rolling_variance, channel);
+    rolling_mean = 0.99 * rolling_mean + 0.01 * mean;
+    rolling_variance = 0.99 * rolling_variance + 0.01 * variance * count / std::max(count - 1, 1.0);
+  }
+}
+
+double normalised(Memory& memory, const kernel::Terms& terms, const View& x, int64_t index) {
+  const int64_t channel = index % x.shape.channels;
+  if (!terms.scale) return memory.at(x, index);
+  return (memory.at(x, index) - memory.at(terms.mean, channel)) /
+         std::sqrt(memory.at(terms.variance, channel) + epsilon);
+}
+
+double before_activation(Memory& memory, const kernel::Terms& terms, const View& x, int64_t index) {
+  const int64_t channel = index % x.shape.channels;
+  return memory.value_or(terms.scale, channel, 1) * normalised(memory, terms, x, index) +
+         memory.value_or(terms.bias, channel, 0);
+}
+
+void run(const kernel::Activate& call, Memory& memory) {
+  fill(memory, call.y, [&](int64_t index) {
+    return activation_of(call.activation, before_activation(memory, call.terms, call.x, index)) +
+           memory.value_or(call.residual, index, 0);
+  });
+}
+
+void run(const kernel::ActivateBackward& call, Memory& memory) {
+  const kernel::Terms& terms = call.terms;
+  const auto x_hat = [&](int64_t index) { return normalised(memory, terms, call.x, index); };
+  const auto gradient = [&](int64_t index) {
+    return (memory.at(call.dy, index) + memory.value_or(call.more_dy, index, 0)) *
+           slope_of(call.activation, before_activation(memory, terms, call.x, index));
+  };
+  const int64_t channels = call.x.shape.channels;
+  const auto count = static_cast<double>(call.x.pixels());
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const double mean = channel_mean(call.x, channel, gradient);
+    const double moment = channel_mean(call.x, channel, [&](int64_t index) { return gradient(index) * x_hat(index); });
+    if (call.dbias) memory.at(call.dbias, channel) += count * mean;
+    if (call.dscale) memory.at(call.dscale, channel) += count * moment;
+    for (int64_t index = channel; index < call.x.elements(); index += channels) {
+      memory.at(call.x, index) = !terms.scale ? gradient(index)
+                                              : memory.at(terms.scale, channel) /
+                                                    std::sqrt(memory.at(terms.variance, channel) + epsilon) *
+                                                    (gradient(index) - mean - x_hat(index) * moment);
+    }
+  }
+}
+
+void run(const kernel::Pool& call, Memory& memory) {
+  fill(memory, call.y, [](int64_t) { return -HUGE_VAL; });
+  for_each_tie(call.walk, call.x, call.y, [&](int64_t from, int64_t to, int position) {
+    if (memory.at(call.x, from) <= memory.at(call.y, to)) return;
+    memory.at(call.y, to) = memory.at(call.x, from);
+    if (call.winners) memory.at(call.winners, to) = position;
+  });
+}
+
+void run(const kernel::PoolBackward& call, Memory& memory) {
+  clear(memory, call.dx);
+  for_each_tie(call.walk, call.dx, call.dy, [&](int64_t from, int64_t to, int position) {
+    if (memory.at(call.winners, to) == position) memory.at(call.dx, from) += memory.at(call.dy, to);
+  });
+}
+
+void run(const kernel::Enlarge& call, Memory& memory) {
+  for_each_tie(call.walk, call.y, call.x, [&](int64_t copy, int64_t source, int) {
+    memory.at(call.y, copy) = call.gain * memory.at(call.x, source);
+  });
+}
+
+void run(const kernel::EnlargeBackward& call, Memory& memory) {
+  clear(memory, call.dx);
+  for_each_tie(call.walk, call.dy, call.dx, [&](int64_t copy, int64_t source, int) {
+    memory.at(call.dx, source) += call.gain * memory.at(call.dy, copy);
+  });
+}
+
+/// The mask is the product's own, since it has no other definition. Its statistics have a test of their own.
+void run(const kernel::Drop& call, Memory& memory) {
+  const auto scalars = memory.load<StepScalars>(call.scalars);
+  const int64_t per_image = call.x.elements() / call.x.images;
+  fill(memory, call.y, [&](int64_t index) {
+    const bool kept =
+        DropoutMask(scalars, call.layer, index / per_image, call.probability).factor(index % per_image) > 0;
+    return kept ? memory.at(call.x, index) / (1.0 - call.probability) : 0;
+  });
+}
+
+void run(const kernel::Accumulate& call, Memory& memory) {
+  fill(memory, call.total,
+       [&](int64_t index) { return memory.at(call.total, index) + memory.at(call.gradient, index); });
+  if (!call.loss_scale) return;
+  auto scale = memory.load<LossScale>(call.loss_scale);
+  for (int64_t index = 0; index < call.gradient.elements(); ++index) {
+    const auto size = static_cast<float>(std::abs(memory.at(call.gradient, index)));
+    scale.largest = std::isfinite(size) ? std::max(scale.largest, size) : INFINITY;
+  }
+  memory.store(call.loss_scale, scale);
+}
+
+void run(const kernel::Update& call, Memory& memory) {
+  const double rate = memory.load<StepScalars>(call.scalars).learning_rate * call.rule.rate_scale;
+  const LossScale scale = call.loss_scale ? memory.load<LossScale>(call.loss_scale) : LossScale{1};
+  for (int64_t index = 0; index < call.values.elements() && std::isfinite(scale.largest); ++index) {
+    double& value = memory.at(call.values, index);
+    double& velocity = memory.at(call.velocity, index);
+    velocity += memory.value_or(call.gradient, index, 0) / scale.scale;
+    if (index < call.decaying) velocity += value * call.rule.decay * call.rule.batch;
+    value -= rate / call.rule.batch * velocity;
+    velocity *= call.rule.momentum;
+    if (call.working && index < call.decaying) memory.at(call.working, index) = value;
+  }
+  if (call.gradient) clear(memory, call.gradient);
+}
+
+/// The rule is the product's own, and has a test of its own.
+void run(const kernel::AdjustLossScale& call, Memory& memory) {
+  auto scale = memory.load<LossScale>(call.loss_scale);
+  scale.adjust();
+  memory.store(call.loss_scale, scale);
+}
+
+}  // namespace
+
+void run_kernel(const Kernel& kernel, Memory& memory) {
+  std::visit([&](const auto& kind) { run(kind, memory); }, kernel);
+}
+
+}  // namespace snugnet::reference
