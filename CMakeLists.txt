@@ -8,6 +8,7 @@ option(SNUGNET_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/settings.cmake)
 include(cmake/cuda.cmake)
+include(cmake/embed.cmake)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)

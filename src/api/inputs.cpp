@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
+#include "base/host_memory.hpp"
 #include "base/text.hpp"
 #include "formats/darknet_cfg.hpp"
 #include "formats/darknet_weights.hpp"
@@ -13,11 +15,23 @@ namespace {
 
 bool machine_has_gpu() { return std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg"); }
 
+bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting) {
+  return lower_case(trim(setting.first)) == "subdivisions" && lower_case(trim(setting.second)) == "auto";
+}
+
 }  // namespace
+
+bool wants_auto_subdivisions(const Options& options) {
+  return std::ranges::any_of(options.overrides, is_auto_subdivisions);
+}
+
+Bytes host_budget(const Options& options) { return options.host_memory.value_or(total_host_memory() / 2); }
 
 Model read_detector(const Path& file, const Options& options) {
   std::vector<Override> overrides;
-  for (const auto& [key, value] : options.overrides) overrides.push_back({key, value});
+  for (const auto& setting : options.overrides) {
+    if (!is_auto_subdivisions(setting)) overrides.push_back({setting.first, setting.second});
+  }
   Model model = read_darknet_cfg(file, overrides, options.warn);
   if (model.network.heads().empty()) {
     throw InputError({file.string()}, "this model has no [yolo] layer", "Snugnet runs YOLOv3, v4 and v7 detectors.");

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "api/forecast.hpp"
 #include "api/inputs.hpp"
-#include "train/detector.hpp"
-#include "train/trainer.hpp"
+#include "plan/card_costs.hpp"
 
 namespace snugnet {
 namespace {
@@ -14,134 +14,120 @@ namespace {
 /// Left alone when no budget is given, for the desktop and the driver.
 constexpr Bytes margin = 128 * mebibyte;
 
-std::vector<MemoryPart> parts_of(const Plan& plan, MemoryUse use, Bytes device_bytes) {
-  return {{"weights", use.by_role[Role::weights]},     {"optimiser", use.by_role[Role::optimiser]},
-          {"input", use.by_role[Role::input]},         {"activations", use.by_role[Role::activation]},
-          {"gradients", use.by_role[Role::gradient]},  {"workspace", use.by_role[Role::workspace]},
-          {"gaps", plan.arena_bytes - use.live_bytes}, {"context", device_bytes - plan.arena_bytes}};
-}
-
-Bytes host_bytes(const Network& network, const Step& step) {
-  Bytes weights = 0;
-  for (const WeightCounts& counts : weight_counts(network))
-    weights += counts.stored() * static_cast<Bytes>(sizeof(float));
-  return 2 * weights + Trainer::staging_bytes(step) + Detector::staging_bytes(step);  // a file being saved is a copy
+std::unique_ptr<Site> choose_site(const Options& options) {
+  if (!options.card) return choose_backend(options);
+  const Card& card = find_card(*options.card);
+  if (card.capability < oldest_capability) {
+    options.warn(fmt::format("the {} is too old for this build, which trains on Turing (GTX 16, RTX 20, T4) and newer",
+                             card.name));
+  }
+  return std::make_unique<AbsentCard>(card);
 }
 
 }  // namespace
 
-Job::Job(const Model& model, const Options& options)
-    : model_(model),
-      backend_(choose_backend(options)),
-      target_(backend_->target(choose_precision(options, backend_->device()))),
-      available_(backend_->used_bytes() + backend_->free_bytes()) {
-  const Device device = backend_->device();
-  const Size largest = model.recipe.training_sizes(model.network.input.size()).back();
-  forecast_ = {.device = device.id,
-               .device_name = device.name,
-               .precision = std::string(name_of(target_.precision)),
-               .layers = model.network.layer_count(),
-               .parameters = parameter_count(model.network),
-               .batch = model.recipe.batch(),
-               .subdivisions = model.recipe.subdivisions,
-               .width = largest.width,
-               .height = largest.height,
-               .budget_bytes = options.memory.value_or(std::max<Bytes>(available_ - margin, 0))};
-}
+Job::Job(const Options& options)
+    : site_(choose_site(options)),
+      target_(site_->target(choose_precision(options, site_->device()))),
+      rules_{host_budget(options), options.deterministic},
+      capacity_(site_->capacity_bytes()),
+      budget_(std::clamp<Bytes>(options.memory.value_or(capacity_ - (options.card ? 0 : margin)), 0,
+                                std::max<Bytes>(capacity_, 0))) {}
 
-Job Job::for_training(const Model& model, const Options& options) {
-  Job job(model, options);
-  if (!job.adopt(training_step(model, job.target_))) job.forecast_.advice = job.advise(job.forecast_.budget_bytes);
+Job Job::for_training(Model& model, const Options& options) {
+  Job job(options);
+  std::optional<Fitting> fitting(std::in_place, training_step(model, job.target_), *job.site_, job.rules_);
+  if (wants_auto_subdivisions(options) && fitting->floor_bytes() > job.budget_) {
+    if (const auto subdivisions = subdivisions_within(model, job.budget_, *job.site_, job.target_, job.rules_)) {
+      model = with_subdivisions(model, *subdivisions);
+      options.warn(fmt::format("subdivisions={} is the least that fits, so batch norm sees mini-batches of {}",
+                               *subdivisions, model.recipe.mini_batch));
+      fitting.emplace(training_step(model, job.target_), *job.site_, job.rules_);
+    }
+  }
+  job.adopt(model, *fitting);
   return job;
 }
 
 Job Job::for_inference(const Model& model, int64_t most_images, const Options& options) {
-  Job job(model, options);
-  for (int64_t images = most_images; images > 0; images /= 2) {
-    if (job.adopt(inference_step(model.network, images, job.target_))) return job;
+  Job job(options);
+  for (int64_t images = most_images;; images /= 2) {
+    Fitting fitting(inference_step(model.network, images, job.target_), *job.site_, job.rules_);
+    if (images > 1 && fitting.fastest_bytes() > job.budget_) continue;
+    job.adopt(model, fitting);
+    return job;
   }
-  job.forecast_.advice = job.advise(job.forecast_.budget_bytes);
-  return job;
 }
 
-bool Job::adopt(Step step) {
-  plan_ = make_plan(std::move(step), *backend_);
-  const MemoryUse use = memory_use(plan_);
-  const Footprint footprint = backend_->footprint(plan_);
-  forecast_.device_bytes = footprint.likely;
-  forecast_.device_bytes_high = footprint.most;
-  forecast_.floor_bytes = footprint.most;
-  forecast_.fits = footprint.most <= forecast_.budget_bytes;
-  forecast_.allocated_bytes = plan_.arena_bytes;
-  forecast_.unplanned_bytes = use.unplanned_bytes;
-  forecast_.host_bytes = host_bytes(model_.network, plan_.step);
-  forecast_.parts = parts_of(plan_, use, footprint.likely);
-  return forecast_.fits;
+void Job::adopt(const Model& model, Fitting& fitting) {
+  plan_ = fitting.plan(budget_);
+  forecast_ = describe_plan(model, site_->device(), fitting, plan_, budget_);
+  if (!forecast_.fits) forecast_.advice = advise(model);
 }
 
-std::optional<int64_t> Job::subdivisions_within(Bytes limit) const {
-  Model smaller = model_;
-  const int64_t batch = model_.recipe.batch();
-  for (int64_t subdivisions = model_.recipe.subdivisions + 1; subdivisions <= batch; ++subdivisions) {
-    // Memory falls no faster than the mini-batch, which rules most out without planning them.
-    if (batch % subdivisions != 0 || plan_.arena_bytes / subdivisions * model_.recipe.subdivisions > limit) continue;
-    smaller.recipe.subdivisions = subdivisions;
-    smaller.recipe.mini_batch = batch / subdivisions;
-    if (backend_->footprint(make_plan(training_step(smaller, target_), *backend_)).most <= limit) return subdivisions;
+std::string Job::advise(const Model& model) const {
+  const Bytes floor = forecast_.floor_bytes;
+  std::string advice = fmt::format("The least that works is {}", format_bytes(floor));
+  if (const int layer = forecast_.floor_layer; layer != no_layer) {
+    advice += fmt::format(", which is reached in {} at {}", model.network.describe(layer),
+                          model.network.layers[layer].origin.text());
   }
-  return std::nullopt;
-}
-
-std::string Job::advise(Bytes limit) const {
-  const MemoryUse use = memory_use(plan_);
-  std::string advice;
-  if (use.largest_layer != no_layer) {
-    advice =
-        fmt::format("The largest share, {}, is held by {} at {}.\n  ", format_bytes(use.largest_layer_bytes),
-                    model_.network.describe(use.largest_layer), model_.network.layers[use.largest_layer].origin.text());
+  advice += floor <= capacity_ ? fmt::format(".\n  --memory {}MiB would do. ", divide_up(floor, mebibyte))
+                               : fmt::format(".\n  The device has only {} to give. ", format_bytes(capacity_));
+  if (plan_.step.training.empty()) return advice + "A smaller width and height would need less.";
+  if (const auto subdivisions = subdivisions_within(model, budget_, *site_, target_, rules_)) {
+    return advice + fmt::format(
+                        "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, "
+                        "which changes the result.",
+                        *subdivisions, model.recipe.batch() / *subdivisions, model.recipe.mini_batch);
   }
-  if (forecast_.floor_bytes <= available_) {
-    advice += fmt::format("--memory {}MiB would do. ", divide_up(forecast_.floor_bytes, mebibyte));
+  if (const auto size = size_within(model, budget_, *site_, target_, rules_)) {
+    return advice + fmt::format("No subdivisions are enough, but --set width={} --set height={} fits.", size->width,
+                                size->height);
   }
-  const auto subdivisions = plan_.step.training.empty() ? std::nullopt : subdivisions_within(limit);
-  if (!subdivisions) return advice + "To need less, lower width and height, or that layer's filters.";
-  return advice + fmt::format(
-                      "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, "
-                      "which changes the result.",
-                      *subdivisions, model_.recipe.batch() / *subdivisions, model_.recipe.mini_batch);
+  return advice +
+         "Neither more subdivisions nor a smaller size alone is enough: check that layer's filters, or take a smaller "
+         "model.";
 }
 
 void Job::require_fit() const {
-  const std::string need = format_bytes(forecast_.floor_bytes);
-  if (!forecast_.fits) {
-    throw DoesNotFit(fmt::format("this job needs {} on {}, but may have only {}", need, forecast_.device,
-                                 format_bytes(forecast_.budget_bytes)),
-                     forecast_.advice);
-  }
-  if (forecast_.floor_bytes > available_) {
-    throw DoesNotFit(
-        fmt::format("this job needs {}, but {} has only {} free", need, forecast_.device, format_bytes(available_)),
-        advise(available_));
-  }
+  if (forecast_.fits) return;
+  throw DoesNotFit(fmt::format("this job does not fit in {} on {}", format_bytes(budget_), forecast_.device),
+                   forecast_.advice);
+}
+
+Backend& Job::backend() const {
+  auto* backend = dynamic_cast<Backend*>(site_.get());
+  if (backend == nullptr) throw InputError("a card from the catalogue can only be planned for", "Leave out --card.");
+  return *backend;
 }
 
 Executor& Job::start() {
   require_fit();
-  executor_ = std::make_unique<Executor>(*backend_, std::move(plan_));
+  executor_ = std::make_unique<Executor>(backend(), std::move(plan_));
   executor_->rehearse();
-  if (measure() > forecast_.budget_bytes) {
+  if (measure() > budget_) {
     throw DoesNotFit(fmt::format("the driver took more than was forecast: the job holds {}, but may have only {}",
-                                 format_bytes(most_measured_), format_bytes(forecast_.budget_bytes)),
+                                 format_bytes(most_measured_), format_bytes(budget_)),
                      "Raise --memory, and please report this with the name of the card.");
   }
   return *executor_;
 }
 
-Bytes Job::measure() { return most_measured_ = std::max(most_measured_, backend_->used_bytes()); }
+Bytes Job::measure() { return most_measured_ = std::max(most_measured_, backend().used_bytes()); }
 
-PlanResult plan(const Path& model_file, const Options& options) {
-  const Model model = read_detector(model_file, options);
+PlanResult plan(const std::filesystem::path& model_file, const Options& options) {
+  Model model = read_detector(model_file, options);
   return Job::for_training(model, options).forecast();
+}
+
+std::vector<CardInfo> cards() {
+  std::vector<CardInfo> infos;
+  for (const Card& card : card_catalogue()) {
+    infos.push_back({card.name, fmt::format("{}.{}", card.capability / 10, card.capability % 10), card.usable_bytes,
+                     card.measured, card.capability >= oldest_capability});
+  }
+  return infos;
 }
 
 }  // namespace snugnet

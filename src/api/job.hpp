@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "api/fitting.hpp"
 #include "api/snugnet.hpp"
 #include "runtime/executor.hpp"
 
@@ -10,14 +11,14 @@ namespace snugnet {
 /// A model on a device: planned as it is made, and holding its memory once started. Not public.
 class Job {
  public:
-  /// The model must outlive the job.
-  static Job for_training(const Model& model, const Options& options);
+  /// Under subdivisions=auto, raises the model's subdivisions as far as the budget demands.
+  static Job for_training(Model& model, const Options& options);
   /// Takes as many images at once, up to `most_images`, as the budget allows.
   static Job for_inference(const Model& model, int64_t most_images, const Options& options);
 
   const PlanResult& forecast() const { return forecast_; }
 
-  /// Throws DoesNotFit, with advice, unless the plan is within both the budget and what is free.
+  /// Throws DoesNotFit, with advice, if the budget is below the floor.
   void require_fit() const;
 
   /// Takes the memory, rehearses, and checks the forecast. The weights are still to be uploaded.
@@ -27,17 +28,17 @@ class Job {
   Bytes measure();
 
  private:
-  Job(const Model& model, const Options& options);
+  explicit Job(const Options& options);
 
-  /// Plans a step, and says whether it is within the budget.
-  bool adopt(Step step);
-  std::string advise(Bytes limit) const;
-  std::optional<int64_t> subdivisions_within(Bytes limit) const;
+  void adopt(const Model& model, Fitting& fitting);
+  std::string advise(const Model& model) const;
+  Backend& backend() const;
 
-  const Model& model_;
-  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Site> site_;
   Target target_;
-  Bytes available_;
+  PlannerRules rules_;
+  Bytes capacity_;
+  Bytes budget_;
   Plan plan_;
   PlanResult forecast_;
   std::unique_ptr<Executor> executor_;

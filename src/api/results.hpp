@@ -14,8 +14,17 @@ struct MemoryPart {
   int64_t bytes = 0;
 };
 
+/// A tensor that the backward pass needs.
+struct TensorPlan {
+  int layer = 0;  // -1: the input
+  std::string what;
+  int64_t bytes = 0;
+  std::string fate;  // "kept", "recomputed" or "offloaded"
+  std::string reason;
+};
+
 struct PlanResult {
-  std::string device;  // "cpu" or "cuda:0"
+  std::string device;  // "cpu", "cuda:0", or "card" for one from the catalogue
   std::string device_name;
   std::string precision;
   int64_t layers = 0;
@@ -27,15 +36,29 @@ struct PlanResult {
 
   bool fits = false;
   std::string advice;             // if it does not fit: why, and what would
-  int64_t budget_bytes = 0;       // `memory`, or else what is free less a margin
+  int64_t budget_bytes = 0;       // `memory`, but no more than is free; else what is free less a margin
   int64_t device_bytes = 0;       // on a GPU as nvidia-smi would show; on the CPU the arena
   int64_t device_bytes_high = 0;  // a bound that the run will not pass
   int64_t allocated_bytes = 0;    // the arena
   int64_t unplanned_bytes = 0;    // the arena if no two tensors shared memory
   int64_t floor_bytes = 0;        // the least `memory` that works
-  int64_t host_bytes = 0;         // weights and mini-batches on the host; the image cache comes on top
+  int64_t host_bytes = 0;         // offloaded tensors, weights and mini-batches; the image cache comes on top
   double slowdown = 1;            // against the fastest plan
   std::vector<MemoryPart> parts;  // they add up to device_bytes
+
+  int64_t fastest_bytes = 0;  // the least `memory` at which nothing is given up
+  int floor_layer = -1;       // whose turn it is when the floor is reached
+  int64_t recomputed_bytes = 0;
+  int64_t offloaded_bytes = 0;      // optimiser state included
+  std::vector<TensorPlan> tensors;  // at the largest size
+};
+
+struct CardInfo {
+  std::string name;
+  std::string capability;  // such as "7.5"
+  int64_t usable_bytes = 0;
+  bool measured = false;   // whether its memory figures were read off such a card
+  bool supported = false;  // whether this build can train on it
 };
 
 struct ClassResult {

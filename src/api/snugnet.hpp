@@ -16,7 +16,8 @@ struct Options {
   std::string precision = "auto";  // auto, fp32, bf16 or fp16
   std::optional<int64_t> memory;   // bytes
   std::optional<int64_t> host_memory;
-  std::optional<uint64_t> seed;  // if none: 0 where deterministic, else a fresh one
+  std::optional<std::string> card;  // only for plan
+  std::optional<uint64_t> seed;     // if none: 0 where deterministic, else a fresh one
   bool deterministic = false;
   std::vector<std::pair<std::string, std::string>> overrides;  // --set
   Warn warn = [](const std::string&) {};
@@ -24,6 +25,9 @@ struct Options {
 
 /// What training this model would take. A plan that does not fit is a result, not an exception.
 PlanResult plan(const std::filesystem::path& model, const Options& options = {});
+
+/// The catalogue behind Options::card.
+std::vector<CardInfo> cards();
 
 struct TrainRequest {
   std::filesystem::path data;

@@ -115,7 +115,7 @@ class Meter {
 
 TrainResult train(const TrainRequest& request, const Options& options) {
   constexpr float count_threshold = 0.25F;
-  const TrainingFiles files(request, options);
+  TrainingFiles files(request, options);
   const auto& [network, recipe] = files.model;
   const uint64_t seed = choose_seed(options);
   Job job = Job::for_training(files.model, options);
@@ -146,7 +146,8 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   }
   upload_weights(executor, weights);
 
-  const Bytes cache_bytes = options.host_memory.value_or(available_host_memory() / 4);
+  const Bytes cache_bytes =
+      std::min(host_budget(options) - executor.plan().host_arena_bytes, available_host_memory() / 2);
   const AugmentedSamples samples(files.training_set, recipe, seed, cache_bytes);
   auto iteration = static_cast<int64_t>(weights.images_seen / recipe.batch());
   Trainer trainer(executor, files.model, samples, workers, {seed, iteration});

@@ -20,6 +20,11 @@ std::optional<Bytes> read_figure(const char* file, std::string_view key = {}) {
 
 }  // namespace
 
+Bytes total_host_memory() {
+  const Bytes installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::min(installed, read_figure("/sys/fs/cgroup/memory.max").value_or(installed));
+}
+
 Bytes available_host_memory() {
   const auto kibibytes = read_figure("/proc/meminfo", "MemAvailable:");
   const Bytes available = kibibytes ? *kibibytes * kibibyte : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);

@@ -7,4 +7,7 @@ namespace snugnet {
 /// The memory that this process could take without swapping, within its container's limit if it has one.
 Bytes available_host_memory();
 
+/// All the memory of the machine or the container. Unlike what is available, it is the same from run to run.
+Bytes total_host_memory();
+
 }  // namespace snugnet

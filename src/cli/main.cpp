@@ -29,6 +29,10 @@ class CommandLine {
     add_eval();
     add_predict();
     add_bench();
+    app_.add_subcommand("cards", "Lists the cards that --card knows")
+        ->callback([this] { print(cards()); })
+        ->add_flag("--json")
+        ->description("Prints the list as one JSON object");
   }
 
   int run(int count, char** words) {
@@ -111,13 +115,14 @@ class CommandLine {
     add_text(command, "--memory", "SIZE",
              "The most to use, such as 2GiB: on a GPU, all that nvidia-smi shows (what is free)",
              [this](const std::string& text) { options_.memory = parse_bytes(text); });
-    add_text(command, "--host-memory", "SIZE", "The most to use for cached images (a quarter of what is free)",
+    add_text(command, "--host-memory", "SIZE",
+             "The most to use for offloaded tensors and cached images (half of the computer's)",
              [this](const std::string& text) { options_.host_memory = parse_bytes(text); });
     command.add_option("--device", options_.device, "auto, cpu, cuda or cuda:N")->type_name("DEVICE");
     command.add_option("--precision", options_.precision, "auto, fp32, bf16 or fp16")->type_name("TYPE");
     add_count(command, "--seed", options_.seed, "Fixes the starting weights and every random draw");
     command.add_flag("--deterministic", options_.deterministic, "The same bits in every run; turns TF32 off");
-    add_text(command, "--set", "KEY=VALUE", "Overrides a [net] key, random or classes; may be repeated",
+    add_text(command, "--set", "KEY=VALUE", "Overrides a [net] key, random or classes; subdivisions may be auto",
              [this](const std::string& text) { add_override(text); })
         ->take_all();
     command.add_flag("--json")->description("Prints the result as one JSON object");
@@ -126,11 +131,15 @@ class CommandLine {
 
   void add_plan() {
     CLI::App& command = add_command("plan", "Says how much memory training needs, and whether it fits", [this] {
-      const PlanResult result = plan(plan_model_, options_);
+      PlanResult result = plan(plan_model_, options_);
+      if (!explain_) result.tensors.clear();
       print(result);
       exit_code_ = result.fits ? done : does_not_fit;
     });
     add_path(command, "MODEL", plan_model_, "A Darknet .cfg file")->required();
+    add_text(command, "--card", "NAME", "Plans for a card that need not be here; `snugnet cards` lists them",
+             [this](const std::string& text) { options_.card = text; });
+    command.add_flag("--explain", explain_, "Says why each tensor is kept, recomputed or offloaded");
     command.add_option("--framework")->description("Whose memory to forecast")->check(CLI::IsMember({"snugnet"}));
     command.add_flag("--map")->description("With validation, for which Snugnet always plans");
   }
@@ -189,6 +198,7 @@ class CommandLine {
   CLI::App app_{"Snugnet trains Darknet models inside the memory that you have.", "snugnet"};
   Console console_;
   bool json_ = false;
+  bool explain_ = false;
   ExitCode exit_code_ = done;
   Options options_;
   std::filesystem::path plan_model_;

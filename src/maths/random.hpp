@@ -13,7 +13,8 @@ enum class Draw : uint8_t {
   sample = 3,
   dropout = 4,
   generated_data = 5,
-  learning_rate = 6
+  learning_rate = 6,
+  plan_search = 7
 };
 
 /// A SplitMix64 stream that is a function of its key alone: never of a thread, a rank or an earlier draw.

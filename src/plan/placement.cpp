@@ -11,7 +11,9 @@ namespace {
 using Order = std::vector<int>;
 
 /// The search may compare about this many pairs of tenancies. A count, unlike a time limit, lets plans repeat.
-constexpr int64_t search_effort = 40'000'000;
+constexpr int64_t search_effort = 60'000'000;
+
+bool meet(const Tenancy& a, const Tenancy& b) { return a.first <= b.last && b.first <= a.last; }
 
 /// Each tenancy in turn takes the tightest gap among those placed before it, or else goes on top of them.
 Placement best_fit(std::span<const Tenancy> tenancies, const Order& order) {
@@ -28,7 +30,7 @@ Placement best_fit(std::span<const Tenancy> tenancies, const Order& order) {
     Bytes tightest = INT64_MAX;
     Bytes offset = 0;
     for (const Placed& other : placed) {
-      if (other.tenancy.last < next.first || next.last < other.tenancy.first) continue;
+      if (!meet(other.tenancy, next)) continue;
       if (const Bytes gap = other.offset - top; gap >= next.bytes && gap < tightest) {
         tightest = gap;
         offset = top;
@@ -39,6 +41,30 @@ Placement best_fit(std::span<const Tenancy> tenancies, const Order& order) {
     placed.insert(std::ranges::upper_bound(placed, offset, {}, &Placed::offset), {next, offset});
     placement.offsets[index] = offset;
     placement.height = std::max(placement.height, offset + next.bytes);
+  }
+  return placement;
+}
+
+/// Builds from the bottom up: of the tenancies that can lie lowest on those placed, the first in the order goes next.
+Placement lowest_first(std::span<const Tenancy> tenancies, const Order& order) {
+  struct Waiting {
+    Tenancy tenancy;
+    Bytes rests_on;
+    int index;
+  };
+  std::vector<Waiting> waiting;
+  waiting.reserve(order.size());
+  for (const int index : order) waiting.push_back({tenancies[index], 0, index});
+  Placement placement = {std::vector<Bytes>(tenancies.size())};
+  while (!waiting.empty()) {
+    const auto lowest = std::ranges::min_element(waiting, {}, &Waiting::rests_on);
+    const Waiting next = *lowest;
+    waiting.erase(lowest);
+    const Bytes top = next.rests_on + next.tenancy.bytes;
+    placement.offsets[next.index] = next.rests_on;
+    placement.height = std::max(placement.height, top);
+    for (Waiting& other : waiting)
+      other.rests_on = std::max(other.rests_on, meet(other.tenancy, next.tenancy) ? top : 0);
   }
   return placement;
 }
@@ -87,17 +113,24 @@ Peak find_peak(std::span<const Tenancy> tenancies) {
   return peak;
 }
 
-Placement place(std::span<const Tenancy> tenancies) {
+Placement place(std::span<const Tenancy> tenancies, Bytes good_enough) {
   const Peak peak = find_peak(tenancies);
-  const Bytes good_enough = peak.bytes + peak.bytes / 1000;
-  auto orders = starting_orders(tenancies, peak.time);
-  const int64_t effort_per_round = std::ssize(orders) * (std::ssize(tenancies) * std::ssize(tenancies) / 2 + 1);
+  if (good_enough < peak.bytes) good_enough = peak.bytes + peak.bytes / 1000;
+  struct Line {
+    Placement (*build)(std::span<const Tenancy>, const Order&);
+    Order order;
+  };
+  std::vector<Line> lines;
+  for (const Order& order : starting_orders(tenancies, peak.time)) {
+    for (const auto build : {best_fit, lowest_first}) lines.push_back({build, order});
+  }
+  const int64_t effort_per_round = std::ssize(lines) * (std::ssize(tenancies) * std::ssize(tenancies) / 2 + 1);
   const int64_t rounds = std::clamp<int64_t>(search_effort / effort_per_round, 1, 200);
 
   Placement best = {{}, INT64_MAX};
   for (int64_t round = 0; round < rounds; ++round) {
-    for (Order& order : orders) {
-      const Placement placement = best_fit(tenancies, order);
+    for (auto& [build, order] : lines) {
+      const Placement placement = build(tenancies, order);
       if (placement.height < best.height) best = placement;
       if (best.height <= good_enough) return best;
       promote_offenders(tenancies, placement, best.height - 1, order);

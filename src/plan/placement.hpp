@@ -28,6 +28,7 @@ struct Peak {
 Peak find_peak(std::span<const Tenancy> tenancies);
 
 /// Gives tenancies that overlap in time separate bytes, as low as a bounded search can. The result always repeats.
-Placement place(std::span<const Tenancy> tenancies);
+/// It stops early at a height of `good_enough`.
+Placement place(std::span<const Tenancy> tenancies, Bytes good_enough = 0);
 
 }  // namespace snugnet

@@ -1,47 +1,35 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
-#include "step/step.hpp"
+#include "plan/costs.hpp"
+#include "plan/problem.hpp"
 
 namespace snugnet {
 
-/// One way in which a backend can run a kernel.
-struct Engine {
-  int id = 0;
-  Bytes workspace = 0;
+/// What a plan does with a tensor that the backward pass needs, and what each choice would cost by itself.
+struct Decision {
+  BufferId buffer = BufferId::none;
+  std::string_view maker;  // the last kernel that writes it
+  Fate fate = Fate::keep;
+  std::optional<double> recompute_seconds;  // if it can be recomputed
+  std::optional<double> transfer_seconds;   // each way, if it can be offloaded
 };
 
-/// What the planner needs to know of a device.
-class Costs {
- public:
-  virtual ~Costs() = default;
-
-  /// At least one engine, the fastest first.
-  virtual std::vector<Engine> engines(const Kernel& kernel) = 0;
+struct RoutineNotes {
+  double seconds = 0;  // estimates
+  double fastest_seconds = 0;
+  std::vector<Decision> decisions;
 };
 
-/// A step whose every call has an engine, and whose every buffer has a place in one arena.
+/// A step whose every call has an engine, and whose every buffer has a place: in one arena on the device, or in one
+/// on the host.
 struct Plan {
   Step step;
-  std::vector<Bytes> offsets;  // for each buffer
+  std::vector<Bytes> offsets;  // for each buffer, in the arena of its space
   Bytes arena_bytes = 0;
+  Bytes host_arena_bytes = 0;
+  std::vector<RoutineNotes> notes;  // for each routine
 };
-
-/// The result has passed the validator.
-Plan make_plan(Step step, Costs& costs);
-
-/// Where a plan's memory goes, at the moment when most of it is in use.
-struct MemoryUse {
-  std::map<Role, Bytes> by_role;
-  Bytes live_bytes = 0;       // their sum; the rest of the arena is lost between buffers
-  Bytes unplanned_bytes = 0;  // what that routine would take if no two buffers shared memory
-  std::string routine;
-  int largest_layer = no_layer;  // the layer that holds the most
-  Bytes largest_layer_bytes = 0;
-};
-
-MemoryUse memory_use(const Plan& plan);
 
 }  // namespace snugnet

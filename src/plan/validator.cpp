@@ -3,42 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace snugnet {
 namespace {
 
-/// The buffers whose contents are whole. They never overlap.
-class Residents {
- public:
-  explicit Residents(const Plan& plan) : plan_(plan) {}
-
-  bool holds(BufferId buffer) const {
-    const auto found = by_offset_.find(start(buffer));
-    return found != by_offset_.end() && found->second == buffer;
-  }
-
-  /// Writes the buffer, which destroys every other in its way.
-  void write(BufferId buffer) {
-    auto next = by_offset_.lower_bound(end(buffer));
-    while (next != by_offset_.begin() && end(std::prev(next)->second) > start(buffer)) {
-      if (std::prev(next)->second != buffer) destroyed_.push_back(std::prev(next)->second);
-      by_offset_.erase(std::prev(next));
-    }
-    by_offset_[start(buffer)] = buffer;
-  }
-
-  /// Writing a part of such a buffer would make it look whole again.
-  bool was_destroyed(BufferId buffer) const { return std::ranges::find(destroyed_, buffer) != destroyed_.end(); }
-
- private:
-  Bytes start(BufferId buffer) const { return plan_.offsets[index_of(buffer)]; }
-  Bytes end(BufferId buffer) const { return start(buffer) + plan_.step.buffers[index_of(buffer)].bytes; }
-
-  const Plan& plan_;
-  std::map<Bytes, BufferId> by_offset_;
-  std::vector<BufferId> destroyed_;
-};
-
+using Fault = std::optional<std::string>;
 using Operands = std::vector<std::pair<View, Access>>;
 
 Operands operands_of(const Call& call) {
@@ -48,49 +19,88 @@ Operands operands_of(const Call& call) {
   return operands;
 }
 
-std::optional<std::string> play(const Plan& plan, const Operands& operands, Residents& residents) {
-  for (const auto& [view, access] : operands) {
-    if (view.offset < 0 || view.offset + view.extent() > plan.step.buffers[index_of(view.buffer)].bytes) {
-      return fmt::format("reaches outside buffer {}", index_of(view.buffer));
-    }
-    if (access != Access::write && !residents.holds(view.buffer)) {
-      return fmt::format("reads buffer {}, which is unwritten or overwritten", index_of(view.buffer));
-    }
-  }
-  for (const auto& [view, access] : operands) {
-    if (access == Access::write) residents.write(view.buffer);
-  }
-  for (const auto& [view, access] : operands) {
-    if (residents.was_destroyed(view.buffer)) {
-      return fmt::format("uses buffer {}, whose bytes another has taken", index_of(view.buffer));
-    }
-  }
-  return std::nullopt;
-}
+/// The state of both arenas as a routine runs.
+class Arenas {
+ public:
+  explicit Arenas(const Plan& plan) : plan_(plan) {}
 
-std::optional<std::string> play(const Plan& plan, const Routine& routine) {
-  const auto lifetime = [&](BufferId buffer) { return plan.step.buffers[index_of(buffer)].lifetime; };
-  Residents residents(plan);
+  const Buffer& buffer(BufferId id) const { return plan_.step.buffers[index_of(id)]; }
+
+  /// Once overwritten, a buffer stays lost: writing a part of it again would not make it whole.
+  bool is_whole(BufferId id) const { return written_.contains(id) && !lost_.contains(id); }
+
+  void write(BufferId id) {
+    auto& residents = residents_[buffer(id).space];
+    const auto next = residents.lower_bound(end(id));
+    while (next != residents.begin() && end(std::prev(next)->second) > start(id)) {
+      if (std::prev(next)->second != id) lost_.insert(std::prev(next)->second);
+      residents.erase(std::prev(next));
+    }
+    residents[start(id)] = id;
+    written_.insert(id);
+  }
+
+  /// A transfer may do its work at any moment from its start to its finish, so it is played at both.
+  Fault play(const Call& call) {
+    const Operands operands = operands_of(call);
+    if (call.timing == Timing::finish && under_way_.erase({operands[1].first.buffer, operands[0].first.buffer}) == 0) {
+      return "finishes a transfer that is not under way";
+    }
+    for (const auto& [view, access] : operands) {
+      const size_t index = index_of(view.buffer);
+      if (view.offset < 0 || view.offset + view.extent() > buffer(view.buffer).bytes)
+        return fmt::format("reaches outside buffer {}", index);
+      if (access != Access::write && !is_whole(view.buffer))
+        return fmt::format("reads buffer {}, which is unwritten or overwritten", index);
+      for (const auto& [to, from] : under_way_) {
+        if (view.buffer == to || (view.buffer == from && access != Access::read))
+          return fmt::format("races with a transfer of buffer {}", index);
+      }
+    }
+    for (const auto& [view, access] : operands) {
+      if (access == Access::write) write(view.buffer);
+    }
+    for (const auto& [view, access] : operands) {
+      if (!is_whole(view.buffer))
+        return fmt::format("uses buffer {}, whose bytes another has taken", index_of(view.buffer));
+    }
+    if (call.timing == Timing::start) under_way_.emplace(operands[1].first.buffer, operands[0].first.buffer);
+    return std::nullopt;
+  }
+
+  bool transfers_under_way() const { return !under_way_.empty(); }
+
+ private:
+  Bytes start(BufferId id) const { return plan_.offsets[index_of(id)]; }
+  Bytes end(BufferId id) const { return start(id) + buffer(id).bytes; }
+
+  const Plan& plan_;
+  std::map<Space, std::map<Bytes, BufferId>> residents_;  // by offset; they never overlap
+  std::set<BufferId> written_, lost_;
+  std::set<std::pair<BufferId, BufferId>> under_way_;  // to, from
+};
+
+Fault play(const Plan& plan, const Routine& routine) {
+  Arenas arenas(plan);
   std::vector<BufferId> needed_afterwards;
   for (size_t index = 0; index < plan.step.buffers.size(); ++index) {
-    const auto buffer = static_cast<BufferId>(index);
-    if (lifetime(buffer) != Lifetime::run) continue;
-    residents.write(buffer);
-    needed_afterwards.push_back(buffer);
+    if (plan.step.buffers[index].lifetime != Lifetime::run) continue;
+    arenas.write(needed_afterwards.emplace_back(static_cast<BufferId>(index)));
   }
   for (const Call& call : routine.calls) {
     for (const auto& [view, access] : operands_of(call)) {
-      if (lifetime(view.buffer) == Lifetime::input) residents.write(view.buffer);
-      if (lifetime(view.buffer) == Lifetime::output) needed_afterwards.push_back(view.buffer);
+      if (arenas.buffer(view.buffer).lifetime == Lifetime::input) arenas.write(view.buffer);
+      if (arenas.buffer(view.buffer).lifetime == Lifetime::output) needed_afterwards.push_back(view.buffer);
     }
   }
   for (const Call& call : routine.calls) {
-    if (const auto fault = play(plan, operands_of(call), residents)) {
+    if (const Fault fault = arenas.play(call)) {
       return fmt::format("in {}, '{}' of layer {} {}", routine.name, name_of(call.kernel), call.layer, *fault);
     }
   }
+  if (arenas.transfers_under_way()) return fmt::format("{} ends with a transfer under way", routine.name);
   for (const BufferId buffer : needed_afterwards) {
-    if (!residents.holds(buffer)) return fmt::format("buffer {} does not survive {}", index_of(buffer), routine.name);
+    if (!arenas.is_whole(buffer)) return fmt::format("buffer {} does not survive {}", index_of(buffer), routine.name);
   }
   return std::nullopt;
 }
@@ -99,9 +109,11 @@ std::optional<std::string> play(const Plan& plan, const Routine& routine) {
 
 std::optional<std::string> find_fault(const Plan& plan) {
   for (size_t index = 0; index < plan.step.buffers.size(); ++index) {
+    const Buffer& buffer = plan.step.buffers[index];
     const Bytes offset = plan.offsets[index];
     if (offset % plan.step.target.alignment != 0) return fmt::format("buffer {} is not aligned", index);
-    if (offset < 0 || offset + plan.step.buffers[index].bytes > plan.arena_bytes) {
+    if (offset < 0 ||
+        offset + buffer.bytes > (buffer.space == Space::host ? plan.host_arena_bytes : plan.arena_bytes)) {
       return fmt::format("buffer {} lies outside the arena", index);
     }
   }

@@ -38,9 +38,28 @@ std::string as_json(const PlanResult& result) {
                {"floor_bytes", result.floor_bytes},
                {"host_bytes", result.host_bytes},
                {"slowdown", result.slowdown},
+               {"fastest_bytes", result.fastest_bytes},
+               {"floor_layer", result.floor_layer},
+               {"recomputed_bytes", result.recomputed_bytes},
+               {"offloaded_bytes", result.offloaded_bytes},
                {"parts", parts}};
+  for (const auto& [layer, what, bytes, fate, reason] : result.tensors) {
+    json["tensors"].push_back({{"layer", layer}, {"what", what}, {"bytes", bytes}, {"fate", fate}, {"reason", reason}});
+  }
   if (!result.fits) json["advice"] = result.advice;
   return print(json);
+}
+
+std::string as_json(const std::vector<CardInfo>& cards) {
+  Json list = Json::array();
+  for (const auto& [name, capability, usable_bytes, measured, supported] : cards) {
+    list.push_back({{"name", name},
+                    {"capability", capability},
+                    {"usable_bytes", usable_bytes},
+                    {"measured", measured},
+                    {"supported", supported}});
+  }
+  return print({{"cards", list}});
 }
 
 std::string as_json(const TrainResult& result) {

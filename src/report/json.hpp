@@ -10,6 +10,7 @@ namespace snugnet {
 // Each gives one JSON object and a line end. Keys may be added in later releases, but never renamed or removed.
 
 std::string as_json(const PlanResult& result);
+std::string as_json(const std::vector<CardInfo>& cards);
 std::string as_json(const TrainResult& result);
 std::string as_json(const EvalResult& result);
 std::string as_json(const PredictResult& result);

@@ -9,6 +9,7 @@ namespace snugnet {
 // Results for people. Each ends in a line end.
 
 std::string as_text(const PlanResult& result);
+std::string as_text(const std::vector<CardInfo>& cards);
 std::string as_text(const TrainResult& result);
 std::string as_text(const EvalResult& result);
 std::string as_text(const PredictResult& result);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
+#include <vector>
 
 #include "maths/batch_norm.hpp"
 #include "step/kernels.hpp"
@@ -18,14 +18,14 @@ struct Pixels {
   SNUGNET_PORTABLE Element* operator[](int64_t pixel) const { return data + pixel * pitch; }
 };
 
-/// Turns a plan's views into pointers into its arena. An absent view gives null.
+/// Turns a plan's views into pointers. An absent view gives null.
 class Addresses {
  public:
-  Addresses(std::byte* arena, std::span<const Bytes> offsets) : arena_(arena), offsets_(offsets) {}
+  explicit Addresses(std::vector<std::byte*> buffers) : buffers_(std::move(buffers)) {}
 
   template <class Element = std::byte>
   Element* of(const View& view) const {
-    return view ? reinterpret_cast<Element*>(arena_ + offsets_[index_of(view.buffer)] + view.offset) : nullptr;
+    return view ? reinterpret_cast<Element*>(buffers_[index_of(view.buffer)] + view.offset) : nullptr;
   }
 
   template <class Element>
@@ -43,8 +43,7 @@ class Addresses {
   }
 
  private:
-  std::byte* arena_;
-  std::span<const Bytes> offsets_;
+  std::vector<std::byte*> buffers_;
 };
 
 }  // namespace snugnet

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "plan/plan.hpp"
+#include "plan/site.hpp"
 #include "runtime/addresses.hpp"
 
 namespace snugnet {
@@ -14,18 +15,6 @@ namespace snugnet {
 struct BackendSettings {
   int device_index = 0;
   bool deterministic = false;  // the same bits in every run, and no TF32
-};
-
-struct Device {
-  std::string id;    // "cpu" or "cuda:0"
-  std::string name;  // for people
-  DataType best_precision = DataType::fp32;
-};
-
-/// A forecast of memory as --memory counts it.
-struct Footprint {
-  Bytes likely = 0;
-  Bytes most = 0;
 };
 
 /// Memory on the device or the host, which returns itself.
@@ -45,25 +34,14 @@ class Fence {
 using Program = std::function<void()>;
 
 /// A device with one queue of work. Its kernels are handed their memory, and never allocate.
-class Backend : public Costs {
+class Backend : public Site {
  public:
-  virtual Device device() const = 0;
-
-  /// Throws InputError for a precision that the device lacks.
-  virtual Target target(DataType precision) const = 0;
-
-  // Memory as --memory counts it: on a GPU all that nvidia-smi shows for the process, on the CPU the arena.
-
-  /// What the process holds now.
+  /// What the process holds now, as --memory counts it.
   virtual Bytes used_bytes() const = 0;
-  /// What more it could take now.
-  virtual Bytes free_bytes() const = 0;
-  /// What the process will hold while it runs this plan, which the backend has priced and not yet started.
-  virtual Footprint footprint(const Plan& plan) const = 0;
 
   /// Zeroed memory. Called once in a run.
   virtual Memory allocate_arena(Bytes bytes) = 0;
-  /// Host memory that copies can use while the host goes on.
+  /// Host memory that copies can use while the host goes on, and that kernels can reach.
   virtual Memory allocate_staging(Bytes bytes) = 0;
 
   /// The routine and the addresses must outlive the program.

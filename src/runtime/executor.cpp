@@ -1,12 +1,24 @@
 #include "runtime/executor.hpp"
 
 namespace snugnet {
+namespace {
+
+Addresses addresses_of(const Plan& plan, const Memory& arena, const Memory& host_arena) {
+  std::vector<std::byte*> starts;
+  for (const Buffer& buffer : plan.step.buffers) {
+    starts.push_back((buffer.space == Space::host ? host_arena : arena).get() + plan.offsets[starts.size()]);
+  }
+  return Addresses(std::move(starts));
+}
+
+}  // namespace
 
 Executor::Executor(Backend& backend, Plan plan)
     : backend_(backend),
       plan_(std::move(plan)),
       arena_(backend.allocate_arena(plan_.arena_bytes)),
-      addresses_(arena_.get(), plan_.offsets),
+      host_arena_(backend.allocate_staging(std::max<Bytes>(plan_.host_arena_bytes, 1))),
+      addresses_(addresses_of(plan_, arena_, host_arena_)),
       fence_(backend.make_fence()) {
   for (const Routine& routine : plan_.step.routines) programs_.push_back(backend.compile(routine, addresses_));
 }

@@ -9,7 +9,7 @@ namespace snugnet {
 /// Owns a plan's arena, and replays its routines there.
 class Executor {
  public:
-  /// Takes all the device memory that the plan will ever need. The backend must outlive the executor.
+  /// Takes all the memory that the plan will ever need. The backend must outlive the executor.
   Executor(Backend& backend, Plan plan);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
@@ -36,6 +36,7 @@ class Executor {
   Backend& backend_;
   Plan plan_;
   Memory arena_;
+  Memory host_arena_;
   Addresses addresses_;
   std::vector<Program> programs_;
   std::unique_ptr<Fence> fence_;

@@ -5,15 +5,6 @@
 #include "step/pass.hpp"
 
 namespace snugnet {
-namespace {
-
-/// Views of one buffer differ only in their range of channels.
-bool overlap(const View& a, const View& b) {
-  const auto end = [](const View& view) { return view.offset + view.shape.channels * size_of(view.type); };
-  return a.buffer == b.buffer && a.offset < end(b) && b.offset < end(a);
-}
-
-}  // namespace
 
 std::vector<View> Gradients::terms(TensorId tensor) const {
   const auto found = terms_.find(tensor);
@@ -41,7 +32,7 @@ View Gradients::unshared_term(TensorId tensor, bool packed) const {
   for (const View& term : terms(tensor)) {
     int64_t holders = 0;
     for (const auto& [holder, held] : terms_) {
-      holders += std::ranges::count_if(held, [&](const View& other) { return overlap(term, other); });
+      holders += std::ranges::count_if(held, [&](const View& other) { return term.overlaps(other); });
     }
     if (holders == 1 && (!packed || term.packed())) return term;
   }

@@ -35,6 +35,18 @@ struct Clear {
   static void operands(auto& self, const auto& use) { use(Access::write, self.y); }
 };
 
+/// Copies a packed view's bytes. Either side may be in host memory.
+struct Copy {
+  static constexpr std::string_view name = "copy";
+  View from, to;
+  bool to_host = false;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.from);
+    use(Access::write, self.to);
+  }
+};
+
 /// y = a + b, or a copy of a if b is absent. y may be either.
 struct Sum {
   static constexpr std::string_view name = "sum";
@@ -265,10 +277,11 @@ namespace snugnet {
 
 using kernel::Access;
 
-using Kernel = std::variant<kernel::LoadImages, kernel::Clear, kernel::Sum, kernel::Convolve, kernel::MeasureBatch,
-                            kernel::Activate, kernel::ActivateBackward, kernel::Pool, kernel::PoolBackward,
-                            kernel::Enlarge, kernel::EnlargeBackward, kernel::Drop, kernel::YoloLoss,
-                            kernel::YoloDecode, kernel::Accumulate, kernel::Update, kernel::AdjustLossScale>;
+using Kernel =
+    std::variant<kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve, kernel::MeasureBatch,
+                 kernel::Activate, kernel::ActivateBackward, kernel::Pool, kernel::PoolBackward, kernel::Enlarge,
+                 kernel::EnlargeBackward, kernel::Drop, kernel::YoloLoss, kernel::YoloDecode, kernel::Accumulate,
+                 kernel::Update, kernel::AdjustLossScale>;
 
 inline std::string_view name_of(const Kernel& kernel) {
   return std::visit([](const auto& kind) { return kind.name; }, kernel);

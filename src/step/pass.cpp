@@ -54,6 +54,7 @@ void Pass::run_layers() {
   for (layer_ = 0; layer_ < network_.layer_count(); ++layer_) {
     tape.push_back(lower(*this, network_.layers[layer_].operation));
   }
+  if (spec_.training) routine_.forward_calls = routine_.calls.size();
   for (layer_ = network_.layer_count() - 1; spec_.training && layer_ >= 0; --layer_) {
     const bool is_head = std::holds_alternative<YoloHead>(network_.layers[layer_].operation);
     if (is_head || !gradients_.terms(layer_).empty()) tape[layer_]();

@@ -25,6 +25,9 @@ enum class Lifetime : uint8_t {
   output,  // like local, but the host reads it after the routine ends
 };
 
+/// Host buffers are pinned, so that copies run beside the kernels, and kernels can reach them slowly.
+enum class Space : uint8_t { device, host };
+
 inline constexpr int no_layer = -1;
 
 struct Buffer {
@@ -32,6 +35,14 @@ struct Buffer {
   Lifetime lifetime = Lifetime::local;
   Bytes bytes = 0;
   int layer = no_layer;
+  Space space = Space::device;
+};
+
+/// A Copy between the spaces runs beside the other calls, and so stands in its routine twice.
+enum class Timing : uint8_t {
+  in_order,
+  start,   // may begin once all earlier calls are done
+  finish,  // no later call begins until it is done
 };
 
 struct Call {
@@ -39,12 +50,14 @@ struct Call {
   int layer = no_layer;
   int engine = 0;  // which of the backend's ways to run the kernel; the planner's choice
   View workspace;  // what that engine needs, if anything
+  Timing timing = Timing::in_order;
 };
 
 /// Calls that run in order, with no help from the host.
 struct Routine {
   std::string name;
   std::vector<Call> calls;
+  size_t forward_calls = 0;  // the calls before the backward pass, if there is one
 };
 
 /// An index into Step::routines.

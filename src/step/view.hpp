@@ -33,12 +33,22 @@ struct View {
     return {buffer, offset + first * size_of(type), type, images, {count, shape.height, shape.width}, pitch};
   }
 
+  View some_images(int64_t first, int64_t count) const {
+    return {buffer, offset + first * shape.height * shape.width * pitch * size_of(type), type, count, shape, pitch};
+  }
+
   /// A range of a vector, as a packed vector of its own.
   View range(int64_t first, int64_t count) const { return channels(first, count).reshaped(1, {count, 1, 1}); }
 
   /// The first elements of a packed view, in another shape.
   View reshaped(int64_t new_images, const Shape& new_shape) const {
     return {buffer, offset, type, new_images, new_shape, new_shape.channels};
+  }
+
+  /// For views of one tensor, which differ only in their range of channels.
+  bool overlaps(const View& other) const {
+    const auto end = [](const View& view) { return view.offset + view.shape.channels * size_of(view.type); };
+    return buffer == other.buffer && offset < end(other) && other.offset < end(*this);
   }
 
   bool operator==(const View&) const = default;

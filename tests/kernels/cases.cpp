@@ -49,6 +49,9 @@ void add_elementwise(Cases& cases) {
   }
   for (const Layout& layout : layouts) {
     cases.push_back({"clear " + layout.name(), [=](Rig& rig) { return kernel::Clear{layout.packed(rig)}; }});
+    cases.push_back({"copy bytes " + layout.name(), [=](Rig& rig) {
+                       return kernel::Copy{layout.packed(rig), layout.packed(rig)};
+                     }});
     cases.push_back({"copy " + layout.name(), [=](Rig& rig) {
                        return kernel::Sum{layout.make(rig), {}, layout.packed(rig)};
                      }});

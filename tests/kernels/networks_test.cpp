@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "maths/random.hpp"
+#include "plan/planner.hpp"
 #include "reference/network.hpp"
 #include "support/devices.hpp"
 #include "support/random_network.hpp"

@@ -63,6 +63,10 @@ void run(const kernel::LoadImages& call, Memory& memory) {
 
 void run(const kernel::Clear& call, Memory& memory) { clear(memory, call.y); }
 
+void run(const kernel::Copy& call, Memory& memory) {
+  fill(memory, call.to, [&](int64_t index) { return memory.at(call.from, index); });
+}
+
 void run(const kernel::Sum& call, Memory& memory) {
   fill(memory, call.y, [&](int64_t index) { return memory.at(call.a, index) + memory.value_or(call.b, index, 0); });
 }

@@ -1,5 +1,7 @@
 #include "support/random_network.hpp"
 
+#include <set>
+
 #include "maths/random.hpp"
 
 namespace snugnet::testing {
@@ -34,8 +36,13 @@ class Builder {
   }
 
   Network finish() {
-    const TensorId last = network_.layer_count() - 1;
-    for (const TensorId input : {pick([](const Shape&) { return true; }), last}) {
+    std::set<TensorId> loose_ends;
+    for (TensorId tensor = 0; tensor < network_.layer_count(); ++tensor) {
+      for (const TensorId input : network_.layers[tensor].inputs) loose_ends.erase(input);
+      loose_ends.insert(tensor);
+    }
+    if (loose_ends.size() > 3) loose_ends.erase(loose_ends.begin());
+    for (const TensorId input : loose_ends) {
       add(Convolution{.filters = 14}, {input});
       add(YoloHead{2, {{2, 3}, {5, 4}}, {0, 1}, {}, {.ignore_iou = 1}}, {network_.layer_count() - 1});
     }

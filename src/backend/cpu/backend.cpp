@@ -37,8 +37,13 @@ class CpuBackend final : public Backend {
   Target target(DataType precision) const override { return {precision, 1, cache_line}; }
 
   Bytes used_bytes() const override { return arena_bytes_; }
-  Bytes free_bytes() const override { return available_host_memory(); }
-  Footprint footprint(const Plan& plan) const override { return {plan.arena_bytes, plan.arena_bytes}; }
+  Bytes capacity_bytes() const override { return arena_bytes_ + available_host_memory(); }
+  Bytes overhead_bytes(int64_t /*calls*/) const override { return 0; }
+
+  /// One typical machine's, since only their ratio steers a plan. The host is the device, so there is no link.
+  Speeds speeds(DataType /*precision*/) const override {
+    return {.flops = 150e9, .memory_bytes_per_second = 20e9, .launch_seconds = 5e-6, .channel_tile = 16};
+  }
 
   Memory allocate_arena(Bytes bytes) override {
     arena_bytes_ = bytes;
@@ -58,7 +63,9 @@ class CpuBackend final : public Backend {
 
   Program compile(const Routine& routine, const Addresses& addresses) override {
     std::vector<Program> calls;
-    for (const Call& call : routine.calls) calls.push_back(compile(call, addresses));
+    for (const Call& call : routine.calls) {
+      if (call.timing != Timing::finish) calls.push_back(compile(call, addresses));
+    }
     return [calls = std::move(calls)] {
       for (const Program& call : calls) call();
     };

@@ -19,6 +19,10 @@ void run(const kernel::LoadImages& call, const Frame& frame) {
 
 void run(const kernel::Clear& call, const Frame& frame) { std::memset(frame.at.of(call.y), 0, call.y.extent()); }
 
+void run(const kernel::Copy& call, const Frame& frame) {
+  std::memcpy(frame.at.of(call.to), frame.at.of(call.from), call.to.extent());
+}
+
 void run(const kernel::Sum& call, const Frame& frame) {
   const auto a = frame.pixels(call.a);
   const auto b = frame.pixels(call.b);

@@ -26,6 +26,7 @@ Bytes workspace_bytes(const kernel::ActivateBackward& call);
 
 void run(const kernel::LoadImages& call, const Frame& frame);
 void run(const kernel::Clear& call, const Frame& frame);
+void run(const kernel::Copy& call, const Frame& frame);
 void run(const kernel::Sum& call, const Frame& frame);
 void run(const kernel::Drop& call, const Frame& frame);
 void run(const kernel::MeasureBatch& call, const Frame& frame);

@@ -62,6 +62,12 @@ void launch(const kernel::Clear& call, const Frame& frame) {
   check(cudaMemsetAsync(frame.at.of(call.y), 0, call.y.extent(), frame.stream), "clearing a tensor");
 }
 
+void launch(const kernel::Copy& call, const Frame& frame) {
+  check(
+      cudaMemcpyAsync(frame.at.of(call.to), frame.at.of(call.from), call.to.extent(), cudaMemcpyDefault, frame.stream),
+      "copying a tensor");
+}
+
 void launch(const kernel::Sum& call, const Frame& frame) {
   with_pack({call.y, call.a, call.b}, [&]<class P>(P) {
     using T = typename P::Element;

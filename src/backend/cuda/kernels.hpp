@@ -25,6 +25,7 @@ Bytes workspace_bytes(const kernel::YoloLoss& call, int multiprocessors);
 
 void launch(const kernel::LoadImages& call, const Frame& frame);
 void launch(const kernel::Clear& call, const Frame& frame);
+void launch(const kernel::Copy& call, const Frame& frame);
 void launch(const kernel::Sum& call, const Frame& frame);
 void launch(const kernel::Drop& call, const Frame& frame);
 void launch(const kernel::MeasureBatch& call, const Frame& frame);

@@ -1,0 +1,85 @@
+#include "api/fitting.hpp"
+
+#include <algorithm>
+
+#include "plan/memory_use.hpp"
+
+namespace snugnet {
+namespace {
+
+int64_t count_calls(const Step& step) {
+  int64_t calls = 0;
+  for (const Routine& routine : step.routines) {
+    calls += std::ranges::count_if(routine.calls, [](const Call& call) { return call.timing != Timing::finish; });
+  }
+  return calls;
+}
+
+bool floor_within(const Model& model, Bytes budget, Site& site, const Target& target, const PlannerRules& rules) {
+  // Its largest size alone rules a model out in a fraction of the time.
+  if (model.recipe.multi_scale.range != 1) {
+    Model largest = model;
+    const Size size = model.recipe.training_sizes(model.network.input.size()).back();
+    largest.network.input = {model.network.input.channels, size.height, size.width};
+    largest.recipe.multi_scale = {};
+    if (!floor_within(largest, budget, site, target, rules)) return false;
+  }
+  return Fitting(training_step(model, target), site, rules).floor_bytes() <= budget;
+}
+
+}  // namespace
+
+Fitting::Fitting(Step step, Site& site, const PlannerRules& rules)
+    : site_(site),
+      unit_(site.device().allocation_unit),
+      unplanned_(unplanned_bytes(step)),
+      calls_(count_calls(step)),
+      planner_(std::move(step), site, rules),
+      most_overhead_(site.overhead_bytes(2 * calls_)) {}  // recomputation and transfers add calls
+
+Bytes Fitting::likely_bytes(const Plan& plan) const {
+  return round_up(plan.arena_bytes, unit_) + std::min(site_.overhead_bytes(count_calls(plan.step)), most_overhead_);
+}
+
+Model with_subdivisions(Model model, int64_t subdivisions) {
+  model.recipe.mini_batch = model.recipe.batch() / subdivisions;
+  model.recipe.subdivisions = subdivisions;
+  return model;
+}
+
+std::optional<int64_t> subdivisions_within(const Model& model, Bytes budget, Site& site, const Target& target,
+                                           const PlannerRules& rules) {
+  const int64_t batch = model.recipe.batch();
+  const auto fits = [&](int64_t subdivisions) {
+    return floor_within(with_subdivisions(model, subdivisions), budget, site, target, rules);
+  };
+  if (model.recipe.mini_batch == 1 || !fits(batch)) return std::nullopt;
+  for (int64_t subdivisions = model.recipe.subdivisions + 1; subdivisions < batch; ++subdivisions) {
+    if (batch % subdivisions == 0 && fits(subdivisions)) return subdivisions;
+  }
+  return batch;
+}
+
+std::optional<Size> size_within(const Model& model, Bytes budget, Site& site, const Target& target,
+                                const PlannerRules& rules) {
+  constexpr int64_t step = 32;
+  const Shape own = model.network.input;
+  std::vector<Model> smaller;
+  for (int64_t width = step; width < own.width; width += step) {
+    Model candidate = model;
+    candidate.network.input = {own.channels, std::max(step, (own.height * width / own.width + step / 2) / step * step),
+                               width};
+    try {
+      for (const Size size : model.recipe.training_sizes(candidate.network.input.size()))
+        infer_shapes(candidate.network, size);
+      smaller.push_back(std::move(candidate));
+    } catch (const InputError&) {
+      continue;  // the layers do not meet at this size
+    }
+  }
+  const auto fits = [&](const Model& candidate) { return floor_within(candidate, budget, site, target, rules); };
+  if (smaller.empty() || !fits(smaller.front())) return std::nullopt;
+  return std::prev(std::partition_point(smaller.begin() + 1, smaller.end(), fits))->network.input.size();
+}
+
+}  // namespace snugnet

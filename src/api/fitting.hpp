@@ -1,0 +1,45 @@
+#pragma once
+
+#include "plan/planner.hpp"
+#include "plan/site.hpp"
+
+namespace snugnet {
+
+/// A step on a site, in memory as --memory counts it: the planner's arena, and what the site needs beside it.
+/// Not public.
+class Fitting {
+ public:
+  Fitting(Step step, Site& site, const PlannerRules& rules);
+
+  Bytes floor_bytes() { return bound(planner_.floor().arena_bytes); }
+  int floor_layer() { return planner_.floor().layer; }
+  Bytes fastest_bytes() { return bound(planner_.fastest_arena_bytes()); }
+  Bytes unplanned_arena_bytes() const { return unplanned_; }
+
+  /// Below the floor, gives the floor's plan.
+  Plan plan(Bytes budget) { return planner_.plan((budget - most_overhead_) / unit_ * unit_); }
+
+  /// What a process with this plan will hold, and a bound that it will not pass.
+  Bytes likely_bytes(const Plan& plan) const;
+  Bytes bound(Bytes arena_bytes) const { return round_up(arena_bytes, unit_) + most_overhead_; }
+
+ private:
+  Site& site_;
+  Bytes unit_;
+  Bytes unplanned_;
+  int64_t calls_;
+  Planner planner_;
+  Bytes most_overhead_;
+};
+
+/// The fewest subdivisions, above the model's own, with which its floor is within the budget.
+std::optional<int64_t> subdivisions_within(const Model& model, Bytes budget, Site& site, const Target& target,
+                                           const PlannerRules& rules);
+
+/// The largest smaller input, in steps of 32 and of about the same shape, with which it is.
+std::optional<Size> size_within(const Model& model, Bytes budget, Site& site, const Target& target,
+                                const PlannerRules& rules);
+
+Model with_subdivisions(Model model, int64_t subdivisions);
+
+}  // namespace snugnet

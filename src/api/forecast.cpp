@@ -1,0 +1,101 @@
+#include "api/forecast.hpp"
+
+#include <fmt/core.h>
+
+#include "graph/weights.hpp"
+#include "plan/memory_use.hpp"
+#include "train/detector.hpp"
+#include "train/trainer.hpp"
+
+namespace snugnet {
+namespace {
+
+std::vector<MemoryPart> parts_of(const Plan& plan, Bytes device_bytes) {
+  MemoryUse use = memory_use(plan);
+  return {{"weights", use.by_role[Role::weights]},     {"optimiser", use.by_role[Role::optimiser]},
+          {"input", use.by_role[Role::input]},         {"activations", use.by_role[Role::activation]},
+          {"gradients", use.by_role[Role::gradient]},  {"workspace", use.by_role[Role::workspace]},
+          {"gaps", plan.arena_bytes - use.live_bytes}, {"context", device_bytes - plan.arena_bytes}};
+}
+
+Bytes host_bytes(const Network& network, const Plan& plan) {
+  Bytes weights = 0;
+  for (const WeightCounts& counts : weight_counts(network))
+    weights += counts.stored() * static_cast<Bytes>(sizeof(float));
+  // The weights count twice, since a file being saved is a copy.
+  return 2 * weights + plan.host_arena_bytes + Trainer::staging_bytes(plan.step) + Detector::staging_bytes(plan.step);
+}
+
+std::string reason_for(const Decision& decision, bool all_fit) {
+  if (all_fit) return "there is room for everything";
+  const auto time = [](double seconds) { return fmt::format("{:.2f} ms", 1e3 * seconds); };
+  const std::string recomputing =
+      decision.recompute_seconds ? "recomputing takes " + time(*decision.recompute_seconds) : "it cannot be recomputed";
+  const std::string moving = decision.transfer_seconds
+                                 ? fmt::format("moving takes the link {} each way", time(*decision.transfer_seconds))
+                                 : "there is no other memory to move it to";
+  if (recomputes(decision.fate)) return fmt::format("{}, while {}", recomputing, moving);
+  if (offloads(decision.fate))
+    return fmt::format("{}, beside the kernels where there is room, while {}", moving, recomputing);
+  return fmt::format("others free the room for less: {}, and {}", recomputing, moving);
+}
+
+std::string kind_of(const Decision& decision) {
+  if (decision.maker.empty()) return "bytes";
+  if (decision.maker == kernel::Convolve::name) return "before activation";
+  if (decision.maker == kernel::MeasureBatch::name) return "batch statistics";
+  if (decision.maker == kernel::Sum::name) return "copy or sum";
+  return decision.maker == kernel::Pool::name && !decision.recompute_seconds ? "pool positions" : "output";
+}
+
+/// Adds what the plan gives up at the largest size, with the fewest layers frozen. Passes are in that order.
+void add_moves(const Model& model, const Plan& plan, PlanResult& result) {
+  const TrainingPass* heaviest = &plan.step.training.front();
+  for (const TrainingPass& pass : plan.step.training) {
+    if (pass.frozen_layers == heaviest->frozen_layers) heaviest = &pass;
+  }
+  const RoutineNotes& learn = plan.notes[static_cast<size_t>(heaviest->learn)];
+  const RoutineNotes& update = plan.notes[static_cast<size_t>(heaviest->update)];
+  const auto mini_batches = static_cast<double>(model.recipe.subdivisions);
+  result.slowdown =
+      (mini_batches * learn.seconds + update.seconds) / (mini_batches * learn.fastest_seconds + update.fastest_seconds);
+  for (const Decision& decision : learn.decisions) {
+    const Buffer& buffer = plan.step.buffers[index_of(decision.buffer)];
+    const char* fate = recomputes(decision.fate) ? "recomputed" : offloads(decision.fate) ? "offloaded" : "kept";
+    result.tensors.push_back({buffer.layer, kind_of(decision), buffer.bytes, fate,
+                              reason_for(decision, result.budget_bytes >= result.fastest_bytes)});
+    result.recomputed_bytes += recomputes(decision.fate) ? buffer.bytes : 0;
+  }
+}
+
+}  // namespace
+
+PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitting, const Plan& plan, Bytes budget) {
+  const Size largest = model.recipe.training_sizes(model.network.input.size()).back();
+  const Bytes device_bytes = fitting.likely_bytes(plan);
+  PlanResult result = {.device = device.id,
+                       .device_name = device.name,
+                       .precision = std::string(name_of(plan.step.target.precision)),
+                       .layers = model.network.layer_count(),
+                       .parameters = parameter_count(model.network),
+                       .batch = model.recipe.batch(),
+                       .subdivisions = model.recipe.subdivisions,
+                       .width = largest.width,
+                       .height = largest.height,
+                       .fits = fitting.floor_bytes() <= budget,
+                       .budget_bytes = budget,
+                       .device_bytes = device_bytes,
+                       .device_bytes_high = fitting.bound(plan.arena_bytes),
+                       .allocated_bytes = plan.arena_bytes,
+                       .unplanned_bytes = fitting.unplanned_arena_bytes(),
+                       .floor_bytes = fitting.floor_bytes(),
+                       .host_bytes = host_bytes(model.network, plan),
+                       .parts = parts_of(plan, device_bytes),
+                       .fastest_bytes = fitting.fastest_bytes(),
+                       .floor_layer = fitting.floor_layer(),
+                       .offloaded_bytes = plan.host_arena_bytes};
+  if (!plan.step.training.empty()) add_moves(model, plan, result);
+  return result;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,101 @@
+#include "backend/cuda/card.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "backend/cuda/check.hpp"
+#include "backend/cuda/kernels.hpp"
+#include "backend/cuda/nvml.hpp"
+#include "plan/card_costs.hpp"
+#include "runtime/backend.hpp"
+
+namespace snugnet::cuda {
+namespace {
+
+void check_device_exists(int index) {
+  int count = 0;
+  int driver = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) throw NoSuchDevice("no NVIDIA driver is installed", "Install one, or use --device cpu.");
+  if (status == cudaErrorInsufficientDriver) {
+    throw NoSuchDevice(fmt::format("the NVIDIA driver supports CUDA {}.{}, but this build needs CUDA {}", driver / 1000,
+                                   driver % 1000 / 10, CUDART_VERSION / 1000),
+                       "Update the driver, or build with an older toolkit.");
+  }
+  if (status == cudaErrorNoDevice) {
+    throw NoSuchDevice("the NVIDIA driver sees no GPU",
+                       "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu.");
+  }
+  check(status, "looking for a GPU");
+  if (index >= count) {
+    throw InputError(fmt::format("there is no cuda:{}", index),
+                     fmt::format("The last GPU here is cuda:{}.", count - 1));
+  }
+}
+
+/// For one multiprocessor in one clock, with fp32 sums.
+int half_operations(int capability) {
+  switch (capability) {
+    case 75: return 1024;
+    case 80: return 2048;
+    case 90: return 4096;
+    case 100:
+    case 103: return 8192;
+    default: return 512;  // the GeForce line
+  }
+}
+
+}  // namespace
+
+Card open_card(int index) {
+  check_device_exists(index);
+  cudaDeviceProp properties;
+  check(cudaGetDeviceProperties(&properties, index), "opening the GPU");
+  const int capability = 10 * properties.major + properties.minor;
+  if (capability < oldest_capability) {
+    throw NoSuchDevice(fmt::format("the {} is too old for this build, which needs Turing (GTX 16, RTX 20, T4) or newer",
+                                   properties.name),
+                       "Use --device cpu, or another card.");
+  }
+  check(cudaSetDevice(index), "opening the GPU");
+  // The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
+  // again as far as a kernel needs.
+  check(cudaDeviceSetLimit(cudaLimitStackSize, 0), "opening the GPU");
+  check_kernels_load();
+
+  const auto hertz = [&](cudaDeviceAttr clock) {
+    int kilohertz = 0;
+    check(cudaDeviceGetAttribute(&kilohertz, clock, index), "opening the GPU");
+    return 1e3 * kilohertz;
+  };
+  const double cycles = hertz(cudaDevAttrClockRate) * properties.multiProcessorCount;
+  const std::string address = pci_address(index);
+  const Bytes likely_context = (200 + properties.multiProcessorCount) * mebibyte;  // as in cards.csv
+  const Bytes context = process_memory(address.c_str()).value_or(likely_context);
+  return {.name = properties.name,
+          .capability = capability,
+          .usable_bytes = context + free_on_card(),
+          .context_bytes = context,
+          .multiprocessors = properties.multiProcessorCount,
+          .memory_bytes_per_second = 2 * hertz(cudaDevAttrMemoryClockRate) * properties.memoryBusWidth / 8,
+          .link_bytes_per_second = link_bytes_per_second(address.c_str()).value_or(15.8e9),
+          .fp32_flops = cycles * (capability <= 80 ? 128 : 256),
+          .half_flops = cycles * half_operations(capability)};
+}
+
+std::string pci_address(int index) {
+  std::array<char, 32> address = {};
+  check(cudaDeviceGetPCIBusId(address.data(), address.size(), index), "opening the GPU");
+  return address.data();
+}
+
+Bytes free_on_card() {
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return static_cast<Bytes>(free);
+}
+
+}  // namespace snugnet::cuda

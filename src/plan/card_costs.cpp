@@ -1,0 +1,42 @@
+#include "plan/card_costs.hpp"
+
+#include <fmt/core.h>
+
+namespace snugnet {
+
+Device card_device(const Card& card, std::string id) {
+  const DataType best = card.capability >= 80   ? DataType::bf16
+                        : card.capability >= 70 ? DataType::fp16
+                                                : DataType::fp32;
+  return {std::move(id), card.name, best, 2 * mebibyte};
+}
+
+Target card_target(const Card& card, DataType precision) {
+  if (precision == DataType::bf16 && card.capability < 80) {
+    throw InputError(fmt::format("the {} has no bf16", card.name), "Use --precision fp16 or fp32.");
+  }
+  return {precision, 16 / size_of(precision), 256};  // tensor cores read 16 bytes of channels at once
+}
+
+Speeds card_speeds(const Card& card, DataType precision) {
+  // The shares of the makers' peaks are those that Snugnet reaches on an H100.
+  const bool tf32 = card.capability >= 80;
+  const double peak = is_half(precision) ? card.half_flops : tf32 ? card.half_flops / 2 : card.fp32_flops;
+  return {.flops = 0.65 * peak,
+          .memory_bytes_per_second = 0.8 * card.memory_bytes_per_second,
+          .link_bytes_per_second = 0.7 * card.link_bytes_per_second,
+          .launch_seconds = 2.5e-6,
+          .channel_tile = peak > card.fp32_flops ? 64 : 16};
+}
+
+Bytes late_driver_bytes(int64_t calls) { return round_up(20 * mebibyte + calls * 6 * kibibyte, 2 * mebibyte); }
+
+std::vector<Engine> AbsentCard::engines(const Kernel& kernel) {
+  // As much as cuDNN's good engines, or our sums over pixels, were seen to take.
+  const bool sums = std::holds_alternative<kernel::MeasureBatch>(kernel) ||
+                    std::holds_alternative<kernel::ActivateBackward>(kernel) ||
+                    std::holds_alternative<kernel::YoloLoss>(kernel);
+  return {{0, std::holds_alternative<kernel::Convolve>(kernel) ? 4 * mebibyte : sums ? mebibyte : 0}};
+}
+
+}  // namespace snugnet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "plan/cards.hpp"
+#include "plan/site.hpp"
+
+namespace snugnet {
+
+// What holds for any CUDA card, whether it is here or only in the catalogue.
+
+/// Turing's: CUDA 13 and cuDNN 9.11 dropped all before it.
+inline constexpr int oldest_capability = 75;
+
+Device card_device(const Card& card, std::string id);
+
+/// Throws InputError for a precision that the card lacks.
+Target card_target(const Card& card, DataType precision);
+
+Speeds card_speeds(const Card& card, DataType precision);
+
+/// What the driver takes after planning, for kernels' code and for the graphs of this many calls.
+Bytes late_driver_bytes(int64_t calls);
+
+/// Stands in for a card that is not here.
+class AbsentCard final : public Site {
+ public:
+  explicit AbsentCard(Card card) : card_(std::move(card)) {}
+
+  Device device() const override { return card_device(card_, "card"); }
+  Target target(DataType precision) const override { return card_target(card_, precision); }
+  Speeds speeds(DataType precision) const override { return card_speeds(card_, precision); }
+  Bytes capacity_bytes() const override { return card_.usable_bytes; }
+  Bytes overhead_bytes(int64_t calls) const override { return card_.context_bytes + late_driver_bytes(calls); }
+  std::vector<Engine> engines(const Kernel& kernel) override;
+
+ private:
+  Card card_;
+};
+
+}  // namespace snugnet

@@ -1,0 +1,27 @@
+#include "plan/liveness.hpp"
+
+#include <map>
+
+namespace snugnet {
+
+Liveness::Liveness(const Step& step, const Routine& routine, Space space) {
+  std::map<BufferId, Tenancy> found;
+  const int last_call = static_cast<int>(routine.calls.size()) - 1;
+  for (int time = 0; time <= last_call; ++time) {
+    const auto touch = [&](const View& view, Access) {
+      const Buffer& buffer = step.buffers[index_of(view.buffer)];
+      if (buffer.lifetime == Lifetime::run || buffer.space != space) return;
+      const Tenancy fresh = {buffer.lifetime == Lifetime::input ? 0 : time, time, aligned_size(step, buffer)};
+      found.try_emplace(view.buffer, fresh).first->second.last = buffer.lifetime == Lifetime::output ? last_call : time;
+    };
+    const Call& call = routine.calls[time];
+    for_each_operand(call.kernel, touch);
+    if (call.workspace) touch(call.workspace, Access::write);
+  }
+  for (const auto& [buffer, tenancy] : found) {
+    buffers.push_back(buffer);
+    tenancies.push_back(tenancy);
+  }
+}
+
+}  // namespace snugnet

@@ -1,0 +1,53 @@
+#include "plan/memory_use.hpp"
+
+#include <algorithm>
+
+#include "plan/liveness.hpp"
+
+namespace snugnet {
+namespace {
+
+void count(const Step& step, const Buffer& buffer, MemoryUse& use) {
+  use.by_role[buffer.role] += aligned_size(step, buffer);
+  use.live_bytes += aligned_size(step, buffer);
+}
+
+MemoryUse lasting_use(const Step& step) {
+  MemoryUse use;
+  for (const Buffer& buffer : step.buffers) {
+    if (buffer.lifetime == Lifetime::run && buffer.space == Space::device) count(step, buffer, use);
+  }
+  return use;
+}
+
+}  // namespace
+
+MemoryUse memory_use(const Plan& plan) {
+  const Step& step = plan.step;
+  const MemoryUse lasting = lasting_use(step);
+  MemoryUse most = lasting;
+  for (const Routine& routine : step.routines) {
+    const Liveness liveness(step, routine, Space::device);
+    const int time = find_peak(liveness.tenancies).time;
+    MemoryUse use = lasting;
+    for (size_t index = 0; index < liveness.buffers.size(); ++index) {
+      const Tenancy& tenancy = liveness.tenancies[index];
+      if (tenancy.first <= time && time <= tenancy.last)
+        count(step, step.buffers[index_of(liveness.buffers[index])], use);
+    }
+    if (use.live_bytes > most.live_bytes) most = use;
+  }
+  return most;
+}
+
+Bytes unplanned_bytes(const Step& step) {
+  Bytes largest = 0;
+  for (const Routine& routine : step.routines) {
+    Bytes total = 0;
+    for (const Tenancy& tenancy : Liveness(step, routine, Space::device).tenancies) total += tenancy.bytes;
+    largest = std::max(largest, total);
+  }
+  return lasting_use(step).live_bytes + largest;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+
+#include "plan/placement.hpp"
+#include "plan/plan.hpp"
+#include "plan/search.hpp"
+
+namespace snugnet {
+
+struct PlannerRules {
+  Bytes host_bytes = 0;    // the most to offload
+  bool same_sums = false;  // every budget gives the same bits
+};
+
+/// Turns a step into the fastest plan that it can find for a budget.
+class Planner {
+ public:
+  /// Asks `costs` for all that it will need.
+  Planner(Step step, Costs& costs, const PlannerRules& rules);
+
+  struct Floor {
+    Bytes arena_bytes = 0;  // every budget from here up succeeds
+    int layer = no_layer;   // whose turn it is when that much is needed
+  };
+
+  Floor floor();
+  Bytes fastest_arena_bytes();
+
+  /// Uses no more than the fastest plan needs. Below the floor, gives the floor's plan. It has passed the validator.
+  Plan plan(Bytes arena_budget);
+
+ private:
+  /// One routine's plan, short of its place in the step.
+  struct Layout {
+    Fates fates;
+    Bytes limit;
+    Placement placement;
+    double seconds;
+  };
+
+  struct Part {
+    Part(const Step& step, const Routine& source, Costs& costs, const PlannerRules& rules);
+
+    const Routine& routine;
+    Problem problem;
+    Search search;
+    Timeline timeline;
+    std::optional<Layout> fastest, leanest;
+  };
+
+  Layout lay_out(Part& part, Fates fates, Bytes limit, Bytes good_enough);
+  const Layout& fastest(Part& part);
+  const Layout& leanest(Part& part);
+  Layout within(Part& part, Bytes room);
+  Plan assemble(Bytes arena_budget, size_t state_on_host);
+
+  Step step_;
+  Bytes lasting_bytes_ = 0;
+  std::vector<BufferId> movable_state_;  // optimiser state that may live on the host, the largest first
+  Bytes movable_state_bytes_ = 0;
+  std::deque<Part> parts_;
+  std::optional<Floor> floor_;
+};
+
+/// The fastest plan, whatever memory it takes.
+Plan make_plan(Step step, Costs& costs);
+
+}  // namespace snugnet

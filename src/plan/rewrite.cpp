@@ -1,0 +1,104 @@
+#include "plan/rewrite.hpp"
+
+#include <map>
+
+namespace snugnet {
+namespace {
+
+class Rewriter {
+ public:
+  Rewriter(const Routine& routine, const Problem& problem, const Timeline& timeline, Step& step)
+      : source_(routine), problem_(problem), timeline_(timeline), step_(step), gaps_(timeline.slots().size() + 1) {
+    for (const Timeline::Stay& stay : timeline.stays()) {
+      const BufferId original = problem.tensors[stay.tensor].buffer;
+      const bool returns = stay.origin != Timeline::Origin::first_run;
+      stays_.push_back(returns ? twin_of(original, Space::device) : whole(original));
+      if (returns) gaps_[stay.first].renames.emplace_back(original, stays_.back().buffer);
+    }
+    // In a gap, departures come first: they free the room, and a tensor must be out before it can return.
+    std::map<int, View> on_host;
+    for (const Timeline::Transfer& departure : timeline.departures()) {
+      const View& from = stays_[departure.stay];
+      add_transfer(departure,
+                   {from, on_host[timeline.stays()[departure.stay].tensor] = twin_of(from.buffer, Space::host), true});
+    }
+    for (const Timeline::Transfer& arrival : timeline.arrivals()) {
+      add_transfer(arrival, {on_host.at(timeline.stays()[arrival.stay].tensor), stays_[arrival.stay]});
+    }
+  }
+
+  Routine write() {
+    for (size_t index = 0; index < gaps_.size(); ++index) {
+      calls_.insert(calls_.end(), gaps_[index].transfers.begin(), gaps_[index].transfers.end());
+      for (const auto& [original, twin] : gaps_[index].renames) names_[original] = twin;
+      if (index < timeline_.slots().size()) add_slot(timeline_.slots()[index]);
+    }
+    return {source_.name, std::move(calls_)};
+  }
+
+ private:
+  struct Gap {
+    std::vector<Call> transfers;
+    std::vector<std::pair<BufferId, BufferId>> renames;
+  };
+
+  View whole(BufferId buffer) const {
+    const Bytes bytes = step_.buffers[index_of(buffer)].bytes;
+    return {buffer, 0, DataType::uint8, 1, {bytes, 1, 1}, bytes};
+  }
+
+  View twin_of(BufferId original, Space space) {
+    const Buffer model = step_.buffers[index_of(original)];
+    return step_.add_vector({model.role, Lifetime::local, 0, model.layer, space}, DataType::uint8, model.bytes);
+  }
+
+  void add_transfer(const Timeline::Transfer& transfer, const kernel::Copy& copy) {
+    const int layer = step_.buffers[index_of(copy.to.buffer)].layer;
+    gaps_[transfer.start].transfers.push_back({.kernel = copy, .layer = layer, .timing = Timing::start});
+    gaps_[transfer.finish].transfers.push_back({.kernel = copy, .layer = layer, .timing = Timing::finish});
+  }
+
+  void add_slot(const Timeline::Slot& slot) {
+    const Problem::Way& way = problem_.tasks[slot.task].ways[slot.way];
+    Call call = source_.calls[slot.task];
+    if (slot.task != slot.serves) call.kernel = *second_run(call.kernel);
+    for_each_operand(call.kernel, [&](View& view, Access) {
+      if (const auto renamed = names_.find(view.buffer); renamed != names_.end()) view.buffer = renamed->second;
+    });
+    call.engine = way.engine;
+    if (way.workspace > 0) {
+      call.workspace =
+          step_.add_vector({Role::workspace, Lifetime::local, 0, call.layer}, DataType::uint8, way.workspace);
+    }
+    if (way.slices == 1) return calls_.push_back(call);
+
+    const auto convolve = std::get<kernel::Convolve>(call.kernel);
+    for (int64_t slice = 0; slice < way.slices; ++slice) {
+      if (slice > 0 && convolve.direction == kernel::Direction::kernel_gradient) {
+        // The next slice overwrites this one's share, so the call that adds it up is needed after each.
+        calls_.push_back(source_.calls[slot.task + 1]);
+        ensure(std::holds_alternative<kernel::Accumulate>(calls_.back().kernel),
+               "a kernel's gradient is added up at once");
+      }
+      call.kernel = slice_of(convolve, slice, way.slices);
+      calls_.push_back(call);
+    }
+  }
+
+  const Routine& source_;
+  const Problem& problem_;
+  const Timeline& timeline_;
+  Step& step_;
+  std::vector<Gap> gaps_;
+  std::vector<View> stays_;
+  std::map<BufferId, BufferId> names_;
+  std::vector<Call> calls_;
+};
+
+}  // namespace
+
+Routine rewrite(const Routine& routine, const Problem& problem, const Timeline& timeline, Step& step) {
+  return Rewriter(routine, problem, timeline, step).write();
+}
+
+}  // namespace snugnet

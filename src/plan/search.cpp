@@ -1,0 +1,234 @@
+#include "plan/search.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <queue>
+#include <utility>
+
+#include "maths/random.hpp"
+
+namespace snugnet {
+namespace {
+
+/// A pass over all moves takes time with the square of the size, so a network this large gets a shorter search.
+bool is_huge(const Problem& problem) { return problem.movable.size() > 1000; }
+
+/// How many times one phase of the search may play the routine.
+int64_t plays_for(const Problem& problem, int64_t for_each_tensor) {
+  return std::max<int64_t>(1000, std::ssize(problem.movable) * for_each_tensor / (is_huge(problem) ? 3 : 1));
+}
+
+/// The link moves only so much while the kernels run. Charging for its time, even where that is hidden, saves it for
+/// the tensors that are dearest to recompute. The high price is for budgets at which it is better left alone.
+constexpr std::array link_prices = {0.06, 1.0};
+
+}  // namespace
+
+Outcome Search::play(const Fates& fates, Bytes limit) {
+  --plays_left_;
+  return timeline_.play(fates, limit);
+}
+
+Search::State Search::state_of(Fates fates, Bytes limit) {
+  const Outcome outcome = play(fates, limit);
+  return {std::move(fates), outcome};
+}
+
+/// Changes one fate at a time, the best by `score(before, after, tensor)` first, while any scores above 0. Scores
+/// mostly fall as other moves are taken, so only the move at the front of the queue is scored again.
+template <class Score, class Done>
+bool Search::take_best_moves(State& state, Bytes limit, bool brief_too, const Score& score, const Done& done) {
+  using Move = std::tuple<double, int, Fate>;
+  std::priority_queue<Move> moves;
+  Outcome outcome;
+  const auto try_move = [&](int tensor, Fate fate) {
+    if (state.fates[tensor] == fate || plays_left_ <= 0) return 0.0;
+    const Fate old = std::exchange(state.fates[tensor], fate);
+    outcome = play(state.fates, limit);
+    state.fates[tensor] = old;
+    return allowed(outcome) ? score(state.outcome, outcome, tensor) : 0.0;
+  };
+  for (const int tensor : problem_.movable) {
+    for (const Fate fate : problem_.tensors[tensor].options) {
+      if (is_brief(fate) && !brief_too) continue;
+      if (const double value = try_move(tensor, fate); value > 0) moves.emplace(value, tensor, fate);
+    }
+  }
+
+  bool moved = false;
+  while (!moves.empty() && !done(state.outcome)) {
+    const auto [stale, tensor, fate] = moves.top();
+    moves.pop();
+    const double value = try_move(tensor, fate);
+    if (value <= 0) continue;
+    if (!moves.empty() && value < 0.8 * std::get<0>(moves.top())) {
+      moves.emplace(value, tensor, fate);
+      continue;
+    }
+    state.fates[tensor] = fate;
+    state.outcome = outcome;
+    moved = true;
+  }
+  return moved;
+}
+
+/// Takes the moves with the least time for each byte of excess, until there is none.
+bool Search::squeeze(State& state, Bytes limit, double link_price) {
+  const auto score = [&](const Outcome& before, const Outcome& after, int) {
+    const double cost = after.seconds - before.seconds + link_price * (after.link_seconds - before.link_seconds);
+    return (before.excess - after.excess) / std::max(cost, problem_.speeds.launch_seconds);
+  };
+  const auto done = [](const Outcome& outcome) { return outcome.excess == 0; };
+  bool brief_too = false;
+  while (!done(state.outcome)) {
+    if (!take_best_moves(state, limit, brief_too, score, done) && std::exchange(brief_too, true)) return false;
+  }
+  return true;
+}
+
+/// Undoes or replaces the moves that turned out needless or dear.
+void Search::relax(State& state, Bytes limit) {
+  const auto score = [&](const Outcome& before, const Outcome& after, int tensor) {
+    const double saved = before.seconds - after.seconds - 1e-9;
+    return fits(after) ? saved / static_cast<double>(problem_.tensors[tensor].bytes) : 0;
+  };
+  while (take_best_moves(state, limit, false, score, [](const Outcome&) { return false; })) {
+  }
+}
+
+/// Changes up to three fates at random, and at first accepts a slightly higher cost, to get out of a local best.
+template <class Cost>
+void Search::wander(State& state, Bytes limit, const Cost& cost) {
+  if (problem_.movable.empty() || is_huge(problem_)) return;
+  Random random(0, Draw::plan_search);
+  const auto steps = static_cast<double>(plays_left_ = plays_for(problem_, 10));
+  const double first_leeway = 0.5 * cost(state.outcome) / std::pow(problem_.movable.size(), 1.5);
+  for (State current = state; plays_left_ > 0;) {
+    Fates fates = current.fates;
+    for (int64_t changes = 1 + random.below(3); changes > 0; --changes) {
+      const int tensor = problem_.movable[random.below(std::ssize(problem_.movable))];
+      const std::vector<Fate>& options = problem_.tensors[tensor].options;
+      fates[tensor] = options[random.below(std::ssize(options))];
+    }
+    State next = state_of(std::move(fates), limit);
+    const double leeway = first_leeway * static_cast<double>(plays_left_) / steps;
+    if (!allowed(next.outcome) || cost(next.outcome) > cost(current.outcome) + leeway) continue;
+    current = std::move(next);
+    if (cost(current.outcome) < cost(state.outcome)) state = current;
+  }
+}
+
+Fates Search::all_offloaded() const {
+  Fates fates = problem_.fastest_fates();
+  for (const int tensor : problem_.movable) {
+    if (offloads(problem_.tensors[tensor].options.back())) fates[tensor] = Fate::offload;
+  }
+  return fates;
+}
+
+/// Cuts the forward pass into segments of about equal memory, keeps what crosses a cut, and recomputes the rest.
+Fates Search::segmented(int segments) {
+  const int count = problem_.forward_tasks;
+  std::vector<int> rests_at(problem_.tensors.size());
+  std::vector<Bytes> crossing(count);  // the bytes that pass from each task to later ones
+  std::vector<Bytes> made(count);      // the bytes that each adds to what the backward pass needs
+  std::vector<int> candidates;
+  Bytes total = 0;
+  for (int time = 0; time < count; ++time) {
+    for (const int index : problem_.tasks[time].resting) {
+      const Problem::Tensor& tensor = problem_.tensors[index];
+      if (std::ranges::none_of(tensor.options, recomputes)) continue;
+      candidates.push_back(index);
+      rests_at[index] = time;
+      for (int passed = tensor.writers.front(); passed < time; ++passed) crossing[passed] += tensor.bytes;
+      made[tensor.writers.front()] += tensor.used_backward ? tensor.bytes : 0;
+      total += tensor.used_backward ? tensor.bytes : 0;
+    }
+  }
+
+  std::vector<int> cuts;
+  for (int start = 0; start < count;) {
+    // The narrowest point in the last half of the segment.
+    int cut = -1;
+    Bytes filled = 0;
+    for (int time = start; time < count && (cut < 0 || filled <= total / segments); ++time) {
+      filled += made[time];
+      if (2 * filled >= total / segments && (cut < 0 || crossing[time] <= crossing[cut])) cut = time;
+    }
+    if (cut < 0) break;
+    cuts.push_back(cut);
+    start = cut + 1;
+  }
+
+  Fates fates = problem_.fastest_fates();
+  for (const int index : candidates) {
+    const auto cut = std::ranges::lower_bound(cuts, problem_.tensors[index].writers.front());
+    fates[index] = cut != cuts.end() && *cut < rests_at[index] ? Fate::keep : Fate::recompute;
+  }
+  for (Outcome outcome = play(fates, INT64_MAX); !outcome.possible(); outcome = play(fates, INT64_MAX)) {
+    fates[outcome.obstacle] = Fate::keep;
+  }
+  return fates;
+}
+
+/// Single moves stall at low budgets, where only a whole segment's worth of them pays. The lowest peak comes first.
+std::vector<Search::State> Search::segmentations(Bytes limit) {
+  std::vector<State> states = {state_of(problem_.fastest_fates(), limit)};
+  for (int segments = 2; segments < std::ssize(problem_.movable); segments += (segments + 2) / 3) {
+    states.push_back(state_of(segmented(segments), limit));
+  }
+  std::ranges::stable_sort(states, {}, [](const State& state) { return state.outcome.peak; });
+  return states;
+}
+
+const Fates& Search::leanest() {
+  if (leanest_) return *leanest_;
+  State best = state_of(all_offloaded(), 0);
+  if (problem_.speeds.link_bytes_per_second == 0 || !allowed(best.outcome)) best = segmentations(0).front();
+  // With everything on the host, little is left but each call's own operands: not worth a long search to beat.
+  if (best.outcome.host_bytes > 0 && problem_.movable.size() > 50) return leanest_.emplace(best.fates);
+
+  plays_left_ = plays_for(problem_, 24);
+  for (Bytes step = best.outcome.peak / 4; step > best.outcome.peak / 100 && plays_left_ > 0;) {
+    const Bytes limit = best.outcome.peak - step;
+    State state = state_of(best.fates, limit);
+    if (!squeeze(state, limit, link_prices.front())) step /= 3;
+    if (state.outcome.peak < best.outcome.peak) best = state;
+  }
+  wander(best, 0, [](const Outcome& outcome) { return static_cast<double>(outcome.peak); });
+  return leanest_.emplace(best.fates);
+}
+
+std::optional<Fates> Search::fastest_within(Bytes limit) {
+  if (problem_.movable.empty()) return tightened(problem_.fastest_fates(), limit);
+  std::optional<State> best;
+  const auto start_from = [&](Fates fates, double link_price) {
+    plays_left_ = plays_for(problem_, 24);
+    State state = state_of(std::move(fates), limit);
+    if (!squeeze(state, limit, link_price)) return false;
+    plays_left_ = plays_for(problem_, 9);
+    relax(state, limit);
+    if (!best || state.outcome.seconds < best->outcome.seconds) best = std::move(state);
+    return true;
+  };
+
+  for (const double price : link_prices) {
+    if (!start_from(problem_.fastest_fates(), price) || best->outcome.host_bytes == 0 || is_huge(problem_)) break;
+  }
+  if (!best || best->outcome.seconds > 1.2 * play(problem_.fastest_fates(), INT64_MAX).seconds) {
+    start_from(segmentations(limit).front().fates, link_prices.front());
+  }
+  if (!best) start_from(leanest(), link_prices.front());
+  if (!best) return std::nullopt;
+  wander(*best, limit, [](const Outcome& outcome) { return outcome.excess == 0 ? outcome.seconds : HUGE_VAL; });
+  return best->fates;
+}
+
+std::optional<Fates> Search::tightened(Fates fates, Bytes limit) {
+  plays_left_ = plays_for(problem_, 12);
+  State state = state_of(std::move(fates), limit);
+  return squeeze(state, limit, link_prices.front()) ? std::optional(state.fates) : std::nullopt;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,183 @@
+// A smaller budget costs time, never accuracy.
+
+#include <cstring>
+
+#include "data/shapes.hpp"
+#include "plan/liveness.hpp"
+#include "plan/planner.hpp"
+#include "support/devices.hpp"
+#include "support/random_network.hpp"
+#include "train/device_weights.hpp"
+#include "train/trainer.hpp"
+
+namespace snugnet::testing {
+namespace {
+
+/// The CPU as a device that offloads, and that takes every liberty that a plan allows: it does each transfer at its
+/// start or at its finish, and fills each buffer with NaNs after its last use.
+class HarshCpu final : public Backend {
+ public:
+  explicit HarshCpu(Backend& cpu) : cpu_(cpu) {}
+
+  /// Call before compiling.
+  void expect(const Step& step, Timing transfers_at) {
+    step_ = step;
+    transfers_at_ = transfers_at;
+  }
+
+  Bytes workspace_per_image = 0;  // added to each convolution's, to make slices worth having
+
+  std::vector<Engine> engines(const Kernel& kernel) override {
+    std::vector<Engine> engines = cpu_.engines(kernel);
+    if (const auto* convolve = std::get_if<kernel::Convolve>(&kernel))
+      engines.front().workspace += workspace_per_image * convolve->x.images;
+    return engines;
+  }
+  Speeds speeds(DataType /*precision*/) const override { return {1e10, 1e9, 2e7, 1e-6}; }
+
+  Program compile(const Routine& routine, const Addresses& addresses) override {
+    std::vector<std::vector<Program>> moments(routine.calls.size());
+    for (size_t time = 0; time < routine.calls.size(); ++time) {
+      Call call = routine.calls[time];
+      const Timing timing = std::exchange(call.timing, Timing::in_order);
+      if (timing == Timing::in_order || timing == transfers_at_)
+        moments[time].push_back(cpu_.compile({"", {call}}, addresses));
+    }
+    for (const Space space : {Space::device, Space::host}) {
+      const Liveness liveness(step_, routine, space);
+      for (size_t index = 0; index < liveness.buffers.size(); ++index) {
+        const Buffer& buffer = step_.buffers[index_of(liveness.buffers[index])];
+        if (buffer.lifetime == Lifetime::output) continue;
+        moments[liveness.tenancies[index].last].emplace_back(
+            [start = addresses.of({liveness.buffers[index]}), bytes = buffer.bytes] {
+              std::memset(start, 0xFF, bytes);
+            });
+      }
+    }
+    return [moments] {
+      for (const auto& moment : moments) {
+        for (const Program& program : moment) program();
+      }
+    };
+  }
+
+  Device device() const override { return cpu_.device(); }
+  Target target(DataType precision) const override { return cpu_.target(precision); }
+  Bytes capacity_bytes() const override { return cpu_.capacity_bytes(); }
+  Bytes overhead_bytes(int64_t calls) const override { return cpu_.overhead_bytes(calls); }
+  Bytes used_bytes() const override { return cpu_.used_bytes(); }
+  Memory allocate_arena(Bytes bytes) override { return cpu_.allocate_arena(bytes); }
+  Memory allocate_staging(Bytes bytes) override { return cpu_.allocate_staging(bytes); }
+  void copy(void* to, const void* from, Bytes bytes) override { cpu_.copy(to, from, bytes); }
+  std::unique_ptr<Fence> make_fence() override { return cpu_.make_fence(); }
+
+ private:
+  Backend& cpu_;
+  Step step_;
+  Timing transfers_at_ = Timing::start;
+};
+
+/// With subdivisions, changing sizes and a thaw. The random layers bring batch norm and dropout.
+Model busy_model(uint64_t seed) {
+  Model model = {random_network(seed, 22), {.mini_batch = 4, .subdivisions = 2, .max_boxes = 3}};
+  model.network.input = {3, 16, 16};
+  model.recipe.schedule = {.rate = 1e-5, .iterations = 1000};
+  if (seed % 2 == 0) model.recipe.multi_scale = {1.5F, 16};
+  if (seed % 3 == 0) model.recipe.freezes = {{4, 11}};
+  return model;
+}
+
+/// What a plan does beyond the fastest one.
+struct Moves {
+  int64_t repeats = 0, transfers = 0, slices = 0, state_on_host = 0;
+
+  void add(const Step& planned, const Step& plain) {
+    for (size_t index = 0; index < planned.routines.size(); ++index) {
+      repeats -= std::ssize(plain.routines[index].calls);
+      for (const Call& call : planned.routines[index].calls) {
+        const auto* convolve = std::get_if<kernel::Convolve>(&call.kernel);
+        ++(call.timing == Timing::in_order ? repeats : transfers);
+        slices += convolve != nullptr && convolve->x.images < plain.inference.images.images ? 1 : 0;
+      }
+    }
+    for (const Buffer& buffer : planned.buffers)
+      state_on_host += buffer.space == Space::host && buffer.lifetime == Lifetime::run ? 1 : 0;
+  }
+};
+
+Weights trained_weights(Backend& backend, const Model& model, Plan plan) {
+  Executor executor(backend, std::move(plan));
+  executor.rehearse();
+  Weights weights = initial_weights(model.network, 1);
+  upload_weights(executor, weights);
+  const GeneratedShapes samples(2, 1, 3, 1);
+  Workers workers(1);
+  // Across iteration 10, where the size changes and the layers thaw.
+  Trainer(executor, model, samples, workers, {1, 9}).run_until(12, [](const IterationResult&) {});
+  download_weights(executor, weights);
+  return weights;
+}
+
+class Budgets : public OnEachDevice {};
+RUN_ON_EACH_DEVICE(Budgets);
+
+TEST_P(Budgets, AllGiveTheSameBitsUnderDeterministic) {
+  HarshCpu harsh(backend());
+  Backend& device = GetParam() == "cpu" ? harsh : backend();
+  Moves moves;
+  for (uint64_t seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const Model model = busy_model(seed);
+    const auto precision = static_cast<DataType>(seed / 2);
+    if (!has(precision)) continue;
+    const Step step = training_step(model, device.target(precision));
+    Planner planner(step, device, {seed % 4 == 1 ? 0 : gibibyte, true});
+    const Bytes floor = planner.floor().arena_bytes;
+    const Bytes fastest = planner.fastest_arena_bytes();
+    const Weights expected = trained_weights(backend(), model, planner.plan(fastest));
+    ASSERT_NE(expected, initial_weights(model.network, 1));
+    for (const Bytes budget : {floor, (3 * floor + fastest) / 4, (floor + 2 * fastest) / 3}) {
+      const Plan plan = planner.plan(budget);
+      moves.add(plan.step, step);
+      for (const Timing transfers_at : {Timing::start, Timing::finish}) {
+        harsh.expect(plan.step, transfers_at);
+        ASSERT_TRUE(trained_weights(device, model, plan) == expected) << "budget " << budget;
+      }
+    }
+  }
+  EXPECT_GT(moves.repeats, 100);
+  EXPECT_GT(moves.transfers, 100);
+  EXPECT_GT(moves.state_on_host, 10);
+  EXPECT_EQ(moves.slices, 0);
+}
+
+TEST(Slices, ChangeOnlyTheRounding) {
+  const auto cpu = open_backend("cpu", {});
+  HarshCpu harsh(*cpu);
+  harsh.workspace_per_image = mebibyte;
+  const Model model = busy_model(1);
+  const Step step = training_step(model, cpu->target(DataType::fp32));
+  Planner planner(step, harsh, {gibibyte, false});
+  EXPECT_LT(planner.floor().arena_bytes, planner.fastest_arena_bytes() / 2);
+
+  const Plan plan = planner.plan(0);
+  Moves moves;
+  moves.add(plan.step, step);
+  EXPECT_GT(moves.slices, 0);
+  harsh.expect(plan.step, Timing::finish);
+  const Weights found = trained_weights(harsh, model, plan);
+  const Weights expected = trained_weights(*cpu, model, make_plan(step, *cpu));
+  const Weights start = initial_weights(model.network, 1);
+  for (size_t layer = 0; layer < start.layers.size(); ++layer) {
+    double error = 0;
+    double change = 0;
+    for (size_t index = 0; index < start.layers[layer].kernel.size(); ++index) {
+      error += std::abs(found.layers[layer].kernel[index] - expected.layers[layer].kernel[index]);
+      change += std::abs(start.layers[layer].kernel[index] - expected.layers[layer].kernel[index]);
+    }
+    EXPECT_LE(error, 1e-3 * change) << "layer " << layer;
+  }
+}
+
+}  // namespace
+}  // namespace snugnet::testing
