@@ -30,6 +30,7 @@ constexpr ForeignKeys foreign_keys[] = {
     {"net", Answer::pass, "max_chart_loss show_receptive_field"},
     {"net", Answer::pass, "b1 b2 eps augment_speed sequential_subdivisions seq_scales"},
     {"net", Answer::pass, "contrastive_jit_flip contrastive_color"},
+    {"net", Answer::pass, "mosaic_bound"},  // boxes always stay on their tile
 
     {any_layer, Answer::refuse, "dontload dontloadscales"},
     {any_layer, Answer::warn, "onlyforward dont_update burnin_update train_only_bn clip"},

@@ -124,8 +124,7 @@ Recipe read_recipe(Section& net, const Warn& warn) {
                          .saturation = net.real("saturation", 1.0F, colour_factor),
                          .exposure = net.real("exposure", 1.0F, colour_factor),
                          .flip = net.flag("flip", true),
-                         .mosaic = net.flag("mosaic"),
-                         .mosaic_clips_to_tile = net.flag("mosaic_bound")};
+                         .mosaic = net.flag("mosaic")};
   recipe.multi_scale.step = net.integer("resize_step", 32, image_side);
   return recipe;
 }

@@ -77,7 +77,6 @@ void write_net(Writer& out, const Shape& input, const Recipe& recipe) {
   out.put_unless("exposure", recipe.augmentation.exposure, 1);
   out.flag("flip", recipe.augmentation.flip, true);
   out.flag("mosaic", recipe.augmentation.mosaic);
-  out.flag("mosaic_bound", recipe.augmentation.mosaic_clips_to_tile);
   out.put_unless("resize_step", recipe.multi_scale.step, 32);
 }
 

@@ -51,8 +51,7 @@ struct Augmentation {
   float saturation = 1;  // the largest factor, either way
   float exposure = 1;    // the largest factor, either way
   bool flip = false;
-  bool mosaic = false;                // half of the samples are tiled from four images
-  bool mosaic_clips_to_tile = false;  // rather than to the whole sample
+  bool mosaic = false;  // half of the samples are tiled from four images
 
   bool operator==(const Augmentation&) const = default;
 };

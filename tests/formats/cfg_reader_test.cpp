@@ -124,7 +124,7 @@ TEST(CfgReader, ReadsNet) {
                            .letterbox = true,
                            .optimiser = {0.8F, 4e-5F},
                            .schedule = {0.01, 6000, 10, Policy::steps, 2, {{4800, 0.1}, {5400, 0.5}}},
-                           .augmentation = {0.2F, 1, 0.1F, 1.5F, 1.2F, false, true, true},
+                           .augmentation = {0.2F, 1, 0.1F, 1.5F, 1.2F, false, true},
                            .multi_scale = {1, 64}};
   EXPECT_EQ(read.model.recipe, expected);
   EXPECT_EQ(read.layer<YoloHead>(5).loss.label_smoothing, 0.1F);

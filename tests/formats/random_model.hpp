@@ -94,7 +94,7 @@ class RandomModel {
             .optimiser = {random_.uniform(0, 0.99F), random_.uniform() / 1000},
             .schedule = schedule,
             .augmentation = {random_.uniform(0, 0.5F), random_.factor(2), random_.uniform(), random_.factor(2),
-                             random_.factor(2), random_.coin(), random_.coin(), random_.coin()},
+                             random_.factor(2), random_.coin(), random_.coin()},
             .multi_scale = {static_cast<float>(pick(5, 8)) / 5, 16 * pick(1, 3)},
             .suppression = random_.coin() ? Suppression{true, random_.uniform()} : Suppression{}};
   }
