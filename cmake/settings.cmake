@@ -33,6 +33,7 @@ if(SNUGNET_WERROR)
 endif()
 if(SNUGNET_SANITIZE)
   list(APPEND cxx_options -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  list(APPEND cxx_options -Og -g1)  # quick to compile, with line numbers in reports
   add_link_options(-fsanitize=address,undefined)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")

@@ -1,0 +1,48 @@
+# The front door to the CMake build. docs/development.md describes each target.
+#   CUDA_ARCHS=86-real        compiles for these GPU architectures only
+#   CMAKE_FLAGS=-DNAME=VALUE  is passed on to CMake
+
+CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DCMAKE_BUILD_TYPE=Release
+FLAGS = $(if $(CUDA_ARCHS),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)') $(CMAKE_FLAGS)
+CTEST = ctest --output-on-failure --no-tests=error --test-dir
+
+.PHONY: all demo test test-gpu test-programs sanitize lint format clean
+.NOTPARALLEL:
+
+all:
+	@tools/install-packages build
+	@$(CONFIGURE) -B build $(FLAGS)
+	@cmake --build build --target snugnet_cli
+
+demo: all
+	@cmake --build build --target make-shapes
+	@examples/demo
+
+test-programs:
+	@tools/install-packages build test
+	@$(CONFIGURE) -B build -DSNUGNET_TESTS=ON $(FLAGS)
+	@cmake --build build
+
+test: test-programs
+	@$(CTEST) build
+
+test-gpu: test-programs
+	@SNUGNET_REQUIRE_GPU=1 $(CTEST) build
+
+sanitize:
+	@tools/install-packages build test
+	@$(CONFIGURE) -B build/sanitize -DSNUGNET_TESTS=ON -DSNUGNET_SANITIZE=ON -DSNUGNET_CUDA=OFF $(CMAKE_FLAGS)
+	@cmake --build build/sanitize
+	@$(CTEST) build/sanitize
+
+lint:
+	@tools/install-packages build test lint
+	@$(CONFIGURE) -B build -DSNUGNET_TESTS=ON $(FLAGS)
+	@tools/lint
+
+format:
+	@tools/install-packages lint
+	@tools/lint --format
+
+clean:
+	rm -rf build

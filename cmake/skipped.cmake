@@ -1,0 +1,28 @@
+# Says how many cases GoogleTest's reports in the folder REPORTS hold, and which were skipped for what reason.
+cmake_minimum_required(VERSION 3.22)
+
+set(total 0)
+set(skipped 0)
+set(reasons)
+file(GLOB files ${REPORTS}/*.xml)
+foreach(file IN LISTS files)
+  file(READ ${file} report)
+  string(REGEX REPLACE "[][;]" "" report "${report}")  # these have a meaning in CMake's lists
+  string(REGEX MATCHALL "<testcase [^>]*>([ \n]*<skipped [^>]*>[^<]*<!CDATA[^\n]*\n[^\n>]*)?" cases "${report}")
+  foreach(case IN LISTS cases)
+    math(EXPR total "${total} + 1")
+    if(case MATCHES "^<testcase name=\"([^\"]*)\".* classname=\"([^\"]*)\".*CDATA[^\n]*\n(.*)$")
+      math(EXPR skipped "${skipped} + 1")
+      list(APPEND reasons "${CMAKE_MATCH_3}")
+      string(MD5 key "${CMAKE_MATCH_3}")
+      string(APPEND names_${key} "\n    ${CMAKE_MATCH_2}.${CMAKE_MATCH_1}")
+    endif()
+  endforeach()
+endforeach()
+
+list(REMOVE_DUPLICATES reasons)
+foreach(reason IN LISTS reasons)
+  string(MD5 key "${reason}")
+  message(NOTICE "\nSkipped: ${reason}${names_${key}}")
+endforeach()
+message(NOTICE "\n${total} test cases, of which ${skipped} were skipped")
