@@ -10,3 +10,6 @@ snugnet_library(snugnet_data
     image_cache.cpp labels.cpp resample.cpp sample_layout.cpp shapes.cpp tally.cpp workers.cpp written_path.cpp
   STANDS_ON snugnet_graph Threads::Threads
   USES JPEG::JPEG PNG::PNG TIFF::TIFF ${STB_LIBRARY})
+
+# Without fused multiply-adds, every generation of processor makes the same bytes.
+set_source_files_properties(resample.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -7,13 +7,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
-
-// A second copy for processors with AVX2, picked as the program loads. It leaves out FMA, so both give the same bytes.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define SNUGNET_ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default"), flatten))
-#else
-#define SNUGNET_ALSO_FOR_AVX2
-#endif
+#include "base/vectorised.hpp"
 
 namespace snugnet {
 namespace {
@@ -138,8 +132,8 @@ void resample_runs(const Image& image, const Resampling& resampling, uint8_t* re
   }
 }
 
-SNUGNET_ALSO_FOR_AVX2 void resample_unchecked(const Image& image, const Resampling& resampling, uint8_t* result,
-                                              int64_t row_bytes) {
+[[gnu::flatten]] SNUGNET_VECTORISED void resample_unchecked(const Image& image, const Resampling& resampling,
+                                                            uint8_t* result, int64_t row_bytes) {
   if (image.shape.channels == 1) {
     resample_runs<1>(image, resampling, result, row_bytes);
   } else {
