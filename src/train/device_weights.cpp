@@ -1,6 +1,7 @@
 #include "train/device_weights.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace snugnet {
 namespace {
@@ -36,6 +37,13 @@ void write_padded(Executor& executor, const View& to, std::vector<float> values)
   executor.write(to, values);
 }
 
+std::vector<float> read_finite(Executor& executor, const View& view) {
+  std::vector<float> values = executor.read(view);
+  if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) return values;
+  throw Error("some weights are no longer finite numbers, so training has diverged",
+              "Lower learning_rate or raise burn_in. Checkpoints from before are untouched.");
+}
+
 }  // namespace
 
 void upload_weights(Executor& executor, const Weights& weights) {
@@ -67,11 +75,11 @@ void download_weights(Executor& executor, Weights& weights) {
     const Parameters& parameters = executor.step().parameters[index];
     LayerWeights& layer = weights.layers[index];
     if (!parameters.values) continue;
-    const std::vector<float> kernel = executor.read(master_kernel(parameters));
+    const std::vector<float> kernel = read_finite(executor, master_kernel(parameters));
     pair_kernel_values(layer, parameters.kernel,
                        [&](int64_t host, int64_t device) { layer.kernel[host] = kernel[device]; });
     pair_vectors(parameters, layer, [&](const View& view, auto& values) {
-      std::copy_n(executor.read(view).begin(), values.size(), values.begin());
+      std::copy_n(read_finite(executor, view).begin(), values.size(), values.begin());
     });
   }
 }
