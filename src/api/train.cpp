@@ -129,7 +129,7 @@ TrainResult train(const TrainRequest& request, const Options& options) {
       starting_weights(request, resumes ? std::optional(checkpoints.file("last")) : std::nullopt, files.model, seed);
   files.training_set.check_images(network.input.channels, options.warn);
   if (files.validation_set) files.validation_set->check_images(network.input.channels, options.warn);
-  ensure_writable_folder(folder);
+  checkpoints.prepare(weights);
 
   Executor& executor = job.start();
   notify(request.on_start, job.forecast());

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "base/text.hpp"
 
 namespace snugnet {
 namespace {
@@ -14,12 +15,21 @@ std::string up_to_first_dot(const Path& file) {
   return name.substr(0, name.find('.', 1));
 }
 
+Bytes file_bytes(const Weights& weights) {
+  constexpr Bytes disk_block = 4096;
+  size_t values = 0;
+  for (const LayerWeights& layer : weights.layers)
+    values += layer.kernel.size() + layer.bias.size() + 3 * layer.scale.size();
+  return static_cast<Bytes>(values * sizeof(float)) + disk_block;
+}
+
 }  // namespace
 
 Checkpoints::Checkpoints(Path folder, const Path& model_file, const DataFile& data, const Recipe& recipe,
                          int64_t training_images, bool validates)
     : folder_(std::move(folder)),
       base_(up_to_first_dot(model_file)),
+      batch_(recipe.batch()),
       iterations_(recipe.schedule.iterations),
       burn_in_(recipe.schedule.burn_in),
       numbered_every_(data.save_every.value_or(iterations_ < 10000 ? 1000 : 10000)),
@@ -48,6 +58,29 @@ std::vector<Path> Checkpoints::files_due(int64_t iteration) const {
   if (iteration == iterations_) files.push_back(file("final"));
   if (iteration == iterations_ || iteration % last_every_ == 0) files.push_back(file("last"));
   return files;
+}
+
+void Checkpoints::prepare(const Weights& weights) const {
+  ensure_writable_folder(folder_);
+  std::error_code unknown;
+  const std::filesystem::space_info disk = space(folder_, unknown);
+  if (unknown || disk.capacity == 0) return;  // some mounted drives do not say
+
+  // Files of an earlier run are replaced, but each is first written whole beside the old one.
+  int64_t numbered = static_cast<int64_t>(weights.images_seen / batch_) / numbered_every_;
+  const int64_t all_numbered = iterations_ / numbered_every_;
+  while (numbered < all_numbered && exists(file(std::to_string((numbered + 1) * numbered_every_)))) ++numbered;
+  int64_t new_files = all_numbered - numbered + 1;
+  new_files += !exists(file("last")) + !exists(file("final")) + (validate_every_ > 0 && !exists(file("best")));
+
+  const Bytes each = file_bytes(weights);
+  if (disk.available / each >= new_files) return;
+  throw InputError(
+      {folder_.string()},
+      fmt::format("this run needs room for {} checkpoints of {} each, but the disk has only {} free",
+                  with_thousands(new_files), format_bytes(each), format_bytes(static_cast<Bytes>(disk.available))),
+      "Free some space, name another folder with --out, or raise `saveweights` in the .data file: the "
+      "iterations between numbered checkpoints.");
 }
 
 }  // namespace snugnet

@@ -4,6 +4,7 @@
 
 #include "data/data_file.hpp"
 #include "graph/recipe.hpp"
+#include "graph/weights.hpp"
 
 namespace snugnet {
 
@@ -23,9 +24,13 @@ class Checkpoints {
   bool validation_due(int64_t iteration) const;
   std::vector<Path> files_due(int64_t iteration) const;
 
+  /// Makes the folder. Throws InputError unless its disk has room for every file after the weights' own iteration.
+  void prepare(const Weights& weights) const;
+
  private:
   Path folder_;
   std::string base_;
+  int64_t batch_;
   int64_t iterations_;
   int64_t burn_in_;
   int64_t numbered_every_;
