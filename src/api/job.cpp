@@ -14,6 +14,13 @@ namespace {
 /// Left alone when no budget is given, for the desktop and the driver.
 constexpr Bytes margin = 128 * mebibyte;
 
+/// A layer such as a pool is large only because of the filters before it.
+int source_of_channels(const Network& network, int layer) {
+  const Layer& own = network.layers[layer];
+  const bool inherits = !holds_alternative<Convolution>(own.operation) && own.inputs.size() == 1;
+  return inherits && own.inputs.front() != network_input ? source_of_channels(network, own.inputs.front()) : layer;
+}
+
 std::vector<MemoryPart> parts_of(const Plan& plan, MemoryUse use, Bytes device_bytes) {
   return {{"weights", use.by_role[Role::weights]},     {"optimiser", use.by_role[Role::optimiser]},
           {"input", use.by_role[Role::input]},         {"activations", use.by_role[Role::activation]},
@@ -96,9 +103,9 @@ std::string Job::advise(Bytes limit) const {
   const MemoryUse use = memory_use(plan_);
   std::string advice;
   if (use.largest_layer != no_layer) {
-    advice =
-        fmt::format("The largest share, {}, is held by {} at {}.\n  ", format_bytes(use.largest_layer_bytes),
-                    model_.network.describe(use.largest_layer), model_.network.layers[use.largest_layer].origin.text());
+    const int source = source_of_channels(model_.network, use.largest_layer);
+    advice = fmt::format("The largest share, {}, is due to {} at {}.\n  ", format_bytes(use.largest_layer_bytes),
+                         model_.network.describe(source), model_.network.layers[source].origin.text());
   }
   if (forecast_.floor_bytes <= available_) {
     advice += fmt::format("--memory {}MiB would do. ", divide_up(forecast_.floor_bytes, mebibyte));
