@@ -43,7 +43,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       const auto commands = app_.get_subcommands();
       const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
-      return fail(bad_input, error.what() + ("\n  See `snugnet " + command + "--help`."));
+      return fail(bad_input, error.what() + ("\n  " + suggestion() + "See `snugnet " + command + "--help`."));
     } catch (const InputError& error) {
       return fail(bad_input, error.what());
     } catch (const DoesNotFit& error) {
@@ -56,6 +56,22 @@ class CommandLine {
   }
 
  private:
+  /// Offers the command or option that a stray word may stand for, such as Darknet's `-clear`.
+  std::string suggestion() const {
+    const auto commands = app_.get_subcommands();
+    const CLI::App& parsed = commands.empty() ? app_ : *commands.front();
+    std::vector<std::string> names;
+    for (const CLI::App* command : parsed.get_subcommands({})) names.push_back(command->get_name());
+    for (const CLI::Option* option : parsed.get_options()) {
+      if (option->nonpositional()) names.push_back(option->get_name());
+    }
+    for (const std::string& word : parsed.remaining()) {
+      const auto nearest = nearest_word(word, std::vector<std::string_view>(names.begin(), names.end()));
+      if (nearest) return "Did you mean " + std::string(*nearest) + "? ";
+    }
+    return "";
+  }
+
   int fail(ExitCode code, const std::string& message) {
     console_.say("error: " + message);
     if (json_) std::fputs(failure_as_json(message, code).c_str(), stdout);
