@@ -1,0 +1,78 @@
+#pragma once
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "api/snugnet.hpp"
+#include "data/shapes.hpp"
+#include "formats/darknet_cfg.hpp"
+#include "formats/darknet_weights.hpp"
+#include "support/files.hpp"
+
+namespace snugnet::testing {
+
+struct Outcome {
+  int exit_code = 0;  // -1 after a signal
+  std::string out;
+  std::string err;
+};
+
+/// A user's folder, with net.data and net.cfg.
+class Project : public ScratchFolder {
+ public:
+  /// A copy of a case in tests/steps.
+  explicit Project(std::string_view step_case) {
+    std::filesystem::copy(source_folder() / "tests/steps" / step_case, path());
+  }
+
+  /// Generated shapes, and a tiny detector made of YOLOv3's layers that takes them at their own size.
+  Project(int64_t training_images, int64_t validation_images) {
+    rename(write_shapes_data_set(path(), {shapes_side, shapes_side}, training_images, validation_images), data());
+    copy_file(source_folder() / "tests/api/tiny.cfg", model());
+  }
+
+  static constexpr int64_t shapes_side = 48;
+
+  Path data() const { return path() / "net.data"; }
+  Path model() const { return path() / "net.cfg"; }
+  Path checkpoint(std::string_view tag) const { return path() / "out" / fmt::format("net_{}.weights", tag); }
+  TrainRequest request() const { return {.data = data(), .model = model(), .out = path() / "out"}; }
+
+  std::string read(const Path& name) const { return read_file(path() / name, "test file"); }
+
+  Weights weights(const Path& name) const {
+    const Network network = read_darknet_cfg(model(), {}, Options().warn).network;
+    Weights loaded = initial_weights(network, 0);
+    read_darknet_weights(path() / name, network, loaded);
+    return loaded;
+  }
+
+  /// Replaces the first `from` in a file.
+  void edit(const Path& name, std::string_view from, std::string_view to) const {
+    std::string text = read(name);
+    write(name, text.replace(text.find(from), from.size(), to));
+  }
+
+  std::set<std::string> files_in(const Path& folder) const {
+    std::set<std::string> names;
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::directory_iterator(path() / folder, absent))
+      names.insert(entry.path().filename());
+    return names;
+  }
+
+  /// Runs a shell command in this folder.
+  Outcome shell(std::string_view command) const {
+    const int status = std::system(fmt::format("cd '{}' && ({}) >stdout 2>stderr", path().string(), command).c_str());
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("stdout"), read("stderr")};
+  }
+};
+
+inline Options repeatable_on(const std::string& device, decltype(Options::overrides) overrides = {}) {
+  return {.device = device, .precision = "fp32", .seed = 1, .deterministic = true, .overrides = std::move(overrides)};
+}
+
+}  // namespace snugnet::testing

@@ -1,0 +1,225 @@
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "api/project.hpp"
+#include "support/devices.hpp"
+
+namespace snugnet::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::UnorderedElementsAre;
+
+class Training : public OnEachDevice {
+ protected:
+  static Options lasting(int iterations) {
+    return repeatable_on(GetParam(), {{"max_batches", std::to_string(iterations)}});
+  }
+
+  static void check_learning(const std::string& precision) {
+    const Project project(400, 60);
+    Options options = repeatable_on(GetParam());
+    options.precision = precision;
+    const TrainResult result = train(project.request(), options);
+    const double map50 = result.map50.value_or(0);
+    RecordProperty("map50", std::to_string(map50));
+    EXPECT_EQ(result.precision, precision);
+    EXPECT_LT(result.loss, result.first_loss / 3);
+    EXPECT_GT(map50, 0.5);
+    EXPECT_LT(result.skipped_updates, 20);
+
+    // The two may batch the images differently, and so round differently.
+    const EvalResult score = evaluate({project.data(), project.model(), result.weights}, options);
+    EXPECT_NEAR(score.map50, map50, precision == "fp32" ? 1e-3 : 1e-2);
+    EXPECT_EQ(score.images, 60);
+  }
+};
+RUN_ON_EACH_DEVICE(Training);
+
+TEST_P(Training, LearnsShapesInFp32) { check_learning("fp32"); }
+
+TEST_P(Training, LearnsShapesInFp16) { check_learning("fp16"); }
+
+TEST_P(Training, LearnsShapesInBf16) {
+  if (!has(DataType::bf16)) GTEST_SKIP() << "this card has no bf16";
+  check_learning("bf16");
+}
+
+TEST_P(Training, AllocatesWhatWasPlanned) {
+  const Project project("batchnorm-ciou");
+  for (const char* random : {"0", "1"}) {
+    const Options options = {.device = GetParam(), .overrides = {{"random", random}}};
+    const PlanResult forecast = plan(project.model(), options);
+    const TrainResult result = train(project.request(), options);
+    EXPECT_EQ(result.allocated_bytes, forecast.allocated_bytes);
+    EXPECT_LE(result.device_bytes, forecast.device_bytes_high);
+    EXPECT_LT(forecast.allocated_bytes, forecast.unplanned_bytes);
+  }
+}
+
+TEST_P(Training, TheSeedDecidesEveryByte) {
+  const Project project(20, 0);
+  const auto trained_with = [&](uint64_t seed) {
+    Options options = repeatable_on(GetParam(), {{"max_batches", "12"}, {"mosaic", "1"}, {"subdivisions", "2"}});
+    options.seed = seed;
+    return project.read(train(project.request(), options).weights);
+  };
+  const std::string first = trained_with(7);
+  EXPECT_TRUE(trained_with(7) == first);
+  EXPECT_FALSE(trained_with(8) == first);
+}
+
+TEST_P(Training, LearnsAtRandomSizes) {
+  const Project project(50, 0);
+  Options options = lasting(150);
+  const std::string at_one_size = project.read(train(project.request(), options).weights);
+  options.overrides.insert(options.overrides.end(), {{"random", "1"}, {"resize_step", "8"}});
+  EXPECT_GT(plan(project.model(), options).width, Project::shapes_side);
+  const TrainResult result = train(project.request(), options);
+  EXPECT_LT(result.loss, result.first_loss / 2);
+  EXPECT_FALSE(project.read(result.weights) == at_one_size);
+}
+
+TEST_P(Training, StopbackwardFreezesLayersForGoodOrForAWhile) {
+  const auto layers_that_change = [](const std::string& stopbackward, int iterations) {
+    const Project project(20, 0);
+    project.edit("net.cfg", "filters=16", "filters=16\nstopbackward=" + stopbackward);
+    const Weights before = initial_weights(read_darknet_cfg(project.model(), {}, Options().warn).network, 1);
+    const Weights after = project.weights(train(project.request(), lasting(iterations)).weights);
+    std::vector<size_t> changed;
+    for (size_t layer = 0; layer < before.layers.size(); ++layer) {
+      if (before.layers[layer].kernel != after.layers[layer].kernel) changed.push_back(layer);
+    }
+    return changed;
+  };
+  EXPECT_THAT(layers_that_change("1", 8), ElementsAre(3, 4, 6));
+  EXPECT_THAT(layers_that_change("6", 4), ElementsAre(3, 4, 6));
+  EXPECT_THAT(layers_that_change("6", 8), ElementsAre(0, 1, 3, 4, 6));
+}
+
+TEST_P(Training, ADivergingRunStopsAndSparesItsCheckpoint) {
+  const Project project("yolo-mse");
+  TrainRequest request = project.request();
+  remove(train(request, lasting(3)).weights);
+  const std::string before = project.read(project.checkpoint("last"));
+  request.resume = true;
+  const Options reckless = repeatable_on(GetParam(), {{"max_batches", "50"}, {"learning_rate", "1000"}});
+  EXPECT_THAT(message_of<Error>([&] { train(request, reckless); }),
+              AllOf(HasSubstr("diverged"), HasSubstr("learning_rate")));
+  EXPECT_TRUE(project.read(project.checkpoint("last")) == before);
+  EXPECT_FALSE(exists(project.checkpoint("final")));
+}
+
+TEST_P(Training, WeightsThatOverflowBeforeAnyLossDoesAreNotSaved) {
+  const Project project("yolo-mse");
+  // A huge weight on a channel that is always zero does no harm until it decays.
+  Weights start = project.weights("start.weights");
+  std::fill_n(start.layers[0].kernel.begin(), 3 * 3 * 3, 0.F);
+  start.layers[0].bias[0] = 0;
+  start.layers[2].kernel[0] = 1e30F;
+  write_darknet_weights(project / "start.weights", start);
+
+  TrainRequest request = project.request();
+  request.weights = project / "start.weights";
+  const Options reckless =
+      repeatable_on(GetParam(), {{"max_batches", "1"}, {"learning_rate", "1e6"}, {"decay", "1e6"}});
+  EXPECT_THAT(message_of<Error>([&] { train(request, reckless); }), HasSubstr("weights are no longer finite"));
+  EXPECT_THAT(project.files_in("out"), IsEmpty());
+}
+
+/// Each run is of two images an iteration.
+class CheckpointFiles : public ::testing::Test {
+ protected:
+  /// Returns the numbers of the iterations that ran.
+  std::vector<int64_t> train_to(int iterations) {
+    std::vector<int64_t> ran;
+    request.on_iteration = [&](const Progress& progress) { ran.push_back(progress.iteration); };
+    train(request, repeatable_on("cpu", {{"max_batches", std::to_string(iterations)}}));
+    return ran;
+  }
+
+  Project project{"yolo-mse"};
+  TrainRequest request = project.request();
+};
+
+TEST_F(CheckpointFiles, HaveDarknetsNames) {
+  project.edit("net.data", "backup", "saveweights=2\nbackup");
+  train_to(5);
+  EXPECT_THAT(project.files_in("out"), UnorderedElementsAre("net_2.weights", "net_4.weights", "net_last.weights",
+                                                            "net_best.weights", "net_final.weights"));
+  EXPECT_EQ(project.weights(project.checkpoint("4")).images_seen, 8);
+  EXPECT_EQ(project.weights(project.checkpoint("final")).images_seen, 10);
+  EXPECT_TRUE(project.weights(project.checkpoint("last")) == project.weights(project.checkpoint("final")));
+}
+
+TEST_F(CheckpointFiles, ResumeGoesOnFromTheLastIfThereIsOne) {
+  request.resume = true;
+  request.weights = project / "start.weights";
+  EXPECT_THAT(train_to(2), ElementsAre(1, 2));
+  request.clear = true;  // is about WEIGHTS, so one command line serves for every restart
+  EXPECT_THAT(train_to(4), ElementsAre(3, 4));
+  EXPECT_THAT(message_of([&] { train_to(4); }), HasSubstr("complete"));
+}
+
+TEST_F(CheckpointFiles, WeightsKeepTheirPlaceInTheScheduleUnlessCleared) {
+  request.weights = project / "expected.weights";
+  EXPECT_THAT(train_to(5), ElementsAre(4, 5));
+  request.clear = true;
+  EXPECT_THAT(train_to(2), ElementsAre(1, 2));
+}
+
+TEST_F(CheckpointFiles, PartialWeightsStartTheFirstLayersButCannotPredict) {
+  const Weights whole = project.weights("expected.weights");
+  const Path partial = project / "net.conv.3";
+  write_partial_darknet_weights(partial, whole, 3);
+  request.weights = partial;
+  std::string notes;
+  request.on_note = [&](const std::string& note) { notes += note; };
+  const TrainResult still = train(request, repeatable_on("cpu", {{"learning_rate", "1e-30"}}));
+  EXPECT_THAT(notes, AllOf(HasSubstr("of 8 layers"), HasSubstr("iteration 1")));
+  const Weights trained = project.weights(still.weights);
+  EXPECT_TRUE(trained.layers[2].kernel == whole.layers[2].kernel);
+  EXPECT_FALSE(trained.layers[4].kernel == whole.layers[4].kernel);
+  EXPECT_THAT(message_of([&] {
+                predict({project.model(), partial, {project / "scene.png"}}, {.device = "cpu"});
+              }),
+              HasSubstr("Partial weights"));
+}
+
+TEST_F(CheckpointFiles, ThatWouldOverfillTheDiskAreRefusedAtTheStart) {
+  project.edit("net.data", "backup", "saveweights=1\nbackup");
+  request.on_start = [](const PlanResult&) { throw Error("it started"); };
+  EXPECT_THAT(message_of([&] { train_to(1'000'000'000); }), AllOf(HasSubstr("free"), HasSubstr("saveweights")));
+  EXPECT_THAT(project.files_in("out"), IsEmpty());
+}
+
+TEST_F(CheckpointFiles, AFailedSaveLeavesTheLastOneWhole) {
+  train_to(2);
+  const std::string before = project.read(project.checkpoint("last"));
+  project.edit("net.data", "backup", "savelast=1\nbackup");
+  request.resume = true;
+
+  // A limit on the size of files stands for a disk that fills up during the run.
+  rlimit usual = {};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight = {before.size() / 2, usual.rlim_max};
+  const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
+  request.on_start = [&](const PlanResult&) { setrlimit(RLIMIT_FSIZE, &tight); };
+  const std::string message = message_of<Error>([&] { train_to(5); });
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, usual_handler);
+
+  EXPECT_THAT(message, HasSubstr("net_last.weights: cannot write"));
+  EXPECT_TRUE(project.read(project.checkpoint("last")) == before);
+  EXPECT_THAT(project.files_in("out"),
+              UnorderedElementsAre("net_last.weights", "net_best.weights", "net_final.weights"));
+}
+
+}  // namespace
+}  // namespace snugnet::testing
