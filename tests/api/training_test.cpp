@@ -122,13 +122,12 @@ TEST_P(Training, WeightsThatOverflowBeforeAnyLossDoesAreNotSaved) {
   Weights start = project.weights("start.weights");
   std::fill_n(start.layers[0].kernel.begin(), 3 * 3 * 3, 0.F);
   start.layers[0].bias[0] = 0;
-  start.layers[2].kernel[0] = 1e30F;
+  start.layers[2].kernel[0] = 1e35F;
   write_darknet_weights(project / "start.weights", start);
 
   TrainRequest request = project.request();
   request.weights = project / "start.weights";
-  const Options reckless =
-      repeatable_on(GetParam(), {{"max_batches", "1"}, {"learning_rate", "1e6"}, {"decay", "1e6"}});
+  const Options reckless = repeatable_on(GetParam(), {{"max_batches", "1"}, {"learning_rate", "1e6"}, {"decay", "1"}});
   EXPECT_THAT(message_of<Error>([&] { train(request, reckless); }), HasSubstr("weights are no longer finite"));
   EXPECT_THAT(project.files_in("out"), IsEmpty());
 }
