@@ -3,13 +3,15 @@
 #include <compare>
 #include <cstdint>
 
+// clang-tidy 14 takes the 0 that a defaulted <=> compares with for a null pointer, hence each NOLINT.
+
 namespace snugnet {
 
 struct Size {
   int64_t height = 1;
   int64_t width = 1;
 
-  auto operator<=>(const Size&) const = default;
+  auto operator<=>(const Size&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The shape of one image's tensor. It implies no layout.
@@ -19,7 +21,7 @@ struct Shape {
   int64_t width = 0;
 
   Size size() const { return {height, width}; }
-  auto operator<=>(const Shape&) const = default;
+  auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Padding {
@@ -28,7 +30,7 @@ struct Padding {
   int64_t left = 0;
   int64_t right = 0;
 
-  auto operator<=>(const Padding&) const = default;
+  auto operator<=>(const Padding&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// A window that slides over an image.
@@ -38,7 +40,7 @@ struct Window {
   Padding padding;
   Size dilation;
 
-  auto operator<=>(const Window&) const = default;
+  auto operator<=>(const Window&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 }  // namespace snugnet

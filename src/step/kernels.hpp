@@ -58,7 +58,7 @@ struct ConvolutionProblem {
   int64_t images;
   Shape x, y;
 
-  auto operator<=>(const ConvolutionProblem&) const = default;
+  auto operator<=>(const ConvolutionProblem&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// Computes one of y, x and weights from the other two. Going backward, y is dy and the result is a gradient.
