@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+include(GoogleTest)
 
 add_library(test_support STATIC support/files.cpp support/random_network.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -11,8 +12,10 @@ function(snugnet_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${ARG_USES})
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;GOMP_SPINCOUNT=2000")
+  target_compile_options(${name} PRIVATE -O0)  # optimising a test takes longer than running it
+  # ctest knows each case, so that its summary lists those that were skipped.
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 ENVIRONMENT_MODIFICATION GOMP_SPINCOUNT=set:2000)
 endfunction()
 
 add_subdirectory(base)
@@ -23,3 +26,4 @@ add_subdirectory(metrics)
 add_subdirectory(reference)
 add_subdirectory(kernels)
 add_subdirectory(plan)
+add_subdirectory(api)

@@ -34,8 +34,9 @@ Fitting::Fitting(Step step, Site& site, const PlannerRules& rules)
       unit_(site.device().allocation_unit),
       unplanned_(unplanned_bytes(step)),
       calls_(count_calls(step)),
-      planner_(std::move(step), site, rules),
-      most_overhead_(site.overhead_bytes(2 * calls_)) {}  // recomputation and transfers add calls
+      planner_(std::move(step), site, rules) {
+  measure_overhead();
+}
 
 Bytes Fitting::likely_bytes(const Plan& plan) const {
   return round_up(plan.arena_bytes, unit_) + std::min(site_.overhead_bytes(count_calls(plan.step)), most_overhead_);

@@ -11,6 +11,9 @@ class Fitting {
  public:
   Fitting(Step step, Site& site, const PlannerRules& rules);
 
+  /// Asks the site again what it needs beside the arena. Recomputation and transfers may double the calls.
+  void measure_overhead() { most_overhead_ = site_.overhead_bytes(2 * calls_); }
+
   Bytes floor_bytes() { return bound(planner_.floor().arena_bytes); }
   int floor_layer() { return planner_.floor().layer; }
   Bytes fastest_bytes() { return bound(planner_.fastest_arena_bytes()); }
@@ -29,7 +32,7 @@ class Fitting {
   Bytes unplanned_;
   int64_t calls_;
   Planner planner_;
-  Bytes most_overhead_;
+  Bytes most_overhead_ = 0;
 };
 
 /// The fewest subdivisions, above the model's own, with which its floor is within the budget.

@@ -24,10 +24,27 @@ std::unique_ptr<Site> choose_site(const Options& options) {
   return std::make_unique<AbsentCard>(card);
 }
 
+/// A pool, or a convolution much smaller than its input, needs its memory because of the layer before it.
+int source_of_size(const Network& network, int layer) {
+  const Shapes shapes = infer_shapes(network);
+  const auto values = [&](TensorId tensor) {
+    return checked_product({shapes[tensor].channels, shapes[tensor].height, shapes[tensor].width});
+  };
+  for (;;) {
+    const Layer& own = network.layers[layer];
+    const TensorId input = own.inputs.front();
+    const bool inherits = !holds_alternative<Convolution>(own.operation) || values(input) > 4 * values(layer);
+    if (!inherits || own.inputs.size() > 1 || input == network_input) return layer;
+    layer = input;
+  }
+}
+
 }  // namespace
 
-Job::Job(const Options& options)
-    : site_(choose_site(options)),
+Job::Job(const Model& model, const Options& options)
+    : model_(model),
+      warn_(options.warn),
+      site_(choose_site(options)),
       target_(site_->target(choose_precision(options, site_->device()))),
       rules_{host_budget(options), options.deterministic},
       capacity_(site_->capacity_bytes()),
@@ -35,53 +52,56 @@ Job::Job(const Options& options)
                                 std::max<Bytes>(capacity_, 0))) {}
 
 Job Job::for_training(Model& model, const Options& options) {
-  Job job(options);
-  std::optional<Fitting> fitting(std::in_place, training_step(model, job.target_), *job.site_, job.rules_);
-  if (wants_auto_subdivisions(options) && fitting->floor_bytes() > job.budget_) {
+  Job job(model, options);
+  job.price(training_step(model, job.target_));
+  if (wants_auto_subdivisions(options) && job.fitting_->floor_bytes() > job.budget_) {
     if (const auto subdivisions = subdivisions_within(model, job.budget_, *job.site_, job.target_, job.rules_)) {
       model = with_subdivisions(model, *subdivisions);
       options.warn(fmt::format("subdivisions={} is the least that fits, so batch norm sees mini-batches of {}",
                                *subdivisions, model.recipe.mini_batch));
-      fitting.emplace(training_step(model, job.target_), *job.site_, job.rules_);
+      job.price(training_step(model, job.target_));
     }
   }
-  job.adopt(model, *fitting);
+  job.fit();
   return job;
 }
 
 Job Job::for_inference(const Model& model, int64_t most_images, const Options& options) {
-  Job job(options);
-  for (int64_t images = most_images;; images /= 2) {
-    Fitting fitting(inference_step(model.network, images, job.target_), *job.site_, job.rules_);
-    if (images > 1 && fitting.fastest_bytes() > job.budget_) continue;
-    job.adopt(model, fitting);
-    return job;
+  Job job(model, options);
+  for (int64_t images = most_images; images > 0; images /= 2) {
+    job.price(inference_step(model.network, images, job.target_));
+    if (job.fitting_->fastest_bytes() <= job.budget_) break;
   }
+  job.fit();
+  return job;
 }
 
-void Job::adopt(const Model& model, Fitting& fitting) {
-  plan_ = fitting.plan(budget_);
-  forecast_ = describe_plan(model, site_->device(), fitting, plan_, budget_);
-  if (!forecast_.fits) forecast_.advice = advise(model);
+void Job::price(Step step) { fitting_ = std::make_unique<Fitting>(std::move(step), *site_, rules_); }
+
+void Job::fit() {
+  plan_ = fitting_->plan(budget_);
+  forecast_ = describe_plan(model_, site_->device(), *fitting_, plan_, budget_);
+  if (!forecast_.fits) forecast_.advice = advise();
 }
 
-std::string Job::advise(const Model& model) const {
+std::string Job::advise() const {
   const Bytes floor = forecast_.floor_bytes;
   std::string advice = fmt::format("The least that works is {}", format_bytes(floor));
-  if (const int layer = forecast_.floor_layer; layer != no_layer) {
-    advice += fmt::format(", which is reached in {} at {}", model.network.describe(layer),
-                          model.network.layers[layer].origin.text());
+  if (forecast_.floor_layer != no_layer) {
+    const int layer = source_of_size(model_.network, forecast_.floor_layer);
+    advice +=
+        fmt::format(", set by {} at {}", model_.network.describe(layer), model_.network.layers[layer].origin.text());
   }
   advice += floor <= capacity_ ? fmt::format(".\n  --memory {}MiB would do. ", divide_up(floor, mebibyte))
                                : fmt::format(".\n  The device has only {} to give. ", format_bytes(capacity_));
   if (plan_.step.training.empty()) return advice + "A smaller width and height would need less.";
-  if (const auto subdivisions = subdivisions_within(model, budget_, *site_, target_, rules_)) {
+  if (const auto subdivisions = subdivisions_within(model_, budget_, *site_, target_, rules_)) {
     return advice + fmt::format(
                         "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, "
                         "which changes the result.",
-                        *subdivisions, model.recipe.batch() / *subdivisions, model.recipe.mini_batch);
+                        *subdivisions, model_.recipe.batch() / *subdivisions, model_.recipe.mini_batch);
   }
-  if (const auto size = size_within(model, budget_, *site_, target_, rules_)) {
+  if (const auto size = size_within(model_, budget_, *site_, target_, rules_)) {
     return advice + fmt::format("No subdivisions are enough, but --set width={} --set height={} fits.", size->width,
                                 size->height);
   }
@@ -102,16 +122,25 @@ Backend& Job::backend() const {
   return *backend;
 }
 
-Executor& Job::start() {
+bool Job::rehearse() {
   require_fit();
   executor_ = std::make_unique<Executor>(backend(), std::move(plan_));
   executor_->rehearse();
-  if (measure() > budget_) {
-    throw DoesNotFit(fmt::format("the driver took more than was forecast: the job holds {}, but may have only {}",
-                                 format_bytes(most_measured_), format_bytes(budget_)),
-                     "Raise --memory, and please report this with the name of the card.");
-  }
-  return *executor_;
+  return backend().used_bytes() <= budget_;
+}
+
+Executor& Job::start() {
+  if (rehearse()) return *executor_;
+  // Some driver or engine has taken more than any that we know. It is loaded now, so a second forecast counts it.
+  warn_(fmt::format("the rehearsal took {}, more than was forecast; planning again for {}", format_bytes(measure()),
+                    format_bytes(budget_)));
+  executor_.reset();
+  fitting_->measure_overhead();
+  fit();
+  if (rehearse()) return *executor_;
+  throw DoesNotFit(
+      fmt::format("the driver takes more than was forecast, so the job passes its {}", format_bytes(budget_)),
+      "Raise --memory, and please report this with the name of the card.");
 }
 
 Bytes Job::measure() { return most_measured_ = std::max(most_measured_, backend().used_bytes()); }

@@ -11,6 +11,8 @@ namespace snugnet {
 /// A model on a device: planned as it is made, and holding its memory once started. Not public.
 class Job {
  public:
+  // The model must outlive the job.
+
   /// Under subdivisions=auto, raises the model's subdivisions as far as the budget demands.
   static Job for_training(Model& model, const Options& options);
   /// Takes as many images at once, up to `most_images`, as the budget allows.
@@ -28,17 +30,23 @@ class Job {
   Bytes measure();
 
  private:
-  explicit Job(const Options& options);
+  Job(const Model& model, const Options& options);
 
-  void adopt(const Model& model, Fitting& fitting);
-  std::string advise(const Model& model) const;
+  void price(Step step);
+  void fit();
+  /// Returns whether the process is then within its budget.
+  bool rehearse();
+  std::string advise() const;
   Backend& backend() const;
 
+  const Model& model_;
+  Warn warn_;
   std::unique_ptr<Site> site_;
   Target target_;
   PlannerRules rules_;
   Bytes capacity_;
   Bytes budget_;
+  std::unique_ptr<Fitting> fitting_;
   Plan plan_;
   PlanResult forecast_;
   std::unique_ptr<Executor> executor_;
