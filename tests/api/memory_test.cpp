@@ -1,0 +1,98 @@
+#include <gmock/gmock.h>
+
+#include "api/project.hpp"
+#include "base/bytes.hpp"
+#include "support/devices.hpp"
+
+namespace snugnet::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+Options within(Options options, Bytes memory) {
+  options.memory = memory;
+  return options;
+}
+
+class MemoryOption : public OnEachDevice {};
+RUN_ON_EACH_DEVICE(MemoryOption);
+
+TEST_P(MemoryOption, AtTheFloorGivesTheSameFileInLessMemory) {
+  const Project project(8, 2);
+  const Options options =
+      repeatable_on(GetParam(), {{"max_batches", "3"}, {"width", "192"}, {"height", "192"}, {"subdivisions", "2"}});
+  const TrainResult free = train(project.request(), options);
+  const std::string expected = read_file(free.weights, "weights");
+
+  const Options tight = within(options, plan(project.model(), options).floor_bytes);
+  const PlanResult planned = plan(project.model(), tight);
+  const TrainResult pressed = train(project.request(), tight);
+  EXPECT_TRUE(read_file(pressed.weights, "weights") == expected);
+  EXPECT_LT(pressed.allocated_bytes, free.allocated_bytes);
+  EXPECT_EQ(pressed.allocated_bytes, planned.allocated_bytes);
+  EXPECT_LE(pressed.device_bytes, planned.device_bytes);
+  EXPECT_LE(planned.device_bytes_high, tight.memory);
+  EXPECT_GT(planned.slowdown, 1);
+}
+
+class BelowTheFloor : public ::testing::Test {
+ protected:
+  PlanResult plan_with(Bytes memory, decltype(Options::overrides) overrides = {}) const {
+    overrides.insert(overrides.begin(), {{"batch", "8"}, {"width", "192"}, {"height", "192"}});
+    return plan(project.model(), within(repeatable_on("cpu", overrides), memory));
+  }
+
+  Project project{1, 1};
+  Bytes floor = plan_with(gibibyte).floor_bytes;
+};
+
+TEST_F(BelowTheFloor, TheAdviceNamesTheLayerAndSubdivisionsThatFit) {
+  const PlanResult refused = plan_with(floor - 1);
+  EXPECT_FALSE(refused.fits);
+  EXPECT_EQ(refused.subdivisions, 1);
+  EXPECT_THAT(refused.advice,
+              AllOf(HasSubstr(format_bytes(floor)), HasSubstr("net.cfg:"), HasSubstr("--set subdivisions=2 fits")));
+  EXPECT_TRUE(plan_with(floor - 1, {{"subdivisions", "2"}}).fits);
+}
+
+TEST_F(BelowTheFloor, TheAdviceNamesASizeWhereNoSubdivisionsAreEnough) {
+  const Bytes budget = plan_with(gibibyte, {{"subdivisions", "8"}}).floor_bytes - 1;
+  EXPECT_THAT(plan_with(budget).advice, HasSubstr("--set width=64 --set height=64 fits"));
+  EXPECT_TRUE(plan_with(budget, {{"width", "64"}, {"height", "64"}}).fits);
+  EXPECT_FALSE(plan_with(budget, {{"width", "96"}, {"height", "96"}}).fits);
+}
+
+TEST_F(BelowTheFloor, AutoRaisesSubdivisionsOnlyAsFarAsItMust) {
+  EXPECT_EQ(plan_with(floor, {{"subdivisions", "auto"}}).subdivisions, 1);
+  const PlanResult raised = plan_with(floor / 3, {{"subdivisions", "auto"}});
+  EXPECT_TRUE(raised.fits);
+  EXPECT_EQ(raised.subdivisions, 4);
+  EXPECT_EQ(raised.batch, 8);
+}
+
+TEST(CardOption, FitsYolov4AtAllItsSizesIntoThreeGibibytes) {
+  SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4.cfg");
+  const PlanResult result = plan(shared_folder() / "cfg/alexeyab/yolov4.cfg",
+                                 {.memory = 3 * gibibyte, .host_memory = 8 * gibibyte, .card = "h100"});
+  EXPECT_TRUE(result.fits);
+  EXPECT_EQ(result.width, 896);
+  EXPECT_EQ(result.batch / result.subdivisions, 8);
+  EXPECT_LE(result.device_bytes_high, 3 * gibibyte);
+  EXPECT_LT(result.slowdown, 1.3);
+  for (const char* fate : {"kept", "recomputed", "offloaded"}) {
+    EXPECT_THAT(result.tensors, ::testing::Contains(::testing::Field(&TensorPlan::fate, fate)));
+  }
+}
+
+TEST(CardOption, SaysWhenACardIsTooOldAndNeverTrains) {
+  const Project project(1, 1);
+  std::string warnings;
+  const Options options = {.card = "GTX 1060 6GB", .warn = [&](const std::string& warning) { warnings += warning; }};
+  EXPECT_EQ(plan(project.model(), options).precision, "fp32");
+  EXPECT_THAT(warnings, HasSubstr("too old for this build"));
+  EXPECT_THAT(message_of([&] { train(project.request(), options); }), HasSubstr("Leave out --card"));
+}
+
+}  // namespace
+}  // namespace snugnet::testing
