@@ -29,6 +29,9 @@ test: test-programs
 test-gpu: test-programs
 	@SNUGNET_REQUIRE_GPU=1 $(CTEST) build
 
+# GCC's LeakSanitizer guesses wrongly where a loaded module keeps its thread-local data, and crashes reading there.
+# Without the guess it still finds leaks.
+sanitize: export ASAN_OPTIONS := intercept_tls_get_addr=0:$(ASAN_OPTIONS)
 sanitize:
 	@tools/install-packages build test
 	@$(CONFIGURE) -B build/sanitize -DSNUGNET_TESTS=ON -DSNUGNET_SANITIZE=ON -DSNUGNET_CUDA=OFF $(CMAKE_FLAGS)
