@@ -75,8 +75,9 @@ Planner::Planner(Step step, Costs& costs, const PlannerRules& rules) : step_(std
   }
   std::ranges::stable_sort(movable_state_, std::greater{},
                            [&](BufferId buffer) { return step_.buffers[index_of(buffer)].bytes; });
+  offload_limit_ = rules.host_bytes - movable_state_bytes_;
   for (const Routine& routine : step_.routines) {
-    parts_.emplace_back(step_, routine, costs, PlannerRules{rules.host_bytes - movable_state_bytes_, rules.same_sums});
+    parts_.emplace_back(step_, routine, costs, PlannerRules{offload_limit_, rules.same_sums});
   }
 }
 
@@ -98,6 +99,18 @@ const Planner::Layout& Planner::leanest(Part& part) {
   return part.leanest->placement.height < fastest(part).placement.height ? *part.leanest : fastest(part);
 }
 
+/// Passes at different sizes have the same tensors, so a smaller one rarely needs a search of its own.
+void Planner::borrow_leanest(Part& part, const Fates& fates, Bytes room) {
+  const std::vector<Problem::Tensor>& tensors = part.problem.tensors;
+  const auto is_open = [](Fate fate, const Problem::Tensor& tensor) {
+    return std::ranges::count(tensor.options, fate) > 0;
+  };
+  if (!std::ranges::equal(fates, tensors, is_open)) return;
+  const Outcome outcome = part.timeline.play(fates, 0);
+  if (!outcome.possible() || outcome.host_bytes > offload_limit_) return;
+  if (Layout layout = lay_out(part, fates, 0, room); layout.placement.height <= room) part.leanest = std::move(layout);
+}
+
 Bytes Planner::fastest_arena_bytes() {
   Bytes height = 0;
   for (Part& part : parts_) height = std::max(height, fastest(part).placement.height);
@@ -112,6 +125,7 @@ Planner::Floor Planner::floor() {
   Floor floor;
   for (Part* part : largest_first) {
     if (fastest(*part).placement.height <= floor.arena_bytes) break;
+    if (part != largest_first.front()) borrow_leanest(*part, leanest(*largest_first.front()).fates, floor.arena_bytes);
     const Layout& lean = leanest(*part);
     if (lean.placement.height <= floor.arena_bytes) continue;
     part->timeline.play(lean.fates, lean.limit);
@@ -124,6 +138,10 @@ Planner::Floor Planner::floor() {
 /// The search counts live bytes, but placement leaves gaps. So the limit comes down until the placement fits too.
 Planner::Layout Planner::within(Part& part, Bytes room) {
   if (fastest(part).placement.height <= room) return fastest(part);
+  if (room < floor_room()) {
+    // This plan will only be shown, so speed is no concern.
+    return fastest(part).placement.height <= floor_room() ? fastest(part) : leanest(part);
+  }
   constexpr int attempts = 8;
   Bytes limit = room - room / 100;
   std::optional<Fates> fates = part.search.fastest_within(limit);
@@ -179,8 +197,8 @@ Plan Planner::assemble(Bytes arena_budget, size_t state_on_host) {
 Plan Planner::plan(Bytes arena_budget) {
   size_t state_on_host = 0;
   if (arena_budget < fastest_arena_bytes()) {
-    arena_budget = std::max(arena_budget, floor().arena_bytes);
-    for (Bytes missing = floor().arena_bytes + movable_state_bytes_ - arena_budget; missing > 0; ++state_on_host) {
+    for (Bytes missing = floor().arena_bytes + movable_state_bytes_ - arena_budget;
+         missing > 0 && state_on_host < movable_state_.size(); ++state_on_host) {
       missing -= aligned_size(step_, step_.buffers[index_of(movable_state_[state_on_host])]);
     }
   }

@@ -27,7 +27,8 @@ class Planner {
   Floor floor();
   Bytes fastest_arena_bytes();
 
-  /// Uses no more than the fastest plan needs. Below the floor, gives the floor's plan. It has passed the validator.
+  /// Uses no more than the fastest plan needs. Below the floor, gives a slow plan at the floor. It has passed the
+  /// validator.
   Plan plan(Bytes arena_budget);
 
  private:
@@ -52,6 +53,9 @@ class Planner {
   Layout lay_out(Part& part, Fates fates, Bytes limit, Bytes good_enough);
   const Layout& fastest(Part& part);
   const Layout& leanest(Part& part);
+  void borrow_leanest(Part& part, const Fates& fates, Bytes room);
+  /// What the floor leaves for the routines.
+  Bytes floor_room() { return floor().arena_bytes - (lasting_bytes_ - movable_state_bytes_); }
   Layout within(Part& part, Bytes room);
   Plan assemble(Bytes arena_budget, size_t state_on_host);
 
@@ -59,6 +63,7 @@ class Planner {
   Bytes lasting_bytes_ = 0;
   std::vector<BufferId> movable_state_;  // optimiser state that may live on the host, the largest first
   Bytes movable_state_bytes_ = 0;
+  Bytes offload_limit_ = 0;  // for the routines
   std::deque<Part> parts_;
   std::optional<Floor> floor_;
 };
