@@ -1,6 +1,7 @@
 # Sets SNUGNET_HAS_CUDA if the CUDA backend can be built, and says why not otherwise.
 
 set(SNUGNET_HAS_CUDA OFF)
+set(SNUGNET_OLDEST_CAPABILITY 75)  # Turing, where CUDA 13 starts
 if(NOT SNUGNET_CUDA)
   return()
 endif()
@@ -37,3 +38,11 @@ if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)  # CMake learnt it in 3.25.2, after
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 set(SNUGNET_HAS_CUDA ON)
+
+# CUDA 12 can build for older cards.
+string(REGEX MATCHALL "[0-9]+" capabilities "${CMAKE_CUDA_ARCHITECTURES}")
+foreach(capability IN LISTS capabilities)
+  if(capability LESS SNUGNET_OLDEST_CAPABILITY)
+    set(SNUGNET_OLDEST_CAPABILITY ${capability})
+  endif()
+endforeach()

@@ -49,8 +49,9 @@ BenchResult bench(const BenchRequest& request, const Options& options) {
   const RepeatedSamples samples(GeneratedShapes(model.network.classes(), boxes_per_image, boxes_per_image, seed), shape,
                                 model.recipe);
   Workers workers;
-  Trainer trainer(executor, model, samples, workers, {seed, 0, shape.size()});
-  int64_t done = 0;
+  int64_t done = 0;  // starting after the last thaw, which is how most of a run goes
+  for (const Freeze& freeze : model.recipe.freezes) done = std::max(done, freeze.until);
+  Trainer trainer(executor, model, samples, workers, {seed, done, shape.size()});
   const auto time = [&](int64_t iterations) {
     const Stopwatch stopwatch;
     trainer.run_until(done += iterations, [](const IterationResult&) {});

@@ -38,8 +38,17 @@ Fitting::Fitting(Step step, Site& site, const PlannerRules& rules)
   measure_overhead();
 }
 
+Plan Fitting::plan(Bytes budget) {
+  for (;;) {
+    Plan plan = planner_.plan((budget - most_overhead_) / unit_ * unit_);
+    const Bytes overhead = site_.overhead_bytes(count_calls(plan.step));
+    if (overhead <= most_overhead_) return plan;
+    most_overhead_ = overhead;  // the rare plan that more than doubles them
+  }
+}
+
 Bytes Fitting::likely_bytes(const Plan& plan) const {
-  return round_up(plan.arena_bytes, unit_) + std::min(site_.overhead_bytes(count_calls(plan.step)), most_overhead_);
+  return round_up(plan.arena_bytes, unit_) + site_.overhead_bytes(count_calls(plan.step));
 }
 
 Model with_subdivisions(Model model, int64_t subdivisions) {

@@ -19,8 +19,8 @@ class Fitting {
   Bytes fastest_bytes() { return bound(planner_.fastest_arena_bytes()); }
   Bytes unplanned_arena_bytes() const { return unplanned_; }
 
-  /// Below the floor, gives the floor's plan.
-  Plan plan(Bytes budget) { return planner_.plan((budget - most_overhead_) / unit_ * unit_); }
+  /// Below the floor, gives a plan at the floor.
+  Plan plan(Bytes budget);
 
   /// What a process with this plan will hold, and a bound that it will not pass.
   Bytes likely_bytes(const Plan& plan) const;

@@ -33,7 +33,7 @@ std::string reason_for(const Decision& decision, bool all_fit) {
       decision.recompute_seconds ? "recomputing takes " + time(*decision.recompute_seconds) : "it cannot be recomputed";
   const std::string moving = decision.transfer_seconds
                                  ? fmt::format("moving takes the link {} each way", time(*decision.transfer_seconds))
-                                 : "there is no other memory to move it to";
+                                 : "there is no host memory to move it to";
   if (recomputes(decision.fate)) return fmt::format("{}, while {}", recomputing, moving);
   if (offloads(decision.fate))
     return fmt::format("{}, beside the kernels where there is room, while {}", moving, recomputing);

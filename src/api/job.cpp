@@ -17,10 +17,7 @@ constexpr Bytes margin = 128 * mebibyte;
 std::unique_ptr<Site> choose_site(const Options& options) {
   if (!options.card) return choose_backend(options);
   const Card& card = find_card(*options.card);
-  if (card.capability < oldest_capability) {
-    options.warn(fmt::format("the {} is too old for this build, which trains on Turing (GTX 16, RTX 20, T4) and newer",
-                             card.name));
-  }
+  if (!is_supported(card)) options.warn(too_old(card));
   return std::make_unique<AbsentCard>(card);
 }
 
@@ -94,6 +91,9 @@ std::string Job::advise() const {
   }
   advice += floor <= capacity_ ? fmt::format(".\n  --memory {}MiB would do. ", divide_up(floor, mebibyte))
                                : fmt::format(".\n  The device has only {} to give. ", format_bytes(capacity_));
+  if (const Bytes context = fitting_->bound(0); context > 0 && context >= budget_) {
+    return advice + fmt::format("The GPU's context alone takes {}, whatever the model.", format_bytes(context));
+  }
   if (plan_.step.training.empty()) return advice + "A smaller width and height would need less.";
   if (const auto subdivisions = subdivisions_within(model_, budget_, *site_, target_, rules_)) {
     return advice + fmt::format(
@@ -140,7 +140,8 @@ Executor& Job::start() {
   if (rehearse()) return *executor_;
   throw DoesNotFit(
       fmt::format("the driver takes more than was forecast, so the job passes its {}", format_bytes(budget_)),
-      "Raise --memory, and please report this with the name of the card.");
+      "In a container, another process that grows meanwhile can look the same. If not that, raise --memory, and please "
+      "report this with the name of the card.");
 }
 
 Bytes Job::measure() { return most_measured_ = std::max(most_measured_, backend().used_bytes()); }
@@ -154,7 +155,7 @@ std::vector<CardInfo> cards() {
   std::vector<CardInfo> infos;
   for (const Card& card : card_catalogue()) {
     infos.push_back({card.name, fmt::format("{}.{}", card.capability / 10, card.capability % 10), card.usable_bytes,
-                     card.measured, card.capability >= oldest_capability});
+                     card.measured, is_supported(card)});
   }
   return infos;
 }

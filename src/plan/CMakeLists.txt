@@ -3,3 +3,5 @@ snugnet_library(snugnet_plan
           rewrite.cpp search.cpp timeline.cpp validator.cpp
   STANDS_ON snugnet_step)
 snugnet_embed(snugnet_plan cards.csv)
+set_source_files_properties(card_costs.cpp
+  PROPERTIES COMPILE_DEFINITIONS SNUGNET_OLDEST_CAPABILITY=${SNUGNET_OLDEST_CAPABILITY})

@@ -4,6 +4,13 @@
 
 namespace snugnet {
 
+bool is_supported(const Card& card) { return card.capability >= SNUGNET_OLDEST_CAPABILITY; }
+
+std::string too_old(const Card& card) {
+  return fmt::format("the {} (compute capability {:.1f}) is too old for this build, which starts at {:.1f}", card.name,
+                     card.capability / 10.0, SNUGNET_OLDEST_CAPABILITY / 10.0);
+}
+
 Device card_device(const Card& card, std::string id) {
   const DataType best = card.capability >= 80   ? DataType::bf16
                         : card.capability >= 70 ? DataType::fp16

@@ -7,8 +7,11 @@ namespace snugnet {
 
 // What holds for any CUDA card, whether it is here or only in the catalogue.
 
-/// Turing's: CUDA 13 and cuDNN 9.11 dropped all before it.
-inline constexpr int oldest_capability = 75;
+/// Whether this build has kernels that run on the card. A build without CUDA answers for the default one.
+bool is_supported(const Card& card);
+
+/// Says that it is not, and what would be.
+std::string too_old(const Card& card);
 
 Device card_device(const Card& card, std::string id);
 

@@ -11,7 +11,7 @@ namespace {
 using Order = std::vector<int>;
 
 /// The search may compare about this many pairs of tenancies. A count, unlike a time limit, lets plans repeat.
-constexpr int64_t search_effort = 60'000'000;
+constexpr int64_t search_effort = 40'000'000;
 
 bool meet(const Tenancy& a, const Tenancy& b) { return a.first <= b.last && b.first <= a.last; }
 

@@ -29,14 +29,15 @@ double seconds_reaching_host(const Step& step, const Routine& routine, const Spe
   return seconds;
 }
 
-std::vector<Decision> decisions_of(const Routine& routine, const Problem& problem, const Fates& fates) {
+std::vector<Decision> decisions_of(const Routine& routine, const Problem& problem, const Fates& fates,
+                                   Bytes offload_limit) {
   std::vector<Decision> decisions;
   for (const int index : problem.movable) {
     const Problem::Tensor& tensor = problem.tensors[index];
     if (!tensor.used_backward) continue;
     const std::string_view maker = tensor.writers.empty() ? "" : name_of(routine.calls[tensor.writers.back()].kernel);
     Decision& decision = decisions.emplace_back(Decision{tensor.buffer, maker, fates[index]});
-    if (std::ranges::any_of(tensor.options, offloads))
+    if (tensor.bytes <= offload_limit && std::ranges::any_of(tensor.options, offloads))
       decision.transfer_seconds = link_seconds(tensor.bytes, problem.speeds);
     if (std::ranges::none_of(tensor.options, recomputes)) continue;
     decision.recompute_seconds = 0;
@@ -73,8 +74,6 @@ Planner::Planner(Step step, Costs& costs, const PlannerRules& rules) : step_(std
     movable_state_.clear();
     movable_state_bytes_ = 0;
   }
-  std::ranges::stable_sort(movable_state_, std::greater{},
-                           [&](BufferId buffer) { return step_.buffers[index_of(buffer)].bytes; });
   offload_limit_ = rules.host_bytes - movable_state_bytes_;
   for (const Routine& routine : step_.routines) {
     parts_.emplace_back(step_, routine, costs, PlannerRules{offload_limit_, rules.same_sums});
@@ -142,25 +141,29 @@ Planner::Layout Planner::within(Part& part, Bytes room) {
     // This plan will only be shown, so speed is no concern.
     return fastest(part).placement.height <= floor_room() ? fastest(part) : leanest(part);
   }
-  constexpr int attempts = 8;
-  Bytes limit = room - room / 100;
+  const Bytes least_peak = part.timeline.play(part.search.leanest(), 0).peak;
+  Bytes limit = std::max(room - room / 100, least_peak);
   std::optional<Fates> fates = part.search.fastest_within(limit);
-  if (!fates) fates = part.search.fastest_within(limit = room);
-  for (int attempt = 0; fates && attempt < attempts; ++attempt) {
+  bool can_tighten = true;
+  for (Bytes step = room / 200 + 1; fates; step *= 3) {
     Layout layout = lay_out(part, *fates, limit, room);
     if (layout.placement.height <= room) return layout;
-    limit -= std::max((layout.placement.height - room) / 2, (room / 400) << attempt);
+    if (limit == 0) break;
+    limit = std::max<Bytes>(limit - std::max((layout.placement.height - room) / 2, step), 0);
     // Where the peak can fall no further, a lower limit still holds back transfers and workspaces.
-    fates = part.search.tightened(*fates, limit).value_or(*fates);
+    const auto tighter = can_tighten ? part.search.tightened(*fates, std::max(limit, least_peak)) : std::nullopt;
+    can_tighten = tighter && limit > least_peak;
+    fates = tighter.value_or(*fates);
   }
   return leanest(part);
 }
 
-Plan Planner::assemble(Bytes arena_budget, size_t state_on_host) {
+Plan Planner::assemble(Bytes arena_budget, bool state_on_host) {
   Plan plan = {step_};
   Step& step = plan.step;
-  for (size_t index = 0; index < state_on_host; ++index)
-    step.buffers[index_of(movable_state_[index])].space = Space::host;
+  if (state_on_host) {
+    for (const BufferId buffer : movable_state_) step.buffers[index_of(buffer)].space = Space::host;
+  }
 
   // What lasts for the whole run lies at the bottom. Routines run one at a time, so they share all that is above.
   for (const Buffer& buffer : step.buffers) {
@@ -189,27 +192,23 @@ Plan Planner::assemble(Bytes arena_budget, size_t state_on_host) {
     }
     plan.host_arena_bytes = std::max(plan.host_arena_bytes, host_top);
     plan.notes.push_back({layout.seconds + seconds_reaching_host(step, routine, part.problem.speeds),
-                          fastest(part).seconds, decisions_of(part.routine, part.problem, layout.fates)});
+                          fastest(part).seconds,
+                          decisions_of(part.routine, part.problem, layout.fates, offload_limit_)});
   }
   return plan;
 }
 
 Plan Planner::plan(Bytes arena_budget) {
-  size_t state_on_host = 0;
-  if (arena_budget < fastest_arena_bytes()) {
-    for (Bytes missing = floor().arena_bytes + movable_state_bytes_ - arena_budget;
-         missing > 0 && state_on_host < movable_state_.size(); ++state_on_host) {
-      missing -= aligned_size(step_, step_.buffers[index_of(movable_state_[state_on_host])]);
-    }
-  }
-  Plan plan = assemble(arena_budget, state_on_host);
+  const bool state_must_move =
+      arena_budget < fastest_arena_bytes() && arena_budget < floor().arena_bytes + movable_state_bytes_;
+  Plan plan = assemble(arena_budget, state_must_move);
 
-  // Near the floor, the room that the rest of the state would free can be worth more than reaching it costs.
-  if (state_on_host < movable_state_.size()) {
+  // A little above that, the room that the state would free can still be worth more than reaching it costs.
+  if (!state_must_move && !movable_state_.empty()) {
     double most_lost = 0;
     for (const RoutineNotes& notes : plan.notes) most_lost = std::max(most_lost, notes.seconds - notes.fastest_seconds);
     if (most_lost > 4 * link_seconds(movable_state_bytes_, parts_.front().problem.speeds)) {
-      Plan other = assemble(arena_budget, movable_state_.size());
+      Plan other = assemble(arena_budget, true);
       if (total_seconds(other) < total_seconds(plan)) plan = std::move(other);
     }
   }

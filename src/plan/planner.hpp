@@ -57,11 +57,11 @@ class Planner {
   /// What the floor leaves for the routines.
   Bytes floor_room() { return floor().arena_bytes - (lasting_bytes_ - movable_state_bytes_); }
   Layout within(Part& part, Bytes room);
-  Plan assemble(Bytes arena_budget, size_t state_on_host);
+  Plan assemble(Bytes arena_budget, bool state_on_host);
 
   Step step_;
   Bytes lasting_bytes_ = 0;
-  std::vector<BufferId> movable_state_;  // optimiser state that may live on the host, the largest first
+  std::vector<BufferId> movable_state_;  // optimiser state that may live on the host
   Bytes movable_state_bytes_ = 0;
   Bytes offload_limit_ = 0;  // for the routines
   std::deque<Part> parts_;

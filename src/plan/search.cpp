@@ -27,7 +27,7 @@ constexpr std::array link_prices = {0.06, 1.0};
 
 Outcome Search::play(const Fates& fates, Bytes limit) {
   --plays_left_;
-  return timeline_.play(fates, limit);
+  return timeline_.preview(fates, limit);
 }
 
 Search::State Search::state_of(Fates fates, Bytes limit) {
@@ -43,6 +43,7 @@ bool Search::take_best_moves(State& state, Bytes limit, bool brief_too, const Sc
   std::priority_queue<Move> moves;
   Outcome outcome;
   const auto try_move = [&](int tensor, Fate fate) {
+    if (offloads(fate) && problem_.tensors[tensor].bytes > host_limit_) return 0.0;
     if (state.fates[tensor] == fate || plays_left_ <= 0) return 0.0;
     const Fate old = std::exchange(state.fates[tensor], fate);
     outcome = play(state.fates, limit);
@@ -217,7 +218,12 @@ std::optional<Fates> Search::fastest_within(Bytes limit) {
     if (!start_from(problem_.fastest_fates(), price) || best->outcome.host_bytes == 0 || is_huge(problem_)) break;
   }
   if (!best || best->outcome.seconds > 1.2 * play(problem_.fastest_fates(), INT64_MAX).seconds) {
-    start_from(segmentations(limit).front().fates, link_prices.front());
+    const Fates segments = segmentations(limit).front().fates;
+    start_from(segments, link_prices.front());
+    // Offloading can look cheap until the room for it to overlap is gone, so also try without.
+    const Bytes host_limit = std::exchange(host_limit_, 0);
+    if (host_limit > 0 && !is_huge(problem_)) start_from(segments, 0);
+    host_limit_ = host_limit;
   }
   if (!best) start_from(leanest(), link_prices.front());
   if (!best) return std::nullopt;

@@ -12,10 +12,14 @@ constexpr size_t most_runs_per_task = 4;
 }  // namespace
 
 Outcome Timeline::play(const Fates& fates, Bytes limit) {
-  Outcome outcome = {lay_out(fates)};
-  if (!outcome.possible()) return outcome;
-  measure(limit, outcome);
-  add_transfers(std::max(limit, outcome.peak), outcome);
+  Outcome outcome = measure(fates, limit);
+  if (outcome.possible()) spend_room(limit, outcome);
+  return outcome;
+}
+
+Outcome Timeline::preview(const Fates& fates, Bytes limit) {
+  Outcome outcome = measure(fates, limit);
+  if (outcome.possible()) spend_room(std::max(limit, outcome.peak), outcome);
   return outcome;
 }
 
@@ -84,7 +88,9 @@ int Timeline::bring_back(int time, const Fates& fates) {
   return -1;
 }
 
-void Timeline::measure(Bytes limit, Outcome& outcome) {
+Outcome Timeline::measure(const Fates& fates, Bytes limit) {
+  Outcome outcome = {lay_out(fates)};
+  if (!outcome.possible()) return outcome;
   const int count = static_cast<int>(slots_.size());
   bytes_.assign(count + 1, 0);
   for (const Stay& stay : stays_) {
@@ -105,16 +111,20 @@ void Timeline::measure(Bytes limit, Outcome& outcome) {
     outcome.excess += static_cast<double>(std::max<Bytes>(task_peak - limit, 0));
     task_peak = 0;
   }
+  return outcome;
+}
 
-  const Bytes room = std::max(limit, outcome.peak);
+void Timeline::spend_room(Bytes limit, Outcome& outcome) {
+  const int count = static_cast<int>(slots_.size());
   seconds_.resize(count);
   for (int index = 0; index < count; ++index) {
     Slot& slot = slots_[index];
     const std::vector<Problem::Way>& ways = problem_.tasks[slot.task].ways;
-    while (bytes_[index] + ways[slot.way].workspace > room) ++slot.way;
+    while (slot.way + 1 < std::ssize(ways) && bytes_[index] + ways[slot.way].workspace > limit) ++slot.way;
     bytes_[index] += ways[slot.way].workspace;
     outcome.seconds += seconds_[index] = ways[slot.way].seconds;
   }
+  add_transfers(limit, outcome);
 }
 
 void Timeline::add_transfers(Bytes limit, Outcome& outcome) {

@@ -49,7 +49,11 @@ class Timeline {
 
   explicit Timeline(const Problem& problem) : problem_(problem) {}
 
+  /// Wherever the limit is passed, engines are the most frugal and transfers are waited for.
   Outcome play(const Fates& fates, Bytes limit);
+
+  /// Times fates that do not fit yet as if the limit were their peak, so that a search sees what a move will cost.
+  Outcome preview(const Fates& fates, Bytes limit);
 
   // Of the last play:
   const std::vector<Slot>& slots() const { return slots_; }
@@ -71,7 +75,8 @@ class Timeline {
   int lay_out(const Fates& fates);
   int bring_back(int time, const Fates& fates);
   void touch(int tensor);
-  void measure(Bytes limit, Outcome& outcome);
+  Outcome measure(const Fates& fates, Bytes limit);
+  void spend_room(Bytes limit, Outcome& outcome);
   void add_transfers(Bytes limit, Outcome& outcome);
   double ship(Bytes limit);
 

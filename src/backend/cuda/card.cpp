@@ -38,6 +38,7 @@ void check_device_exists(int index) {
 /// For one multiprocessor in one clock, with fp32 sums.
 int half_operations(int capability) {
   switch (capability) {
+    case 70:
     case 75: return 1024;
     case 80: return 2048;
     case 90: return 4096;
@@ -54,10 +55,9 @@ Card open_card(int index) {
   cudaDeviceProp properties;
   check(cudaGetDeviceProperties(&properties, index), "opening the GPU");
   const int capability = 10 * properties.major + properties.minor;
-  if (capability < oldest_capability) {
-    throw NoSuchDevice(fmt::format("the {} is too old for this build, which needs Turing (GTX 16, RTX 20, T4) or newer",
-                                   properties.name),
-                       "Use --device cpu, or another card.");
+  if (const Card card = {properties.name, capability}; !is_supported(card)) {
+    throw NoSuchDevice(too_old(card),
+                       "It needs CUDA 12, cuDNN 9.10 or older, and make CUDA_ARCHS=" + std::to_string(capability));
   }
   check(cudaSetDevice(index), "opening the GPU");
   // The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
@@ -82,7 +82,7 @@ Card open_card(int index) {
           .memory_bytes_per_second = 2 * hertz(cudaDevAttrMemoryClockRate) * properties.memoryBusWidth / 8,
           .link_bytes_per_second = link_bytes_per_second(address.c_str()).value_or(15.8e9),
           .fp32_flops = cycles * (capability <= 80 ? 128 : 256),
-          .half_flops = cycles * half_operations(capability)};
+          .half_flops = cycles * (capability < 70 ? 128 : half_operations(capability))};
 }
 
 std::string pci_address(int index) {
