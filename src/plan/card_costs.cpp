@@ -26,7 +26,7 @@ Target card_target(const Card& card, DataType precision) {
 }
 
 Speeds card_speeds(const Card& card, DataType precision) {
-  // The shares of the makers' peaks are those that Snugnet reaches on an H100.
+  // About the shares of the peaks that cuDNN, a large copy and PCIe sustain.
   const bool tf32 = card.capability >= 80;
   const double peak = is_half(precision) ? card.half_flops : tf32 ? card.half_flops / 2 : card.fp32_flops;
   return {.flops = 0.65 * peak,

@@ -162,14 +162,15 @@ void Timeline::add_transfers(Bytes limit, Outcome& outcome) {
 
   std::ranges::reverse(bytes_);
   std::ranges::reverse(seconds_);
+  std::ranges::reverse(arrivals_);
   shipments_.clear();
-  for (auto arrival = arrivals_.rbegin(); arrival != arrivals_.rend(); ++arrival) {
-    const int gap = count - arrival->finish;
-    shipments_.push_back({bytes_of(*arrival), gap, gap, count - out_by_[stays_[arrival->stay].tensor]});
+  for (const Transfer& arrival : arrivals_) {
+    const int gap = count - arrival.finish;
+    shipments_.push_back({bytes_of(arrival), gap, gap, count - out_by_[stays_[arrival.stay].tensor]});
   }
   outcome.seconds += ship(limit);
-  for (size_t index = 0; index < arrivals_.size(); ++index)
-    arrivals_[arrivals_.size() - 1 - index].start = count - shipments_[index].finish;
+  for (size_t index = 0; index < arrivals_.size(); ++index) arrivals_[index].start = count - shipments_[index].finish;
+  std::ranges::reverse(arrivals_);
 }
 
 /// Sends the shipments over the link in turn. Each holds its memory until it is done, and the kernels wait for it
