@@ -3,8 +3,10 @@
 #include <cstring>
 
 #include "data/shapes.hpp"
+#include "maths/random.hpp"
 #include "plan/liveness.hpp"
 #include "plan/planner.hpp"
+#include "plan/rewrite.hpp"
 #include "support/devices.hpp"
 #include "support/random_network.hpp"
 #include "train/device_weights.hpp"
@@ -149,6 +151,63 @@ TEST_P(Budgets, AllGiveTheSameBitsUnderDeterministic) {
   EXPECT_GT(moves.transfers, 100);
   EXPECT_GT(moves.state_on_host, 10);
   EXPECT_EQ(moves.slices, 0);
+}
+
+/// A plan from fates drawn at random, which reach corners that no search would. Buffers share no memory.
+Plan plan_by_lot(const Step& step, Costs& costs, Random& random, int& obstacles) {
+  Plan plan = {step};
+  for (size_t index = 0; index < step.routines.size(); ++index) {
+    const Problem problem(step, step.routines[index], costs, true);
+    Fates fates;
+    for (const Problem::Tensor& tensor : problem.tensors)
+      fates.push_back(tensor.options[random.below(std::ssize(tensor.options))]);
+    Timeline timeline(problem);
+    const Bytes limit = random.coin() ? 0 : gibibyte;
+    for (Outcome outcome = timeline.play(fates, limit); !outcome.possible(); outcome = timeline.play(fates, limit)) {
+      fates[outcome.obstacle] = Fate::keep;
+      ++obstacles;
+    }
+    plan.step.routines[index] = rewrite(step.routines[index], problem, timeline, plan.step);
+  }
+  for (const Buffer& buffer : plan.step.buffers) {
+    Bytes& top = buffer.space == Space::host ? plan.host_arena_bytes : plan.arena_bytes;
+    plan.offsets.push_back(std::exchange(top, top + aligned_size(plan.step, buffer)));
+  }
+  return plan;
+}
+
+/// Recomputing the shortcut needs the route, which needs layer 4, whose backward pass has begun by then.
+Network network_with_a_trap() {
+  const Convolution convolution = {4, {}, 1, true, Activation::mish};
+  return {{3, 8, 8},
+          {{convolution, {network_input}},
+           {convolution, {0}},
+           {convolution, {0}},
+           {Add{}, {2, 1}},
+           {convolution, {3}},
+           {Concat{}, {4, 1}},
+           {MaxPool{}, {5}},
+           {Convolution{7}, {6}},
+           {YoloHead{2, {{3, 3}}, {0}}, {7}}}};
+}
+
+TEST(Fates, AnyThatTheTimelineAcceptsGiveTheSameBits) {
+  const auto cpu = open_backend("cpu", {});
+  HarshCpu harsh(*cpu);
+  int obstacles = 0;
+  for (uint64_t seed = 0; seed < 60; ++seed) {
+    Random random(seed, Draw::plan_search);
+    const Model model = {seed % 3 == 0 ? network_with_a_trap() : random_network(seed, 24),
+                         {.mini_batch = 2, .max_boxes = 3, .schedule = {.rate = 1e-5}}};
+    const Step step = training_step(model, cpu->target(DataType::fp32));
+    const Weights expected = trained_weights(*cpu, model, make_plan(step, *cpu));
+    for (const Timing transfers_at : {Timing::start, Timing::finish}) {
+      const Plan plan = plan_by_lot(step, harsh, random, obstacles);
+      harsh.expect(plan.step, transfers_at);
+      ASSERT_TRUE(trained_weights(harsh, model, plan) == expected) << "seed " << seed;
+    }
+  }
+  EXPECT_GT(obstacles, 0) << "some tensor's sources should have been overwritten by the time it was needed";
 }
 
 TEST(Slices, ChangeOnlyTheRounding) {
