@@ -36,9 +36,20 @@ Speeds card_speeds(const Card& card, DataType precision) {
           .channel_tile = peak > card.fp32_flops ? 64 : 16};
 }
 
-Bytes late_driver_bytes(int64_t calls) { return round_up(20 * mebibyte + calls * 6 * kibibyte, 2 * mebibyte); }
+void LateDriverMemory::expect(const Kernel& kernel) {
+  if (const auto* convolve = std::get_if<kernel::Convolve>(&kernel)) {
+    fp32_ |= convolve->x.type == DataType::fp32;
+    grouped_ |= convolve->groups > 1;
+  }
+}
+
+Bytes LateDriverMemory::bytes(int64_t calls) const {
+  const Bytes code = (20 + (fp32_ ? 24 : 0) + (grouped_ ? 12 : 0)) * mebibyte;
+  return round_up(code + calls * 7 * kibibyte, 2 * mebibyte);
+}
 
 std::vector<Engine> AbsentCard::engines(const Kernel& kernel) {
+  late_.expect(kernel);
   // As much as cuDNN's good engines, or our sums over pixels, were seen to take.
   const bool sums = std::holds_alternative<kernel::MeasureBatch>(kernel) ||
                     std::holds_alternative<kernel::ActivateBackward>(kernel) ||

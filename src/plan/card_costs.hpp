@@ -20,8 +20,17 @@ Target card_target(const Card& card, DataType precision);
 
 Speeds card_speeds(const Card& card, DataType precision);
 
-/// What the driver takes after planning, for kernels' code and for the graphs of this many calls.
-Bytes late_driver_bytes(int64_t calls);
+/// What the driver takes after planning, for kernels' code and for graphs. The figures are an H200's, rounded up.
+class LateDriverMemory {
+ public:
+  /// cuDNN loads more code for some kinds of convolution.
+  void expect(const Kernel& kernel);
+  Bytes bytes(int64_t calls) const;
+
+ private:
+  bool fp32_ = false;
+  bool grouped_ = false;
+};
 
 /// Stands in for a card that is not here.
 class AbsentCard final : public Site {
@@ -32,11 +41,12 @@ class AbsentCard final : public Site {
   Target target(DataType precision) const override { return card_target(card_, precision); }
   Speeds speeds(DataType precision) const override { return card_speeds(card_, precision); }
   Bytes capacity_bytes() const override { return card_.usable_bytes; }
-  Bytes overhead_bytes(int64_t calls) const override { return card_.context_bytes + late_driver_bytes(calls); }
+  Bytes overhead_bytes(int64_t calls) const override { return card_.context_bytes + late_.bytes(calls); }
   std::vector<Engine> engines(const Kernel& kernel) override;
 
  private:
   Card card_;
+  LateDriverMemory late_;
 };
 
 }  // namespace snugnet

@@ -195,9 +195,9 @@ TEST(Fates, AnyThatTheTimelineAcceptsGiveTheSameBits) {
   const auto cpu = open_backend("cpu", {});
   HarshCpu harsh(*cpu);
   int obstacles = 0;
-  for (uint64_t seed = 0; seed < 60; ++seed) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed, Draw::plan_search);
-    const Model model = {seed % 3 == 0 ? network_with_a_trap() : random_network(seed, 24),
+    const Model model = {seed >= 40 ? network_with_a_trap() : random_network(seed, 24),
                          {.mini_batch = 2, .max_boxes = 3, .schedule = {.rate = 1e-5}}};
     const Step step = training_step(model, cpu->target(DataType::fp32));
     const Weights expected = trained_weights(*cpu, model, make_plan(step, *cpu));

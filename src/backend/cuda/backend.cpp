@@ -42,7 +42,7 @@ class CudaBackend final : public Backend {
   }
 
   Bytes capacity_bytes() const override { return used_bytes() + free_on_card(); }
-  Bytes overhead_bytes(int64_t calls) const override { return used_bytes() + late_driver_bytes(calls); }
+  Bytes overhead_bytes(int64_t calls) const override { return used_bytes() + late_.bytes(calls); }
 
   Memory allocate_arena(Bytes bytes) override {
     void* data = nullptr;
@@ -69,6 +69,7 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Fence> make_fence() override { return std::make_unique<EventFence>(stream_.get()); }
 
   std::vector<Engine> engines(const Kernel& kernel) override {
+    late_.expect(kernel);
     const Overloaded price = {[&](const kernel::Convolve& call) { return convolutions_.engines(call); },
                               [&](const auto& call) {
                                 return std::vector<Engine>{{0, workspace_bytes(call, card_.multiprocessors)}};
@@ -94,6 +95,7 @@ class CudaBackend final : public Backend {
   std::string pci_address_;
   Owned<cudaStream_t> stream_;
   Convolutions convolutions_;
+  LateDriverMemory late_;
 };
 
 }  // namespace
