@@ -1,1 +1,3 @@
-snugnet_library(snugnet_base SOURCES bytes.cpp error.cpp file.cpp host_memory.cpp text.cpp STANDS_ON fmt::fmt)
+snugnet_library(snugnet_base
+  SOURCES bytes.cpp cpu_quota.cpp error.cpp file.cpp host_memory.cpp text.cpp workers.cpp
+  STANDS_ON fmt::fmt Threads::Threads)

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/workers.hpp"
 #include "data/image.hpp"
 #include "data/labels.hpp"
 #include "data/tally.hpp"
-#include "data/workers.hpp"
 #include "data/written_path.hpp"
 
 namespace snugnet {

@@ -6,12 +6,12 @@
 #include <array>
 #include <cmath>
 
+#include "base/workers.hpp"
 #include "data/data_file.hpp"
 #include "data/detection_set.hpp"
 #include "data/image.hpp"
 #include "data/labels.hpp"
 #include "data/rectangle.hpp"
-#include "data/workers.hpp"
 #include "maths/colour.hpp"
 #include "maths/random.hpp"
 

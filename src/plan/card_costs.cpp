@@ -31,7 +31,7 @@ Speeds card_speeds(const Card& card, DataType precision) {
   const double peak = is_half(precision) ? card.half_flops : tf32 ? card.half_flops / 2 : card.fp32_flops;
   return {.flops = 0.65 * peak,
           .memory_bytes_per_second = 0.8 * card.memory_bytes_per_second,
-          .link_bytes_per_second = 0.7 * card.link_bytes_per_second,
+          .link_bytes_per_second = 0.85 * card.link_bytes_per_second,
           .launch_seconds = 2.5e-6,
           .channel_tile = peak > card.fp32_flops ? 64 : 16};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/workers.hpp"
 #include "plan/liveness.hpp"
 #include "plan/rewrite.hpp"
 #include "plan/validator.hpp"
@@ -55,10 +56,7 @@ double total_seconds(const Plan& plan) {
 }  // namespace
 
 Planner::Part::Part(const Step& step, const Routine& source, Costs& costs, const PlannerRules& rules)
-    : routine(source),
-      problem(step, source, costs, rules.same_sums),
-      search(problem, rules.host_bytes),
-      timeline(problem) {}
+    : routine(source), problem(step, source, costs, rules.same_sums), search(problem, rules.host_bytes) {}
 
 Planner::Planner(Step step, Costs& costs, const PlannerRules& rules) : step_(std::move(step)) {
   for (size_t index = 0; index < step_.buffers.size(); ++index) {
@@ -80,10 +78,11 @@ Planner::Planner(Step step, Costs& costs, const PlannerRules& rules) : step_(std
   }
 }
 
-Planner::Layout Planner::lay_out(Part& part, Fates fates, Bytes limit, Bytes good_enough) {
-  const Outcome outcome = part.timeline.play(fates, limit);
+Planner::Layout Planner::lay_out(const Part& part, Fates fates, Bytes limit, Bytes good_enough) const {
+  Timeline timeline(part.problem);
+  const Outcome outcome = timeline.play(fates, limit);
   Step trial = {step_.target, step_.buffers};
-  const Routine routine = rewrite(part.routine, part.problem, part.timeline, trial);
+  const Routine routine = rewrite(part.routine, part.problem, timeline, trial);
   return {std::move(fates), limit, place(Liveness(trial, routine, Space::device).tenancies, good_enough),
           outcome.seconds};
 }
@@ -105,7 +104,7 @@ void Planner::borrow_leanest(Part& part, const Fates& fates, Bytes room) {
     return std::ranges::count(tensor.options, fate) > 0;
   };
   if (!std::ranges::equal(fates, tensors, is_open)) return;
-  const Outcome outcome = part.timeline.play(fates, 0);
+  const Outcome outcome = Timeline(part.problem).play(fates, 0);
   if (!outcome.possible() || outcome.host_bytes > offload_limit_) return;
   if (Layout layout = lay_out(part, fates, 0, room); layout.placement.height <= room) part.leanest = std::move(layout);
 }
@@ -127,23 +126,20 @@ Planner::Floor Planner::floor() {
     if (part != largest_first.front()) borrow_leanest(*part, leanest(*largest_first.front()).fates, floor.arena_bytes);
     const Layout& lean = leanest(*part);
     if (lean.placement.height <= floor.arena_bytes) continue;
-    part->timeline.play(lean.fates, lean.limit);
-    floor = {lean.placement.height, part->routine.calls[part->timeline.fullest_task()].layer};
+    Timeline timeline(part->problem);
+    timeline.play(lean.fates, lean.limit);
+    floor = {lean.placement.height, part->routine.calls[timeline.fullest_task()].layer};
   }
   floor.arena_bytes += lasting_bytes_ - movable_state_bytes_;
   return floor_.emplace(floor);
 }
 
 /// The search counts live bytes, but placement leaves gaps. So the limit comes down until the placement fits too.
-Planner::Layout Planner::within(Part& part, Bytes room) {
-  if (fastest(part).placement.height <= room) return fastest(part);
-  if (room < floor_room()) {
-    // This plan will only be shown, so speed is no concern.
-    return fastest(part).placement.height <= floor_room() ? fastest(part) : leanest(part);
-  }
-  const Bytes least_peak = part.timeline.play(part.search.leanest(), 0).peak;
+std::optional<Planner::Layout> Planner::search_within(const Part& part, Bytes room) const {
+  Search search = part.search;  // another thread may search the same part
+  const Bytes least_peak = Timeline(part.problem).play(search.leanest(), 0).peak;
   Bytes limit = std::max(room - room / 100, least_peak);
-  std::optional<Fates> fates = part.search.fastest_within(limit);
+  std::optional<Fates> fates = search.fastest_within(limit);
   bool can_tighten = true;
   for (Bytes step = room / 200 + 1; fates; step *= 3) {
     Layout layout = lay_out(part, *fates, limit, room);
@@ -151,14 +147,43 @@ Planner::Layout Planner::within(Part& part, Bytes room) {
     if (limit == 0) break;
     limit = std::max<Bytes>(limit - std::max((layout.placement.height - room) / 2, step), 0);
     // Where the peak can fall no further, a lower limit still holds back transfers and workspaces.
-    const auto tighter = can_tighten ? part.search.tightened(*fates, std::max(limit, least_peak)) : std::nullopt;
+    const auto tighter = can_tighten ? search.tightened(*fates, std::max(limit, least_peak)) : std::nullopt;
     can_tighten = tighter && limit > least_peak;
     fates = tighter.value_or(*fates);
   }
-  return leanest(part);
+  return std::nullopt;
 }
 
-Plan Planner::assemble(Bytes arena_budget, bool state_on_host) {
+std::vector<std::vector<Planner::Layout>> Planner::within(const std::vector<Bytes>& rooms) {
+  struct Wanted {
+    Part& part;
+    Bytes room;
+    Layout& layout;
+    std::optional<Layout> found;
+  };
+  std::vector layouts(rooms.size(), std::vector<Layout>(parts_.size()));
+  std::vector<Wanted> searches;
+  for (size_t choice = 0; choice < rooms.size(); ++choice) {
+    for (size_t index = parts_.size(); index-- > 0;) {  // the largest size takes longest, so it starts first
+      Part& part = parts_[index];
+      const Bytes height = fastest(part).placement.height;
+      if (height <= rooms[choice] || height <= floor_room()) {
+        layouts[choice][index] = fastest(part);
+      } else if (rooms[choice] < floor_room()) {
+        layouts[choice][index] = leanest(part);  // this plan will only be shown, so speed is no concern
+      } else {
+        searches.push_back({part, rooms[choice], layouts[choice][index]});
+      }
+    }
+  }
+  if (searches.empty()) return layouts;
+  const auto search = [&](int64_t at) { searches[at].found = search_within(searches[at].part, searches[at].room); };
+  Workers(std::min(usable_cores(), std::ssize(searches))).for_each(std::ssize(searches), search).get();
+  for (auto& [part, room, layout, found] : searches) layout = found ? std::move(*found) : Layout(leanest(part));
+  return layouts;
+}
+
+Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host) {
   Plan plan = {step_};
   Step& step = plan.step;
   if (state_on_host) {
@@ -175,9 +200,10 @@ Plan Planner::assemble(Bytes arena_budget, bool state_on_host) {
   const Bytes host_base = plan.host_arena_bytes;
   for (size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
-    const Layout layout = within(part, arena_budget - device_base);
-    part.timeline.play(layout.fates, layout.limit);
-    const Routine& routine = step.routines[index] = rewrite(part.routine, part.problem, part.timeline, step);
+    const Layout& layout = layouts[index];
+    Timeline timeline(part.problem);
+    timeline.play(layout.fates, layout.limit);
+    const Routine& routine = step.routines[index] = rewrite(part.routine, part.problem, timeline, step);
 
     plan.offsets.resize(step.buffers.size());
     const Liveness on_device(step, routine, Space::device);
@@ -199,18 +225,18 @@ Plan Planner::assemble(Bytes arena_budget, bool state_on_host) {
 }
 
 Plan Planner::plan(Bytes arena_budget) {
-  const bool state_must_move =
-      arena_budget < fastest_arena_bytes() && arena_budget < floor().arena_bytes + movable_state_bytes_;
-  Plan plan = assemble(arena_budget, state_must_move);
+  // Just above the floor the state must move. A little higher, the room that it frees may still pay for reaching it.
+  const Bytes room = arena_budget - lasting_bytes_;
+  const bool pressed = !movable_state_.empty() && arena_budget < fastest_arena_bytes();
+  std::vector<Bytes> rooms;
+  if (!pressed || room >= floor_room()) rooms.push_back(room);
+  if (pressed && room < floor_room() + movable_state_bytes_) rooms.push_back(room + movable_state_bytes_);
 
-  // A little above that, the room that the state would free can still be worth more than reaching it costs.
-  if (!state_must_move && !movable_state_.empty()) {
-    double most_lost = 0;
-    for (const RoutineNotes& notes : plan.notes) most_lost = std::max(most_lost, notes.seconds - notes.fastest_seconds);
-    if (most_lost > 4 * link_seconds(movable_state_bytes_, parts_.front().problem.speeds)) {
-      Plan other = assemble(arena_budget, true);
-      if (total_seconds(other) < total_seconds(plan)) plan = std::move(other);
-    }
+  const std::vector<std::vector<Layout>> layouts = within(rooms);
+  Plan plan = assemble(layouts.front(), rooms.front() > room);
+  if (rooms.size() > 1) {
+    Plan moved = assemble(layouts.back(), true);
+    if (total_seconds(moved) < total_seconds(plan)) plan = std::move(moved);
   }
   const std::optional<std::string> fault = find_fault(plan);
   ensure(!fault, "the plan is valid, but " + fault.value_or(""));

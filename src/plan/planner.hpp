@@ -46,18 +46,19 @@ class Planner {
     const Routine& routine;
     Problem problem;
     Search search;
-    Timeline timeline;
     std::optional<Layout> fastest, leanest;
   };
 
-  Layout lay_out(Part& part, Fates fates, Bytes limit, Bytes good_enough);
+  Layout lay_out(const Part& part, Fates fates, Bytes limit, Bytes good_enough) const;
   const Layout& fastest(Part& part);
   const Layout& leanest(Part& part);
   void borrow_leanest(Part& part, const Fates& fates, Bytes room);
   /// What the floor leaves for the routines.
   Bytes floor_room() { return floor().arena_bytes - (lasting_bytes_ - movable_state_bytes_); }
-  Layout within(Part& part, Bytes room);
-  Plan assemble(Bytes arena_budget, bool state_on_host);
+  std::optional<Layout> search_within(const Part& part, Bytes room) const;
+  /// For each room, a layout of each part.
+  std::vector<std::vector<Layout>> within(const std::vector<Bytes>& rooms);
+  Plan assemble(const std::vector<Layout>& layouts, bool state_on_host);
 
   Step step_;
   Bytes lasting_bytes_ = 0;

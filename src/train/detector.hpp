@@ -2,9 +2,9 @@
 
 #include <functional>
 
+#include "base/workers.hpp"
 #include "data/detection_set.hpp"
 #include "data/image.hpp"
-#include "data/workers.hpp"
 #include "metrics/average_precision.hpp"
 #include "runtime/executor.hpp"
 

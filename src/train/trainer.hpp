@@ -5,8 +5,8 @@
 #include <future>
 #include <optional>
 
+#include "base/workers.hpp"
 #include "data/sample_source.hpp"
-#include "data/workers.hpp"
 #include "runtime/executor.hpp"
 
 namespace snugnet {

@@ -4,5 +4,5 @@ find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
 
 snugnet_test(data_test
-  SOURCES image_test.cpp samples_test.cpp text_files_test.cpp workers_test.cpp
+  SOURCES image_test.cpp samples_test.cpp text_files_test.cpp
   USES snugnet_data JPEG::JPEG PNG::PNG TIFF::TIFF)

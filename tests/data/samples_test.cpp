@@ -6,13 +6,13 @@
 #include <numbers>
 #include <set>
 
+#include "base/workers.hpp"
 #include "data/augmented_samples.hpp"
 #include "data/data_file.hpp"
 #include "data/image_files.hpp"
 #include "data/labels.hpp"
 #include "data/sample_layout.hpp"
 #include "data/shapes.hpp"
-#include "data/workers.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {

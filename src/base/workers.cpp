@@ -1,12 +1,12 @@
-#include "data/workers.hpp"
+#include "base/workers.hpp"
 
 #include <sched.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "base/cpu_quota.hpp"
 #include "base/error.hpp"
-#include "data/cpu_quota.hpp"
 
 namespace snugnet {
 

@@ -1,4 +1,4 @@
-#include "data/workers.hpp"
+#include "base/workers.hpp"
 
 #include <gmock/gmock.h>
 #include <sched.h>
@@ -6,7 +6,7 @@
 #include <atomic>
 #include <latch>
 
-#include "data/cpu_quota.hpp"
+#include "base/cpu_quota.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {

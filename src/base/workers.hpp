@@ -15,7 +15,7 @@ namespace snugnet {
 /// The cores that this process may use: its affinity mask, cut to its control group's CPU quota.
 int64_t usable_cores();
 
-/// Threads for decoding and augmentation. Jobs are served in the order of their arrival.
+/// Threads for decoding, augmentation and planning. Jobs are served in the order of their arrival.
 class Workers {
  public:
   /// One thread for each core that this process may use.
