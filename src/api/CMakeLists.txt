@@ -1,7 +1,8 @@
 snugnet_library(snugnet
-  SOURCES bench.cpp evaluate.cpp fitting.cpp forecast.cpp inputs.cpp job.cpp predict.cpp train.cpp
+  SOURCES bench.cpp compare.cpp darknet_job.cpp evaluate.cpp fit.cpp fitting.cpp forecast.cpp inputs.cpp job.cpp
+          predict.cpp profile.cpp sweep.cpp train.cpp trial.cpp venue.cpp
   STANDS_ON snugnet_base
-  USES snugnet_train)
+  USES snugnet_forecast snugnet_train)
 add_library(snugnet::snugnet ALIAS snugnet)
 add_dependencies(snugnet snugnet-cpu)
 if(SNUGNET_HAS_CUDA)

@@ -15,40 +15,47 @@ int64_t count_calls(const Step& step) {
   return calls;
 }
 
-bool floor_within(const Model& model, Bytes budget, Site& site, const Target& target, const PlannerRules& rules) {
+bool floor_within(const Model& model, const Venue& venue) {
   // Its largest size alone rules a model out in a fraction of the time.
-  if (model.recipe.multi_scale.range != 1) {
-    Model largest = model;
-    const Size size = model.recipe.training_sizes(model.network.input.size()).back();
-    largest.network.input = {model.network.input.channels, size.height, size.width};
-    largest.recipe.multi_scale = {};
-    if (!floor_within(largest, budget, site, target, rules)) return false;
-  }
-  return Fitting(training_step(model, target), site, rules).floor_bytes() <= budget;
+  if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, venue).floor_bytes() > venue.budget)
+    return false;
+  return Fitting(training_step(model, venue.target), *venue.site, venue.rules).floor_bytes() <= venue.budget;
 }
 
 }  // namespace
 
-Fitting::Fitting(Step step, Site& site, const PlannerRules& rules)
+Fitting::Fitting(Step step, Site& site, const PlannerRules& rules, int64_t other_calls)
     : site_(site),
       unit_(site.device().allocation_unit),
       unplanned_(unplanned_bytes(step)),
-      calls_(count_calls(step)),
+      other_calls_(other_calls),
+      calls_(count_calls(step) + other_calls),
       planner_(std::move(step), site, rules) {
   measure_overhead();
+}
+
+Fitting Fitting::at_largest_size(Model model, const Venue& venue) {
+  const std::vector<Size> sizes = model.recipe.training_sizes(model.network.input.size());
+  model.network.input = {model.network.input.channels, sizes.back().height, sizes.back().width};
+  model.recipe.multi_scale = {};
+  Step step = training_step(model, venue.target);
+  int64_t calls_per_size = 0;
+  for (const TrainingPass& pass : step.training)
+    calls_per_size += std::ssize(step.routines[static_cast<size_t>(pass.learn)].calls);
+  return {std::move(step), *venue.site, venue.rules, calls_per_size * (std::ssize(sizes) - 1)};
 }
 
 Plan Fitting::plan(Bytes budget) {
   for (;;) {
     Plan plan = planner_.plan((budget - most_overhead_) / unit_ * unit_);
-    const Bytes overhead = site_.overhead_bytes(count_calls(plan.step));
+    const Bytes overhead = site_.overhead_bytes(count_calls(plan.step) + other_calls_);
     if (overhead <= most_overhead_) return plan;
     most_overhead_ = overhead;  // the rare plan that more than doubles them
   }
 }
 
 Bytes Fitting::likely_bytes(const Plan& plan) const {
-  return round_up(plan.arena_bytes, unit_) + site_.overhead_bytes(count_calls(plan.step));
+  return round_up(plan.arena_bytes, unit_) + site_.overhead_bytes(count_calls(plan.step) + other_calls_);
 }
 
 Model with_subdivisions(Model model, int64_t subdivisions) {
@@ -57,12 +64,9 @@ Model with_subdivisions(Model model, int64_t subdivisions) {
   return model;
 }
 
-std::optional<int64_t> subdivisions_within(const Model& model, Bytes budget, Site& site, const Target& target,
-                                           const PlannerRules& rules) {
+std::optional<int64_t> subdivisions_within(const Model& model, const Venue& venue) {
   const int64_t batch = model.recipe.batch();
-  const auto fits = [&](int64_t subdivisions) {
-    return floor_within(with_subdivisions(model, subdivisions), budget, site, target, rules);
-  };
+  const auto fits = [&](int64_t subdivisions) { return floor_within(with_subdivisions(model, subdivisions), venue); };
   if (model.recipe.mini_batch == 1 || !fits(batch)) return std::nullopt;
   for (int64_t subdivisions = model.recipe.subdivisions + 1; subdivisions < batch; ++subdivisions) {
     if (batch % subdivisions == 0 && fits(subdivisions)) return subdivisions;
@@ -70,8 +74,7 @@ std::optional<int64_t> subdivisions_within(const Model& model, Bytes budget, Sit
   return batch;
 }
 
-std::optional<Size> size_within(const Model& model, Bytes budget, Site& site, const Target& target,
-                                const PlannerRules& rules) {
+std::optional<Size> size_within(const Model& model, const Venue& venue) {
   constexpr int64_t step = 32;
   const Shape own = model.network.input;
   std::vector<Model> smaller;
@@ -87,7 +90,7 @@ std::optional<Size> size_within(const Model& model, Bytes budget, Site& site, co
       continue;  // the layers do not meet at this size
     }
   }
-  const auto fits = [&](const Model& candidate) { return floor_within(candidate, budget, site, target, rules); };
+  const auto fits = [&](const Model& candidate) { return floor_within(candidate, venue); };
   if (smaller.empty() || !fits(smaller.front())) return std::nullopt;
   return std::prev(std::partition_point(smaller.begin() + 1, smaller.end(), fits))->network.input.size();
 }

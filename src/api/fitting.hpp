@@ -1,7 +1,6 @@
 #pragma once
 
-#include "plan/planner.hpp"
-#include "plan/site.hpp"
+#include "api/venue.hpp"
 
 namespace snugnet {
 
@@ -9,7 +8,12 @@ namespace snugnet {
 /// Not public.
 class Fitting {
  public:
-  Fitting(Step step, Site& site, const PlannerRules& rules);
+  /// `other_calls` belong to routines that are left out of the step, and count only towards the overhead.
+  Fitting(Step step, Site& site, const PlannerRules& rules, int64_t other_calls = 0);
+
+  /// Of training at the largest size that `random=` draws. That size sets the floor and the slowdown, and is planned
+  /// in a fraction of the time that all take.
+  static Fitting at_largest_size(Model model, const Venue& venue);
 
   /// Asks the site again what it needs beside the arena. Recomputation and transfers may double the calls.
   void measure_overhead() { most_overhead_ = site_.overhead_bytes(2 * calls_); }
@@ -30,18 +34,17 @@ class Fitting {
   Site& site_;
   Bytes unit_;
   Bytes unplanned_;
+  int64_t other_calls_;
   int64_t calls_;
   Planner planner_;
   Bytes most_overhead_ = 0;
 };
 
 /// The fewest subdivisions, above the model's own, with which its floor is within the budget.
-std::optional<int64_t> subdivisions_within(const Model& model, Bytes budget, Site& site, const Target& target,
-                                           const PlannerRules& rules);
+std::optional<int64_t> subdivisions_within(const Model& model, const Venue& venue);
 
 /// The largest smaller input, in steps of 32 and of about the same shape, with which it is.
-std::optional<Size> size_within(const Model& model, Bytes budget, Site& site, const Target& target,
-                                const PlannerRules& rules);
+std::optional<Size> size_within(const Model& model, const Venue& venue);
 
 Model with_subdivisions(Model model, int64_t subdivisions);
 

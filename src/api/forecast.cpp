@@ -11,11 +11,11 @@ namespace snugnet {
 namespace {
 
 std::vector<MemoryPart> parts_of(const Plan& plan, Bytes device_bytes) {
-  MemoryUse use = memory_use(plan);
-  return {{"weights", use.by_role[Role::weights]},     {"optimiser", use.by_role[Role::optimiser]},
-          {"input", use.by_role[Role::input]},         {"activations", use.by_role[Role::activation]},
-          {"gradients", use.by_role[Role::gradient]},  {"workspace", use.by_role[Role::workspace]},
-          {"gaps", plan.arena_bytes - use.live_bytes}, {"context", device_bytes - plan.arena_bytes}};
+  const MemoryUse use = memory_use(plan);
+  std::vector<MemoryPart> parts = parts_by_role(use.by_role);
+  parts.push_back({"gaps", plan.arena_bytes - use.live_bytes});
+  parts.push_back({"context", device_bytes - plan.arena_bytes});
+  return parts;
 }
 
 Bytes host_bytes(const Network& network, const Plan& plan) {
@@ -48,17 +48,10 @@ std::string kind_of(const Decision& decision) {
   return decision.maker == kernel::Pool::name && !decision.recompute_seconds ? "pool positions" : "output";
 }
 
-/// Adds what the plan gives up at the largest size, with the fewest layers frozen. Passes are in that order.
+/// Adds what the plan gives up in its heaviest pass.
 void add_moves(const Model& model, const Plan& plan, PlanResult& result) {
-  const TrainingPass* heaviest = &plan.step.training.front();
-  for (const TrainingPass& pass : plan.step.training) {
-    if (pass.frozen_layers == heaviest->frozen_layers) heaviest = &pass;
-  }
-  const RoutineNotes& learn = plan.notes[static_cast<size_t>(heaviest->learn)];
-  const RoutineNotes& update = plan.notes[static_cast<size_t>(heaviest->update)];
-  const auto mini_batches = static_cast<double>(model.recipe.subdivisions);
-  result.slowdown =
-      (mini_batches * learn.seconds + update.seconds) / (mini_batches * learn.fastest_seconds + update.fastest_seconds);
+  result.slowdown = slowdown_of(model, plan);
+  const RoutineNotes& learn = plan.notes[static_cast<size_t>(heaviest_pass(plan.step).learn)];
   for (const Decision& decision : learn.decisions) {
     const Buffer& buffer = plan.step.buffers[index_of(decision.buffer)];
     const char* fate = recomputes(decision.fate) ? "recomputed" : offloads(decision.fate) ? "offloaded" : "kept";
@@ -70,16 +63,41 @@ void add_moves(const Model& model, const Plan& plan, PlanResult& result) {
 
 }  // namespace
 
+std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes) {
+  return {{"weights", bytes[Role::weights]},    {"optimiser", bytes[Role::optimiser]},
+          {"input", bytes[Role::input]},        {"activations", bytes[Role::activation]},
+          {"gradients", bytes[Role::gradient]}, {"workspace", bytes[Role::workspace]}};
+}
+
+const TrainingPass& heaviest_pass(const Step& step) {
+  const TrainingPass* heaviest = &step.training.front();
+  for (const TrainingPass& pass : step.training) {
+    if (pass.frozen_layers == heaviest->frozen_layers) heaviest = &pass;
+  }
+  return *heaviest;
+}
+
+double slowdown_of(const Model& model, const Plan& plan) {
+  const TrainingPass& pass = heaviest_pass(plan.step);
+  const RoutineNotes& learn = plan.notes[static_cast<size_t>(pass.learn)];
+  const RoutineNotes& update = plan.notes[static_cast<size_t>(pass.update)];
+  const auto mini_batches = static_cast<double>(model.recipe.subdivisions);
+  return (mini_batches * learn.seconds + update.seconds) /
+         (mini_batches * learn.fastest_seconds + update.fastest_seconds);
+}
+
 PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitting, const Plan& plan, Bytes budget) {
-  const Size largest = model.recipe.training_sizes(model.network.input.size()).back();
+  const bool inference = plan.step.training.empty();
+  const Size own = model.network.input.size();
+  const Size largest = inference ? own : model.recipe.training_sizes(own).back();
   const Bytes device_bytes = fitting.likely_bytes(plan);
   PlanResult result = {.device = device.id,
                        .device_name = device.name,
                        .precision = std::string(name_of(plan.step.target.precision)),
                        .layers = model.network.layer_count(),
                        .parameters = parameter_count(model.network),
-                       .batch = model.recipe.batch(),
-                       .subdivisions = model.recipe.subdivisions,
+                       .batch = inference ? plan.step.inference.images.images : model.recipe.batch(),
+                       .subdivisions = inference ? 1 : model.recipe.subdivisions,
                        .width = largest.width,
                        .height = largest.height,
                        .fits = fitting.floor_bytes() <= budget,
@@ -93,8 +111,9 @@ PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitt
                        .parts = parts_of(plan, device_bytes),
                        .fastest_bytes = fitting.fastest_bytes(),
                        .floor_layer = fitting.floor_layer(),
-                       .offloaded_bytes = plan.host_arena_bytes};
-  if (!plan.step.training.empty()) add_moves(model, plan, result);
+                       .offloaded_bytes = plan.host_arena_bytes,
+                       .inference = inference};
+  if (!inference) add_moves(model, plan, result);
   return result;
 }
 

@@ -15,11 +15,11 @@ namespace {
 
 bool machine_has_gpu() { return std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg"); }
 
+}  // namespace
+
 bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting) {
   return lower_case(trim(setting.first)) == "subdivisions" && lower_case(trim(setting.second)) == "auto";
 }
-
-}  // namespace
 
 bool wants_auto_subdivisions(const Options& options) {
   return std::ranges::any_of(options.overrides, is_auto_subdivisions);
@@ -27,12 +27,16 @@ bool wants_auto_subdivisions(const Options& options) {
 
 Bytes host_budget(const Options& options) { return options.host_memory.value_or(total_host_memory() / 2); }
 
-Model read_detector(const Path& file, const Options& options) {
+std::vector<Override> file_overrides(const Options& options) {
   std::vector<Override> overrides;
   for (const auto& setting : options.overrides) {
     if (!is_auto_subdivisions(setting)) overrides.push_back({setting.first, setting.second});
   }
-  Model model = read_darknet_cfg(file, overrides, options.warn);
+  return overrides;
+}
+
+Model read_detector(const Path& file, const Options& options) {
+  Model model = read_darknet_cfg(file, file_overrides(options), options.warn);
   if (model.network.heads().empty()) {
     throw InputError({file.string()}, "this model has no [yolo] layer", "Snugnet runs YOLOv3, v4 and v7 detectors.");
   }
@@ -56,24 +60,28 @@ uint64_t choose_seed(const Options& options) {
   return options.deterministic ? 0 : std::random_device()();
 }
 
-std::unique_ptr<Backend> choose_backend(const Options& options) {
+std::optional<int> chosen_gpu(const Options& options) {
   const std::string device = lower_case(options.device);
-  const BackendSettings first = {0, options.deterministic};
-  if (device == "cpu" || device == "cuda") return open_backend(device, first);
-  if (device == "auto") {
-    try {
-      return open_backend("cuda", first);
-    } catch (const NoSuchDevice& absent) {
-      if (machine_has_gpu()) options.warn(fmt::format("using the CPU, because {}", absent.what()));
-      return open_backend("cpu", first);
-    }
-  }
+  if (device == "cpu") return std::nullopt;
+  if (device == "auto" || device == "cuda") return 0;
   const auto index = device.starts_with("cuda:") ? parse_integer(std::string_view(device).substr(5)) : std::nullopt;
   if (!index || *index < 0 || *index > INT32_MAX) {
     throw InputError(fmt::format("'{}' is not a device", options.device),
                      "Choose auto, cpu, cuda, or cuda:N for GPU number N.");
   }
-  return open_backend("cuda", {static_cast<int>(*index), options.deterministic});
+  return static_cast<int>(*index);
+}
+
+std::unique_ptr<Backend> choose_backend(const Options& options) {
+  const std::optional<int> gpu = chosen_gpu(options);
+  const BackendSettings settings = {gpu.value_or(0), options.deterministic};
+  if (lower_case(options.device) != "auto") return open_backend(gpu ? "cuda" : "cpu", settings);
+  try {
+    return open_backend("cuda", settings);
+  } catch (const NoSuchDevice& absent) {
+    if (machine_has_gpu()) options.warn(fmt::format("using the CPU, because {}", absent.what()));
+    return open_backend("cpu", settings);
+  }
 }
 
 DataType choose_precision(const Options& options, const Device& device) {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "api/snugnet.hpp"
+#include "formats/cfg_overrides.hpp"
 #include "graph/weights.hpp"
 #include "runtime/backend.hpp"
 
@@ -16,13 +17,17 @@ Model read_detector(const std::filesystem::path& file, const Options& options);
 /// Refuses a partial file.
 Weights read_whole_weights(const std::filesystem::path& file, const Network& network);
 
-/// Whether the overrides hold subdivisions=auto, which read_detector leaves to the planner.
+/// subdivisions=auto is left to the planner, and the other overrides to the reader of the file.
+bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);
 bool wants_auto_subdivisions(const Options& options);
+std::vector<Override> file_overrides(const Options& options);
 
 /// For offloaded tensors and cached images together.
 Bytes host_budget(const Options& options);
 
 uint64_t choose_seed(const Options& options);
+/// Its number. Nothing for the device "cpu".
+std::optional<int> chosen_gpu(const Options& options);
 std::unique_ptr<Backend> choose_backend(const Options& options);
 DataType choose_precision(const Options& options, const Device& device);
 

@@ -11,16 +11,6 @@
 namespace snugnet {
 namespace {
 
-/// Left alone when no budget is given, for the desktop and the driver.
-constexpr Bytes margin = 128 * mebibyte;
-
-std::unique_ptr<Site> choose_site(const Options& options) {
-  if (!options.card) return choose_backend(options);
-  const Card& card = find_card(*options.card);
-  if (!is_supported(card)) options.warn(too_old(card));
-  return std::make_unique<AbsentCard>(card);
-}
-
 /// A pool, or a convolution much smaller than its input, needs its memory because of the layer before it.
 int source_of_size(const Network& network, int layer) {
   const Shapes shapes = infer_shapes(network);
@@ -38,46 +28,39 @@ int source_of_size(const Network& network, int layer) {
 
 }  // namespace
 
-Job::Job(const Model& model, const Options& options)
-    : model_(model),
-      warn_(options.warn),
-      site_(choose_site(options)),
-      target_(site_->target(choose_precision(options, site_->device()))),
-      rules_{host_budget(options), options.deterministic},
-      capacity_(site_->capacity_bytes()),
-      budget_(std::clamp<Bytes>(options.memory.value_or(capacity_ - (options.card ? 0 : margin)), 0,
-                                std::max<Bytes>(capacity_, 0))) {}
+Job::Job(const Model& model, const Options& options, std::optional<Venue> venue)
+    : model_(model), warn_(options.warn), venue_(venue ? std::move(*venue) : Venue(options)) {}
 
-Job Job::for_training(Model& model, const Options& options) {
-  Job job(model, options);
-  job.price(training_step(model, job.target_));
-  if (wants_auto_subdivisions(options) && job.fitting_->floor_bytes() > job.budget_) {
-    if (const auto subdivisions = subdivisions_within(model, job.budget_, *job.site_, job.target_, job.rules_)) {
+Job Job::for_training(Model& model, const Options& options, std::optional<Venue> venue) {
+  Job job(model, options, std::move(venue));
+  job.price(training_step(model, job.venue_.target));
+  if (wants_auto_subdivisions(options) && job.fitting_->floor_bytes() > job.venue_.budget) {
+    if (const auto subdivisions = subdivisions_within(model, job.venue_)) {
       model = with_subdivisions(model, *subdivisions);
       options.warn(fmt::format("subdivisions={} is the least that fits, so batch norm sees mini-batches of {}",
                                *subdivisions, model.recipe.mini_batch));
-      job.price(training_step(model, job.target_));
+      job.price(training_step(model, job.venue_.target));
     }
   }
   job.fit();
   return job;
 }
 
-Job Job::for_inference(const Model& model, int64_t most_images, const Options& options) {
-  Job job(model, options);
+Job Job::for_inference(const Model& model, int64_t most_images, const Options& options, std::optional<Venue> venue) {
+  Job job(model, options, std::move(venue));
   for (int64_t images = most_images; images > 0; images /= 2) {
-    job.price(inference_step(model.network, images, job.target_));
-    if (job.fitting_->fastest_bytes() <= job.budget_) break;
+    job.price(inference_step(model.network, images, job.venue_.target));
+    if (job.fitting_->fastest_bytes() <= job.venue_.budget) break;
   }
   job.fit();
   return job;
 }
 
-void Job::price(Step step) { fitting_ = std::make_unique<Fitting>(std::move(step), *site_, rules_); }
+void Job::price(Step step) { fitting_ = std::make_unique<Fitting>(std::move(step), *venue_.site, venue_.rules); }
 
 void Job::fit() {
-  plan_ = fitting_->plan(budget_);
-  forecast_ = describe_plan(model_, site_->device(), *fitting_, plan_, budget_);
+  plan_ = fitting_->plan(venue_.budget);
+  forecast_ = describe_plan(model_, venue_.site->device(), *fitting_, plan_, venue_.budget);
   if (!forecast_.fits) forecast_.advice = advise();
 }
 
@@ -89,19 +72,20 @@ std::string Job::advise() const {
     advice +=
         fmt::format(", set by {} at {}", model_.network.describe(layer), model_.network.layers[layer].origin.text());
   }
-  advice += floor <= capacity_ ? fmt::format(".\n  --memory {}MiB would do. ", divide_up(floor, mebibyte))
-                               : fmt::format(".\n  The device has only {} to give. ", format_bytes(capacity_));
-  if (const Bytes context = fitting_->bound(0); context > 0 && context >= budget_) {
+  advice += floor <= venue_.capacity
+                ? fmt::format(".\n  --memory {}MiB would do. ", divide_up(floor, mebibyte))
+                : fmt::format(".\n  The device has only {} to give. ", format_bytes(venue_.capacity));
+  if (const Bytes context = fitting_->bound(0); context > 0 && context >= venue_.budget) {
     return advice + fmt::format("The GPU's context alone takes {}, whatever the model.", format_bytes(context));
   }
   if (plan_.step.training.empty()) return advice + "A smaller width and height would need less.";
-  if (const auto subdivisions = subdivisions_within(model_, budget_, *site_, target_, rules_)) {
+  if (const auto subdivisions = subdivisions_within(model_, venue_)) {
     return advice + fmt::format(
                         "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, "
                         "which changes the result.",
                         *subdivisions, model_.recipe.batch() / *subdivisions, model_.recipe.mini_batch);
   }
-  if (const auto size = size_within(model_, budget_, *site_, target_, rules_)) {
+  if (const auto size = size_within(model_, venue_)) {
     return advice + fmt::format("No subdivisions are enough, but --set width={} --set height={} fits.", size->width,
                                 size->height);
   }
@@ -112,12 +96,12 @@ std::string Job::advise() const {
 
 void Job::require_fit() const {
   if (forecast_.fits) return;
-  throw DoesNotFit(fmt::format("this job does not fit in {} on {}", format_bytes(budget_), forecast_.device),
+  throw DoesNotFit(fmt::format("this job does not fit in {} on {}", format_bytes(venue_.budget), forecast_.device),
                    forecast_.advice);
 }
 
 Backend& Job::backend() const {
-  auto* backend = dynamic_cast<Backend*>(site_.get());
+  auto* backend = dynamic_cast<Backend*>(venue_.site.get());
   if (backend == nullptr) throw InputError("a card from the catalogue can only be planned for", "Leave out --card.");
   return *backend;
 }
@@ -126,20 +110,20 @@ bool Job::rehearse() {
   require_fit();
   executor_ = std::make_unique<Executor>(backend(), std::move(plan_));
   executor_->rehearse();
-  return backend().used_bytes() <= budget_;
+  return backend().used_bytes() <= venue_.budget;
 }
 
 Executor& Job::start() {
   if (rehearse()) return *executor_;
   // Some driver or engine has taken more than any that we know. It is loaded now, so a second forecast counts it.
   warn_(fmt::format("the rehearsal took {}, more than was forecast; planning again for {}", format_bytes(measure()),
-                    format_bytes(budget_)));
+                    format_bytes(venue_.budget)));
   executor_.reset();
   fitting_->measure_overhead();
   fit();
   if (rehearse()) return *executor_;
   throw DoesNotFit(
-      fmt::format("the driver takes more than was forecast, so the job passes its {}", format_bytes(budget_)),
+      fmt::format("the driver takes more than was forecast, so the job passes its {}", format_bytes(venue_.budget)),
       "In a container, another process that grows meanwhile can look the same. If not that, raise --memory, and please "
       "report this with the name of the card.");
 }
@@ -149,6 +133,11 @@ Bytes Job::measure() { return most_measured_ = std::max(most_measured_, backend(
 PlanResult plan(const std::filesystem::path& model_file, const Options& options) {
   Model model = read_detector(model_file, options);
   return Job::for_training(model, options).forecast();
+}
+
+PlanResult plan_inference(const std::filesystem::path& model_file, const Options& options) {
+  const Model model = read_detector(model_file, options);
+  return Job::for_inference(model, 1, options).forecast();
 }
 
 std::vector<CardInfo> cards() {

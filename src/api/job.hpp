@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "api/fitting.hpp"
-#include "api/snugnet.hpp"
+#include "api/venue.hpp"
 #include "runtime/executor.hpp"
 
 namespace snugnet {
@@ -14,9 +14,10 @@ class Job {
   // The model must outlive the job.
 
   /// Under subdivisions=auto, raises the model's subdivisions as far as the budget demands.
-  static Job for_training(Model& model, const Options& options);
+  static Job for_training(Model& model, const Options& options, std::optional<Venue> venue = {});
   /// Takes as many images at once, up to `most_images`, as the budget allows.
-  static Job for_inference(const Model& model, int64_t most_images, const Options& options);
+  static Job for_inference(const Model& model, int64_t most_images, const Options& options,
+                           std::optional<Venue> venue = {});
 
   const PlanResult& forecast() const { return forecast_; }
 
@@ -30,7 +31,7 @@ class Job {
   Bytes measure();
 
  private:
-  Job(const Model& model, const Options& options);
+  Job(const Model& model, const Options& options, std::optional<Venue> venue);
 
   void price(Step step);
   void fit();
@@ -41,11 +42,7 @@ class Job {
 
   const Model& model_;
   Warn warn_;
-  std::unique_ptr<Site> site_;
-  Target target_;
-  PlannerRules rules_;
-  Bytes capacity_;
-  Bytes budget_;
+  Venue venue_;
   std::unique_ptr<Fitting> fitting_;
   Plan plan_;
   PlanResult forecast_;

@@ -51,6 +51,7 @@ struct PlanResult {
   int64_t recomputed_bytes = 0;
   int64_t offloaded_bytes = 0;      // optimiser state included
   std::vector<TensorPlan> tensors;  // at the largest size
+  bool inference = false;
 };
 
 struct CardInfo {

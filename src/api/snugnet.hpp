@@ -1,10 +1,11 @@
 #pragma once
 
-// Snugnet's public interface: this header, results.hpp, and the exceptions of base/error.hpp.
+// Snugnet's public interface: this header, the results that it includes, and the exceptions of base/error.hpp.
 
 #include <functional>
 #include <utility>
 
+#include "api/plan_results.hpp"
 #include "api/results.hpp"
 #include "base/error.hpp"
 
@@ -16,7 +17,7 @@ struct Options {
   std::string precision = "auto";  // auto, fp32, bf16 or fp16
   std::optional<int64_t> memory;   // bytes
   std::optional<int64_t> host_memory;
-  std::optional<std::string> card;  // only for plan
+  std::optional<std::string> card;  // only for forecasts
   std::optional<uint64_t> seed;     // if none: 0 where deterministic, else a fresh one
   bool deterministic = false;
   std::vector<std::pair<std::string, std::string>> overrides;  // --set
@@ -25,6 +26,48 @@ struct Options {
 
 /// What training this model would take. A plan that does not fit is a result, not an exception.
 PlanResult plan(const std::filesystem::path& model, const Options& options = {});
+
+/// The same for running it on one image.
+PlanResult plan_inference(const std::filesystem::path& model, const Options& options = {});
+
+/// Whose memory to forecast. Each field is the command-line option of the same name.
+struct PlanRequest {
+  std::filesystem::path model;
+  std::string
+      framework;      // snugnet, darknet, darknet-pjreddie or darknet-hank; if empty, Snugnet and AlexeyAB's Darknet
+  std::string build;  // half, cudnn or plain; if empty, half, but plain for pjreddie's
+  bool map = false;
+  bool inference = false;
+};
+
+/// What Darknet would take on Options::card, or else on this machine's GPU. It needs none.
+DarknetResult plan_darknet(const PlanRequest& request, const Options& options = {});
+
+/// plan() and plan_darknet() together. Under the device "cpu", Snugnet alone.
+Comparison compare(const PlanRequest& request, const Options& options = {});
+
+/// compare(), and the figures behind it. It takes some seconds, since it plans for several budgets.
+Profile profile(const PlanRequest& request, const Options& options = {});
+
+struct SweepRequest {
+  PlanRequest plan;  // its model is not read
+  std::vector<std::filesystem::path> models;
+  /// Keys as for Options::overrides, or `size` with values like 416 and 640x352. There is a row for each combination.
+  std::vector<std::pair<std::string, std::vector<std::string>>> sweeps;
+};
+
+/// A table of the least memory that works.
+SweepResult sweep(const SweepRequest& request, const Options& options = {});
+
+struct FitRequest {
+  PlanRequest plan;           // an empty framework is Snugnet
+  std::string vary;           // subdivisions, size or mini-batch; if empty, subdivisions, but size for inference
+  double max_slowdown = 1.3;  // for Snugnet
+  std::optional<std::filesystem::path> write;  // a copy of the model, with the result and the overrides in it
+};
+
+/// The most demanding setting that fits. Throws DoesNotFit if none does.
+FitResult fit(const FitRequest& request, const Options& options = {});
 
 /// The catalogue behind Options::card.
 std::vector<CardInfo> cards();

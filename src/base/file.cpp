@@ -70,6 +70,13 @@ void write_file(const Path& path, std::string_view bytes) {
   }
 }
 
+void check_is_another_file(const Path& out, const Path& source, std::string_view option) {
+  std::error_code absent;
+  if (!std::filesystem::equivalent(out, source, absent)) return;
+  throw InputError({out.string()}, fmt::format("{} would replace the file that is being read", option),
+                   "Name a new file.");
+}
+
 void ensure_writable_folder(const Path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);

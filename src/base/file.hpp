@@ -17,6 +17,9 @@ std::string read_text_file(const Path& path, std::string_view what);
 /// Writes beside `path`, syncs and renames, so that `path` always holds a whole file, the old or the new.
 void write_file(const Path& path, std::string_view bytes);
 
+/// Throws InputError if writing `out`, which `option` names, would replace `source`.
+void check_is_another_file(const Path& out, const Path& source, std::string_view option);
+
 /// Creates the folder if it is missing. Throws InputError unless files can be written into it.
 void ensure_writable_folder(const Path& folder);
 

@@ -26,9 +26,9 @@ std::optional<std::string> convert_to_utf8(std::string_view bytes, const char* e
 }
 
 std::optional<std::string> guess_and_convert(std::string_view bytes) {
-  const bool has_pair = bytes.size() >= 2;
-  if (bytes.starts_with("\xFF\xFE") || (has_pair && bytes[1] == '\0')) return convert_to_utf8(bytes, "UTF-16LE");
-  if (bytes.starts_with("\xFE\xFF") || (has_pair && bytes[0] == '\0')) return convert_to_utf8(bytes, "UTF-16BE");
+  if (const auto order = utf16_order(bytes)) {
+    return convert_to_utf8(bytes, order == std::endian::little ? "UTF-16LE" : "UTF-16BE");
+  }
   if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return std::string(bytes);
   if (auto text = convert_to_utf8(bytes, "UTF-8")) return text;
   if (auto text = convert_to_utf8(bytes, "WINDOWS-1252")) return text;
@@ -64,6 +64,13 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 }  // namespace
+
+std::optional<std::endian> utf16_order(std::string_view bytes) {
+  if (bytes.size() < 2) return std::nullopt;
+  if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return std::endian::little;
+  if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return std::endian::big;
+  return std::nullopt;
+}
 
 std::optional<std::string> decode_text(std::string_view bytes) {
   auto text = guess_and_convert(bytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -12,6 +13,9 @@ namespace snugnet {
 /// Turns a text file's bytes into UTF-8 without a byte-order mark. Reads UTF-8, UTF-16 in either byte order, and
 /// takes anything else as Windows-1252. Gives nothing for binary data.
 std::optional<std::string> decode_text(std::string_view bytes);
+
+/// Nothing unless decode_text takes the bytes for UTF-16.
+std::optional<std::endian> utf16_order(std::string_view bytes);
 
 /// Lines end in LF, CRLF or CR. Line n of the file is element n - 1.
 std::vector<std::string_view> split_lines(std::string_view text);

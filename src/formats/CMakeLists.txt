@@ -1,4 +1,4 @@
 snugnet_library(snugnet_formats
-  SOURCES cfg_foreign_keys.cpp cfg_layers.cpp cfg_recipe.cpp cfg_section.cpp cfg_writer.cpp darknet_cfg.cpp
-          darknet_weights.cpp
+  SOURCES cfg_editor.cpp cfg_foreign_keys.cpp cfg_layers.cpp cfg_overrides.cpp cfg_recipe.cpp cfg_section.cpp
+          cfg_writer.cpp darknet_cfg.cpp darknet_outline.cpp darknet_weights.cpp outline_shapes.cpp
   STANDS_ON snugnet_graph)

@@ -67,6 +67,17 @@ bool is_neutral(std::string_view value, std::string_view neutral) {
 
 }  // namespace
 
+void pass_over_other_net_keys(Section& net) {
+  constexpr std::string_view recipe_keys =
+      "burn_in decay exposure flip gamma hue label_smooth_eps learning_rate learning_rate_min letter_box max_batches "
+      "momentum mosaic policy power saturation scale scales sgdr_cycle sgdr_mult step steps";
+  for (const std::string_view key : split(recipe_keys, " ")) net.text(key);
+  for (const ForeignKeys& row : foreign_keys) {
+    if (row.kind != "net") continue;
+    for (const std::string_view key : split(row.keys, " ")) net.text(key);
+  }
+}
+
 void check_foreign_keys(Section& section, std::string_view kind, const Warn& warn) {
   for (const ForeignKeys& row : foreign_keys) {
     if (row.kind != kind && (row.kind != any_layer || kind == "net")) continue;

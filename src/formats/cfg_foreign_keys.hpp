@@ -8,4 +8,7 @@ namespace snugnet::cfg {
 /// switched on is refused if the result would be wrong without it, and warned of if training would merely differ.
 void check_foreign_keys(Section& section, std::string_view kind, const Warn& warn);
 
+/// Asks for every key that Darknet's [net] has, so that only others are reported as unknown.
+void pass_over_other_net_keys(Section& net);
+
 }  // namespace snugnet::cfg

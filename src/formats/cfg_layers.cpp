@@ -9,28 +9,6 @@
 namespace snugnet::cfg {
 namespace {
 
-constexpr Range window_extent = {1, 65536};
-constexpr Range padding_extent = {0, 65536};
-
-Size read_strides(Section& section, int64_t both) {
-  return {section.integer("stride_y", both, window_extent), section.integer("stride_x", both, window_extent)};
-}
-
-/// The layers that `key` lists. A negative number counts back from this one.
-std::vector<TensorId> read_sources(Section& section, std::string_view key, int index) {
-  section.require(key, "-3");
-  std::vector<TensorId> sources;
-  for (const int64_t given : section.integers(key, {})) {
-    const int64_t source = given < 0 ? index + given : given;
-    if (source < 0 || source >= index) {
-      throw section.fault(key, fmt::format("this is layer {}, and {} is not a layer before it", index, given),
-                          "Layers count from 0, without [net]. A negative number counts back from this layer.");
-    }
-    sources.push_back(static_cast<TensorId>(source));
-  }
-  return sources;
-}
-
 Layer read_convolution(Section& section, const LayerContext& context) {
   const int64_t size = section.integer("size", 1, window_extent);
   const int64_t given_dilation = section.integer("dilation", 1, window_extent);
@@ -132,19 +110,19 @@ Layer read_yolo(Section& section, const LayerContext& context) {
   return {head, {context.index - 1}};
 }
 
-struct LayerKind {
+struct LayerReader {
   std::string_view name;
   Layer (*read)(Section&, const LayerContext&);
   std::string_view alias = name;
 };
 
-constexpr LayerKind layer_kinds[] = {{"convolutional", read_convolution, "conv"},
-                                     {"maxpool", read_max_pool, "max"},
-                                     {"route", read_route},
-                                     {"shortcut", read_shortcut},
-                                     {"upsample", read_upsample},
-                                     {"dropout", read_dropout},
-                                     {"yolo", read_yolo}};
+constexpr LayerReader layer_readers[] = {{"convolutional", read_convolution, "conv"},
+                                         {"maxpool", read_max_pool, "max"},
+                                         {"route", read_route},
+                                         {"shortcut", read_shortcut},
+                                         {"upsample", read_upsample},
+                                         {"dropout", read_dropout},
+                                         {"yolo", read_yolo}};
 
 /// From any of Darknet's forks.
 constexpr std::string_view other_darknet_layers =
@@ -152,17 +130,17 @@ constexpr std::string_view other_darknet_layers =
     "detection empty gaussian_yolo gru history implicit implicit_add implicit_mul iseg l2norm local local_avg "
     "local_avgpool logistic lrn lstm normalization region reorg reorg3d rnn sam scale_channels silence soft softmax";
 
-const LayerKind& kind_of(const Section& section) {
+const LayerReader& reader_of(const Section& section) {
   const std::string& name = section.name();
   std::vector<std::string_view> names;
   std::string choices = "Snugnet's layers are";
-  for (const LayerKind& kind : layer_kinds) {
-    if (name == kind.name || name == kind.alias) return kind;
-    choices += fmt::format("{} [{}]", names.empty() ? "" : ",", kind.name);
-    names.push_back(kind.name);
+  for (const LayerReader& reader : layer_readers) {
+    if (name == reader.name || name == reader.alias) return reader;
+    choices += fmt::format("{} [{}]", names.empty() ? "" : ",", reader.name);
+    names.push_back(reader.name);
   }
   choices += '.';
-  if (std::ranges::count(split(other_darknet_layers, " "), name) > 0) {
+  if (is_darknet_layer(name)) {
     throw InputError(section.origin(), fmt::format("[{}] is a Darknet layer that Snugnet does not support", name),
                      choices);
   }
@@ -172,10 +150,35 @@ const LayerKind& kind_of(const Section& section) {
 
 }  // namespace
 
+Size read_strides(Section& section, int64_t both) {
+  return {section.integer("stride_y", both, window_extent), section.integer("stride_x", both, window_extent)};
+}
+
+std::vector<TensorId> read_sources(Section& section, std::string_view key, int index) {
+  section.require(key, "-3");
+  std::vector<TensorId> sources;
+  for (const int64_t given : section.integers(key, {})) {
+    const int64_t source = given < 0 ? index + given : given;
+    if (source < 0 || source >= index) {
+      throw section.fault(key, fmt::format("this is layer {}, and {} is not a layer before it", index, given),
+                          "Layers count from 0, without [net]. A negative number counts back from this layer.");
+    }
+    sources.push_back(static_cast<TensorId>(source));
+  }
+  return sources;
+}
+
+bool is_darknet_layer(std::string_view name) {
+  const auto is_named = [name](const LayerReader& reader) { return name == reader.name || name == reader.alias; };
+  return std::ranges::any_of(layer_readers, is_named) || std::ranges::count(split(other_darknet_layers, " "), name) > 0;
+}
+
+void check_is_layer(const Section& section) { reader_of(section); }
+
 Layer read_layer(Section& section, const LayerContext& context) {
-  const LayerKind& kind = kind_of(section);
-  check_foreign_keys(section, kind.name, context.warn);
-  Layer layer = kind.read(section, context);
+  const LayerReader& reader = reader_of(section);
+  check_foreign_keys(section, reader.name, context.warn);
+  Layer layer = reader.read(section, context);
   layer.learning_rate_scale = section.real("learning_rate", 1.0F, from_zero);
   layer.origin = section.origin();
   return layer;

@@ -11,22 +11,6 @@ constexpr Range image_side = {1, 65536};
 constexpr Range batch_size = {1, 1 << 20};
 constexpr Range colour_factor = {0.01, 100};
 
-void read_batch(Section& net, Recipe& recipe, const Warn& warn) {
-  const int64_t batch = net.integer("batch", 1, batch_size);
-  recipe.subdivisions = net.integer("subdivisions", 1, batch_size);
-  recipe.mini_batch = batch / recipe.subdivisions;
-  const std::string_view culprit = net.is_set("batch") ? "batch" : "subdivisions";
-  if (recipe.mini_batch == 0) {
-    throw net.fault(culprit, fmt::format("a batch of {} cannot be cut into {} parts", batch, recipe.subdivisions),
-                    "subdivisions must be at most batch. Lower the one, or raise the other.");
-  }
-  if (recipe.batch() != batch) {
-    warn(net.about(culprit, fmt::format("{} subdivisions do not divide a batch of {}. As in Darknet, the remainder is "
-                                        "lost, so the batch is {}",
-                                        recipe.subdivisions, batch, recipe.batch())));
-  }
-}
-
 std::vector<Schedule::Drop> read_drops(Section& net, Policy policy, const Warn& warn) {
   const std::vector<double> steps = net.reals("steps", {});  // scripts leave fractions: 0.8 x max_batches
   const std::vector<double> scales = net.reals("scales", from_zero);
@@ -77,18 +61,6 @@ Schedule read_schedule(Section& net, const Warn& warn) {
   return schedule;
 }
 
-float read_scale_range(Section& head) {
-  constexpr double widest = 4;
-  const double given = head.real("random", 0.0, {0, widest});
-  if (given == 0) return 1;
-  if (given == 1) return usual_scale_range;
-  if (given < 1 / widest) {
-    throw head.fault("random", fmt::format("this would scale the input by more than {} times", widest),
-                     fmt::format("Use 0 for a fixed size, 1 for the usual range, or a factor of up to {}.", widest));
-  }
-  return static_cast<float>(std::max(given, 1 / given));
-}
-
 Suppression read_suppression(Section& head) {
   enum class Kind : uint8_t { plain, greedy, distance };
   static constexpr Word<Kind> kinds[] = {
@@ -100,22 +72,58 @@ Suppression read_suppression(Section& head) {
 
 }  // namespace
 
-Shape read_input_shape(Section& net) {
+Shape read_input_size(Section& net) {
   net.require("width", "416");
   net.require("height", "416");
   net.require("channels", "3");
-  const Shape input = {.channels = net.integer("channels", 0, {}),
-                       .height = net.integer("height", 0, image_side),
-                       .width = net.integer("width", 0, image_side)};
+  return {.channels = net.integer("channels", 0, image_side),
+          .height = net.integer("height", 0, image_side),
+          .width = net.integer("width", 0, image_side)};
+}
+
+Shape read_input_shape(Section& net) {
+  const Shape input = read_input_size(net);
   if (input.channels != 1 && input.channels != 3) {
     throw net.fault("channels", "images are read as grey or as colour", "It must be 1 or 3.");
   }
   return input;
 }
 
+Batch read_batch(Section& net, const Warn& warn) {
+  const int64_t batch = net.integer("batch", 1, batch_size);
+  const int64_t subdivisions = net.integer("subdivisions", 1, batch_size);
+  const std::string_view culprit = net.is_set("batch") ? "batch" : "subdivisions";
+  if (batch < subdivisions) {
+    throw net.fault(culprit, fmt::format("a batch of {} cannot be cut into {} parts", batch, subdivisions),
+                    "subdivisions must be at most batch. Lower the one, or raise the other.");
+  }
+  if (batch % subdivisions != 0) {
+    warn(net.about(culprit, fmt::format("{} subdivisions do not divide a batch of {}. As in Darknet, the remainder is "
+                                        "lost, so the batch is {}",
+                                        subdivisions, batch, batch - batch % subdivisions)));
+  }
+  return {batch / subdivisions, subdivisions};
+}
+
+float read_random(Section& head) {
+  constexpr float widest = 4;
+  const float given = head.real("random", 0.0F, {0, widest});
+  if (given > 0 && given < 1 / widest) {
+    throw head.fault("random", fmt::format("this would scale the input by more than {} times", widest),
+                     fmt::format("Use 0 for a fixed size, 1 for the usual range, or a factor of up to {}.", widest));
+  }
+  return given;
+}
+
+float scale_range_of(float random) {
+  return random == 0 ? 1 : random == 1 ? usual_scale_range : std::max(random, 1 / random);
+}
+
 Recipe read_recipe(Section& net, const Warn& warn) {
+  const Batch batch = read_batch(net, warn);
   Recipe recipe;
-  read_batch(net, recipe, warn);
+  recipe.mini_batch = batch.mini_batch;
+  recipe.subdivisions = batch.subdivisions;
   recipe.letterbox = net.flag("letter_box");
   recipe.optimiser = {.momentum = net.real("momentum", 0.9F, {0, 0.9999}),
                       .decay = net.real("decay", 0.0001F, fraction)};
@@ -133,7 +141,7 @@ void read_head_recipe(Section& head, Recipe& recipe) {
   recipe.augmentation.jitter = head.real("jitter", 0.2F, {0, 0.5});
   recipe.augmentation.zoom = head.real("resize", 1.0F, {0.1, 10});
   recipe.max_boxes = head.integer("max", 200, {1, 100000});
-  recipe.multi_scale.range = read_scale_range(head);
+  recipe.multi_scale.range = scale_range_of(read_random(head));
   recipe.suppression = read_suppression(head);
 }
 

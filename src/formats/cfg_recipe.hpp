@@ -5,7 +5,21 @@
 
 namespace snugnet::cfg {
 
+Shape read_input_size(Section& net);
+
+/// The same, if images can be read in that many channels.
 Shape read_input_shape(Section& net);
+
+struct Batch {
+  int64_t mini_batch = 1;
+  int64_t subdivisions = 1;
+};
+
+Batch read_batch(Section& net, const Warn& warn);
+
+/// A head's `random` as it is written, and the MultiScale::range that it stands for.
+float read_random(Section& head);
+float scale_range_of(float random);
 
 /// The part of the recipe that stands in [net].
 Recipe read_recipe(Section& net, const Warn& warn);

@@ -17,10 +17,6 @@ std::string excerpt(std::string_view text) {
   return fmt::format("{}...", text.substr(0, length));
 }
 
-std::string_view without_comment(std::string_view line) {
-  return trim(line.substr(0, std::min(line.find_first_of("#;"), line.find("//"))));
-}
-
 std::string section_name(std::string_view line, const Location& where) {
   if (line.find(']') != line.size() - 1) {
     throw InputError(where, fmt::format("'{}' is not a section's name", excerpt(line)),
@@ -47,6 +43,19 @@ void Section::set(const std::string& key, std::string_view value) {
 bool Section::is_set(std::string_view key) const {
   const auto entry = entries_.find(key);
   return entry != entries_.end() && entry->second.line == 0;
+}
+
+std::vector<std::pair<std::string_view, std::string_view>> Section::set_values() const {
+  std::vector<std::pair<std::string_view, std::string_view>> values;
+  for (const auto& [key, entry] : entries_) {
+    if (entry.line == 0) values.emplace_back(key, entry.value);
+  }
+  return values;
+}
+
+std::optional<int> Section::line_of(std::string_view key) const {
+  const auto entry = entries_.find(key);
+  return entry == entries_.end() || entry->second.line == 0 ? std::nullopt : std::optional(entry->second.line);
 }
 
 std::optional<std::string_view> Section::text(std::string_view key) {
@@ -111,6 +120,16 @@ void Section::report_unknown_keys(const Warn& warn) const {
   }
 }
 
+void Section::report_misspelt_keys(const Warn& warn) const {
+  for (const auto& [key, entry] : entries_) {
+    // Darknet's short keys, such as map and max, resemble each other.
+    if (key.size() <= 3 || std::ranges::count(asked_for_, key) > 0) continue;
+    if (const auto meant = nearest_word(key, asked_for_); meant && !entries_.contains(*meant)) {
+      warn(about(key, fmt::format("[{}] has no such key, so it is ignored. Did you mean {}?", name_, *meant)));
+    }
+  }
+}
+
 double Section::to_real(std::string_view key, std::string_view number, Range range) const {
   const auto value = parse_real(number);
   if (!value) {
@@ -150,6 +169,10 @@ size_t Section::index_among(std::string_view key, std::span<const std::string_vi
   for (const std::string_view spelling : spellings) choices.append(choices.empty() ? "" : ", ").append(spelling);
   throw fault(key, fmt::format("Snugnet has no such {}", key),
               trim(fmt::format("The choices are {}. {}", choices, suggest(given, spellings, ""))));
+}
+
+std::string_view without_comment(std::string_view line) {
+  return trim(line.substr(0, std::min(line.find_first_of("#;"), line.find("//"))));
 }
 
 std::vector<Section> parse_sections(std::string_view text, const std::string& file, const Warn& warn) {

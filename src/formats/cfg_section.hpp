@@ -47,6 +47,10 @@ class Section {
   /// Takes a value from `--set`, in place of any other.
   void set(const std::string& key, std::string_view value);
   bool is_set(std::string_view key) const;
+  std::vector<std::pair<std::string_view, std::string_view>> set_values() const;
+
+  /// Where the file gives the key's value.
+  std::optional<int> line_of(std::string_view key) const;
 
   // Each of these gives the fallback, or nothing, for an absent key, and throws an InputError for a bad value.
   std::optional<std::string_view> text(std::string_view key);
@@ -79,6 +83,9 @@ class Section {
   /// Warns of each key of the file that nothing asked for, and refuses one from `--set`.
   void report_unknown_keys(const Warn& warn) const;
 
+  /// For a reader that needs only some keys: warns of those that seem meant for one that it asked for in vain.
+  void report_misspelt_keys(const Warn& warn) const;
+
  private:
   struct Entry {
     std::string value;
@@ -95,6 +102,9 @@ class Section {
   std::map<std::string, Entry, std::less<>> entries_;
   std::vector<std::string_view> asked_for_;
 };
+
+/// Trimmed, too.
+std::string_view without_comment(std::string_view line);
 
 /// Cuts a file's text into its sections. Names and keys come out in lower case.
 std::vector<Section> parse_sections(std::string_view text, const std::string& file, const Warn& warn);

@@ -5,15 +5,10 @@
 #include <string_view>
 
 #include "base/file.hpp"
+#include "formats/cfg_overrides.hpp"
 #include "graph/recipe.hpp"
 
 namespace snugnet {
-
-/// A value given from outside the file: any [net] key, `random`, or `classes`, which also sets the heads' filters.
-struct Override {
-  std::string key;
-  std::string value;
-};
 
 /// Reads a Darknet model file. The network that comes back has valid shapes at its own size.
 Model read_darknet_cfg(const Path& path, std::span<const Override> overrides, const Warn& warn);

@@ -111,6 +111,13 @@ std::span<const Card> card_catalogue() {
   return cards;
 }
 
+const Card& similar_card(int capability, Bytes total_bytes) {
+  return *std::ranges::min_element(card_catalogue(), {}, [=](const Card& card) {
+    return std::tuple(std::abs(card.capability - capability), std::abs(card.usable_bytes - total_bytes),
+                      !card.measured);
+  });
+}
+
 const Card& find_card(std::string_view name) {
   const auto named = cards_named(name);
   if (named.size() == 1) return *named.front();

@@ -27,4 +27,7 @@ std::span<const Card> card_catalogue();
 /// Forgives case, blanks, punctuation and makers' words. Throws an InputError that lists the near or ambiguous names.
 const Card& find_card(std::string_view name);
 
+/// For a card that may not be in the catalogue: the one nearest to it in generation, and then in memory.
+const Card& similar_card(int capability, Bytes total_bytes);
+
 }  // namespace snugnet

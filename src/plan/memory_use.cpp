@@ -20,6 +20,15 @@ MemoryUse lasting_use(const Step& step) {
   return use;
 }
 
+MemoryUse use_at(const Step& step, const Liveness& liveness, int time, MemoryUse lasting) {
+  for (size_t index = 0; index < liveness.buffers.size(); ++index) {
+    const Tenancy& tenancy = liveness.tenancies[index];
+    if (tenancy.first <= time && time <= tenancy.last)
+      count(step, step.buffers[index_of(liveness.buffers[index])], lasting);
+  }
+  return lasting;
+}
+
 }  // namespace
 
 MemoryUse memory_use(const Plan& plan) {
@@ -28,16 +37,19 @@ MemoryUse memory_use(const Plan& plan) {
   MemoryUse most = lasting;
   for (const Routine& routine : step.routines) {
     const Liveness liveness(step, routine, Space::device);
-    const int time = find_peak(liveness.tenancies).time;
-    MemoryUse use = lasting;
-    for (size_t index = 0; index < liveness.buffers.size(); ++index) {
-      const Tenancy& tenancy = liveness.tenancies[index];
-      if (tenancy.first <= time && time <= tenancy.last)
-        count(step, step.buffers[index_of(liveness.buffers[index])], use);
-    }
+    const MemoryUse use = use_at(step, liveness, find_peak(liveness.tenancies).time, lasting);
     if (use.live_bytes > most.live_bytes) most = use;
   }
   return most;
+}
+
+std::vector<MemoryUse> memory_over(const Step& step, const Routine& routine) {
+  const MemoryUse lasting = lasting_use(step);
+  const Liveness liveness(step, routine, Space::device);
+  std::vector<MemoryUse> uses;
+  uses.reserve(routine.calls.size());
+  for (int time = 0; time < std::ssize(routine.calls); ++time) uses.push_back(use_at(step, liveness, time, lasting));
+  return uses;
 }
 
 Bytes unplanned_bytes(const Step& step) {

@@ -14,6 +14,9 @@ struct MemoryUse {
 
 MemoryUse memory_use(const Plan& plan);
 
+/// The same during each call of one routine.
+std::vector<MemoryUse> memory_over(const Step& step, const Routine& routine);
+
 /// What an unplanned step's largest routine would take if no two tensors shared memory.
 Bytes unplanned_bytes(const Step& step);
 

@@ -28,12 +28,14 @@ class Rewriter {
   }
 
   Routine write() {
+    size_t forward_calls = 0;
     for (size_t index = 0; index < gaps_.size(); ++index) {
       calls_.insert(calls_.end(), gaps_[index].transfers.begin(), gaps_[index].transfers.end());
       for (const auto& [original, twin] : gaps_[index].renames) names_[original] = twin;
       if (index < timeline_.slots().size()) add_slot(timeline_.slots()[index]);
+      if (index + 1 == source_.forward_calls) forward_calls = calls_.size();
     }
-    return {source_.name, std::move(calls_)};
+    return {source_.name, std::move(calls_), forward_calls};
   }
 
  private:

@@ -1,8 +1,8 @@
 #include "plan/search.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <future>
 #include <queue>
 #include <utility>
 
@@ -21,7 +21,8 @@ int64_t plays_for(const Problem& problem, int64_t for_each_tensor) {
 
 /// The link moves only so much while the kernels run. Charging for its time, even where that is hidden, saves it for
 /// the tensors that are dearest to recompute. The high price is for budgets at which it is better left alone.
-constexpr std::array link_prices = {0.06, 1.0};
+constexpr double low_link_price = 0.06;
+constexpr double high_link_price = 1;
 
 }  // namespace
 
@@ -194,38 +195,46 @@ const Fates& Search::leanest() {
   for (Bytes step = best.outcome.peak / 4; step > best.outcome.peak / 100 && plays_left_ > 0;) {
     const Bytes limit = best.outcome.peak - step;
     State state = state_of(best.fates, limit);
-    if (!squeeze(state, limit, link_prices.front())) step /= 3;
+    if (!squeeze(state, limit, low_link_price)) step /= 3;
     if (state.outcome.peak < best.outcome.peak) best = state;
   }
   wander(best, 0, [](const Outcome& outcome) { return static_cast<double>(outcome.peak); });
   return leanest_.emplace(best.fates);
 }
 
+std::optional<Search::State> Search::descend(const Start& start, Bytes limit) const {
+  Search own(problem_, start.host_limit);
+  own.plays_left_ = plays_for(problem_, 24);
+  State state = own.state_of(start.fates, limit);
+  if (!own.squeeze(state, limit, start.link_price)) return std::nullopt;
+  own.plays_left_ = plays_for(problem_, 9);
+  own.relax(state, limit);
+  return state;
+}
+
 std::optional<Fates> Search::fastest_within(Bytes limit) {
   if (problem_.movable.empty()) return tightened(problem_.fastest_fates(), limit);
   std::optional<State> best;
-  const auto start_from = [&](Fates fates, double link_price) {
-    plays_left_ = plays_for(problem_, 24);
-    State state = state_of(std::move(fates), limit);
-    if (!squeeze(state, limit, link_price)) return false;
-    plays_left_ = plays_for(problem_, 9);
-    relax(state, limit);
-    if (!best || state.outcome.seconds < best->outcome.seconds) best = std::move(state);
-    return true;
+  const auto keep_faster = [&best](std::optional<State> state) {
+    if (state && (!best || state->outcome.seconds < best->outcome.seconds)) best = std::move(state);
+  };
+  // The second start of each pair differs only in how it offloads. It runs in a thread of its own.
+  const bool in_pairs = host_limit_ > 0 && problem_.speeds.link_bytes_per_second > 0 && !is_huge(problem_);
+  const auto start_from = [&](const Start& first, const Start& second) {
+    std::future<std::optional<State>> other;
+    if (in_pairs) other = std::async(std::launch::async, [&] { return descend(second, limit); });
+    keep_faster(descend(first, limit));
+    if (in_pairs) keep_faster(other.get());
   };
 
-  for (const double price : link_prices) {
-    if (!start_from(problem_.fastest_fates(), price) || best->outcome.host_bytes == 0 || is_huge(problem_)) break;
-  }
-  if (!best || best->outcome.seconds > 1.2 * play(problem_.fastest_fates(), INT64_MAX).seconds) {
+  const Fates fastest = problem_.fastest_fates();
+  start_from({fastest, low_link_price, host_limit_}, {fastest, high_link_price, host_limit_});
+  if (!best || best->outcome.seconds > 1.2 * play(fastest, INT64_MAX).seconds) {
     const Fates segments = segmentations(limit).front().fates;
-    start_from(segments, link_prices.front());
     // Offloading can look cheap until the room for it to overlap is gone, so also try without.
-    const Bytes host_limit = std::exchange(host_limit_, 0);
-    if (host_limit > 0 && !is_huge(problem_)) start_from(segments, 0);
-    host_limit_ = host_limit;
+    start_from({segments, low_link_price, host_limit_}, {segments, 0, 0});
   }
-  if (!best) start_from(leanest(), link_prices.front());
+  if (!best) keep_faster(descend({leanest(), low_link_price, host_limit_}, limit));
   if (!best) return std::nullopt;
   wander(*best, limit, [](const Outcome& outcome) { return outcome.excess == 0 ? outcome.seconds : HUGE_VAL; });
   return best->fates;
@@ -234,7 +243,7 @@ std::optional<Fates> Search::fastest_within(Bytes limit) {
 std::optional<Fates> Search::tightened(Fates fates, Bytes limit) {
   plays_left_ = plays_for(problem_, 12);
   State state = state_of(std::move(fates), limit);
-  return squeeze(state, limit, link_prices.front()) ? std::optional(state.fates) : std::nullopt;
+  return squeeze(state, limit, low_link_price) ? std::optional(state.fates) : std::nullopt;
 }
 
 }  // namespace snugnet

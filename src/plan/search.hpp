@@ -27,6 +27,12 @@ class Search {
     Outcome outcome;
   };
 
+  struct Start {
+    Fates fates;
+    double link_price;
+    Bytes host_limit;
+  };
+
   Outcome play(const Fates& fates, Bytes limit);
   bool allowed(const Outcome& outcome) const { return outcome.possible() && outcome.host_bytes <= host_limit_; }
   bool fits(const Outcome& outcome) const { return allowed(outcome) && outcome.excess == 0; }
@@ -38,6 +44,9 @@ class Search {
   void relax(State& state, Bytes limit);
   template <class Cost>
   void wander(State& state, Bytes limit, const Cost& cost);
+
+  /// Squeezes, and then relaxes.
+  std::optional<State> descend(const Start& start, Bytes limit) const;
 
   Fates all_offloaded() const;
   Fates segmented(int segments);

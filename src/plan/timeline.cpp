@@ -11,6 +11,12 @@ constexpr size_t most_runs_per_task = 4;
 
 }  // namespace
 
+Timeline::Timeline(const Problem& problem)
+    : problem_(problem), current_(problem.tensors.size(), unborn), first_stay_(problem.tensors.size()) {
+  for (int time = 0; time < problem_.forward_tasks; ++time) run_first(time);
+  after_forward_ = {slots_, stays_, current_};
+}
+
 Outcome Timeline::play(const Fates& fates, Bytes limit) {
   Outcome outcome = measure(fates, limit);
   if (outcome.possible()) spend_room(limit, outcome);
@@ -23,7 +29,7 @@ Outcome Timeline::preview(const Fates& fates, Bytes limit) {
   return outcome;
 }
 
-void Timeline::touch(int tensor) {
+inline void Timeline::touch(int tensor) {
   if (current_[tensor] == unborn) {
     current_[tensor] = first_stay_[tensor] = static_cast<int>(stays_.size());
     stays_.push_back({tensor, Origin::first_run, problem_.tensors[tensor].lifetime == Lifetime::input ? 0 : -1});
@@ -33,21 +39,23 @@ void Timeline::touch(int tensor) {
   if (stay.first < 0) stay.first = stay.last;
 }
 
+inline void Timeline::run_first(int time) {
+  for (const int tensor : problem_.tasks[time].tensors) touch(tensor);
+  slots_.push_back({time, time});
+}
+
 int Timeline::lay_out(const Fates& fates) {
-  slots_.clear();
-  stays_.clear();
-  current_.assign(problem_.tensors.size(), unborn);
-  first_stay_.resize(problem_.tensors.size());
-  for (int time = 0; time < std::ssize(problem_.tasks); ++time) {
-    const Problem::Task& task = problem_.tasks[time];
-    if (std::ranges::any_of(task.tensors, [&](int tensor) { return current_[tensor] == absent; })) {
+  slots_ = after_forward_.slots;
+  stays_ = after_forward_.stays;
+  current_ = after_forward_.current;
+  for (const int tensor : problem_.movable) {
+    if (fates[tensor] != Fate::keep) current_[tensor] = absent;
+  }
+  for (int time = problem_.forward_tasks; time < std::ssize(problem_.tasks); ++time) {
+    if (std::ranges::any_of(problem_.tasks[time].tensors, [&](int tensor) { return current_[tensor] == absent; })) {
       if (const int obstacle = bring_back(time, fates); obstacle >= 0) return obstacle;
     }
-    for (const int tensor : task.tensors) touch(tensor);
-    slots_.push_back({time, time});
-    for (const int tensor : task.resting) {
-      if (fates[tensor] != Fate::keep) current_[tensor] = absent;
-    }
+    run_first(time);
   }
   return -1;
 }

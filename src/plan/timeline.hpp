@@ -47,7 +47,7 @@ class Timeline {
     int finish;
   };
 
-  explicit Timeline(const Problem& problem) : problem_(problem) {}
+  explicit Timeline(const Problem& problem);
 
   /// Wherever the limit is passed, engines are the most frugal and transfers are waited for.
   Outcome play(const Fates& fates, Bytes limit);
@@ -74,6 +74,7 @@ class Timeline {
 
   int lay_out(const Fates& fates);
   int bring_back(int time, const Fates& fates);
+  void run_first(int time);
   void touch(int tensor);
   Outcome measure(const Fates& fates, Bytes limit);
   void spend_room(Bytes limit, Outcome& outcome);
@@ -93,6 +94,13 @@ class Timeline {
   std::vector<Bytes> bytes_, holds_;  // for each slot
   std::vector<double> seconds_, done_;
   std::vector<Shipment> shipments_;
+
+  /// The forward pass is the same under all fates, so each play starts from here.
+  struct {
+    std::vector<Slot> slots;
+    std::vector<Stay> stays;
+    std::vector<int> current;
+  } after_forward_;
 };
 
 }  // namespace snugnet

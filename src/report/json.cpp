@@ -14,13 +14,21 @@ std::string print(const Json& json) { return json.dump(2, ' ', false, Json::erro
 /// Without the digits that widening a float would make up.
 double rounded(float value) { return std::round(static_cast<double>(value) * 1e6) / 1e6; }
 
-}  // namespace
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json(nullptr);
+}
 
-std::string as_json(const PlanResult& result) {
-  Json parts = Json::object();
-  for (const MemoryPart& part : result.parts) parts[part.name] = part.bytes;
+Json json_of(const std::vector<MemoryPart>& parts) {
+  Json json = Json::object();
+  for (const MemoryPart& part : parts) json[part.name] = part.bytes;
+  return json;
+}
+
+Json json_of(const PlanResult& result) {
   Json json = {{"framework", "snugnet"},
                {"fits", result.fits},
+               {"inference", result.inference},
                {"device", result.device},
                {"device_name", result.device_name},
                {"precision", result.precision},
@@ -42,12 +50,89 @@ std::string as_json(const PlanResult& result) {
                {"floor_layer", result.floor_layer},
                {"recomputed_bytes", result.recomputed_bytes},
                {"offloaded_bytes", result.offloaded_bytes},
-               {"parts", parts}};
+               {"parts", json_of(result.parts)}};
   for (const auto& [layer, what, bytes, fate, reason] : result.tensors) {
     json["tensors"].push_back({{"layer", layer}, {"what", what}, {"bytes", bytes}, {"fate", fate}, {"reason", reason}});
   }
   if (!result.fits) json["advice"] = result.advice;
+  return json;
+}
+
+Json json_of(const DarknetResult& result) {
+  return {{"framework", result.framework},
+          {"build", result.build},
+          {"fits", result.fits},
+          {"verdict", result.verdict},
+          {"inference", result.inference},
+          {"device_name", result.device_name},
+          {"device_assumed", result.device_assumed},
+          {"layers", result.layers},
+          {"parameters", result.parameters},
+          {"batch", result.batch},
+          {"subdivisions", result.subdivisions},
+          {"width", result.width},
+          {"height", result.height},
+          {"budget_bytes", or_null(result.budget_bytes)},
+          {"device_bytes", result.device_bytes},
+          {"device_bytes_high", result.device_bytes_high},
+          {"allocated_bytes", result.allocated_bytes},
+          {"host_bytes", result.host_bytes},
+          {"parts", json_of(result.parts)},
+          {"reasons", result.reasons}};
+}
+
+Json failure(std::string_view message, int exit_code) { return {{"error", message}, {"exit_code", exit_code}}; }
+
+}  // namespace
+
+std::string as_json(const PlanResult& result) { return print(json_of(result)); }
+
+std::string as_json(const DarknetResult& result) { return print(json_of(result)); }
+
+std::string as_json(const Comparison& both) {
+  constexpr int bad_input = 2;
+  Json json = both.snugnet ? json_of(*both.snugnet) : failure(both.snugnet_refusal, bad_input);
+  if (both.snugnet_on_gpu) json["snugnet_on_gpu"] = json_of(*both.snugnet_on_gpu);
+  if (both.darknet) json["darknet"] = json_of(*both.darknet);
+  if (!both.darknet_refusal.empty()) json["darknet"] = failure(both.darknet_refusal, bad_input);
   return print(json);
+}
+
+std::string as_json(const FitResult& result) {
+  Json changed = Json::array();
+  for (const auto& [key, value] : result.changes) changed.push_back(key);
+  Json json = {{"framework", result.framework},
+               {"device_name", result.device_name},
+               {"budget_bytes", result.budget_bytes},
+               {"batch", result.batch},
+               {"subdivisions", result.subdivisions},
+               {"width", result.width},
+               {"height", result.height},
+               {"device_bytes", result.device_bytes},
+               {"device_bytes_high", result.device_bytes_high},
+               {"changed", changed}};
+  if (result.slowdown) json["slowdown"] = *result.slowdown;
+  if (!result.next_step.empty()) json["next_step"] = result.next_step;
+  if (result.written) json["written"] = result.written->string();
+  return print(json);
+}
+
+std::string as_json(const SweepResult& sweep) {
+  Json rows = Json::array();
+  for (const SweepRow& row : sweep.rows) {
+    Json json = {{"model", row.model}, {"values", Json::object()}};
+    for (size_t key = 0; key < sweep.keys.size(); ++key) json["values"][sweep.keys[key]] = row.values[key];
+    if (sweep.has_darknet) {
+      json["darknet_bytes"] = or_null(row.darknet_bytes);
+      json["darknet_bytes_high"] = or_null(row.darknet_bytes_high);
+    }
+    if (sweep.has_snugnet) {
+      json["floor_bytes"] = or_null(row.floor_bytes);
+      json["fastest_bytes"] = or_null(row.fastest_bytes);
+    }
+    rows.push_back(json);
+  }
+  return print({{"device_name", sweep.device_name}, {"rows", rows}});
 }
 
 std::string as_json(const std::vector<CardInfo>& cards) {
@@ -116,8 +201,6 @@ std::string as_json(const BenchResult& result) {
                 {"device_bytes", result.device_bytes}});
 }
 
-std::string failure_as_json(std::string_view message, int exit_code) {
-  return print({{"error", message}, {"exit_code", exit_code}});
-}
+std::string failure_as_json(std::string_view message, int exit_code) { return print(failure(message, exit_code)); }
 
 }  // namespace snugnet

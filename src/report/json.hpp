@@ -3,13 +3,17 @@
 #include <string>
 #include <string_view>
 
-#include "api/results.hpp"
+#include "api/plan_results.hpp"
 
 namespace snugnet {
 
 // Each gives one JSON object and a line end. Keys may be added in later releases, but never renamed or removed.
 
 std::string as_json(const PlanResult& result);
+std::string as_json(const DarknetResult& result);
+std::string as_json(const Comparison& both);
+std::string as_json(const FitResult& result);
+std::string as_json(const SweepResult& sweep);
 std::string as_json(const std::vector<CardInfo>& cards);
 std::string as_json(const TrainResult& result);
 std::string as_json(const EvalResult& result);

@@ -7,11 +7,12 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
+#include "report/words.hpp"
 
 namespace snugnet {
 namespace {
 
-std::string percent(double fraction) { return fmt::format("{:.1f} %", 100 * fraction); }
+using words::percent;
 
 std::string speed(double images_per_second) {
   return (images_per_second < 100 ? fmt::format("{:.1f}", images_per_second)
@@ -25,56 +26,7 @@ std::string duration(double seconds) {
   return whole >= 60 ? fmt::format("{} min {:02} s", whole / 60, whole % 60) : fmt::format("{} s", whole);
 }
 
-std::string bar(Bytes part, Bytes whole) {
-  constexpr double full_width = 40;
-  std::string blocks;
-  for (auto left = std::llround(full_width * static_cast<double>(part) / static_cast<double>(whole)); left > 0; --left)
-    blocks += "█";
-  return blocks.empty() ? blocks : "  " + blocks;
-}
-
-std::string tensor_table(const std::vector<TensorPlan>& tensors) {
-  if (tensors.empty()) return "";
-  std::string text = fmt::format("{:>5}  {:<20}{:>10}  {:<11} why\n", "layer", "tensor", "size", "fate");
-  for (const auto& [layer, what, bytes, fate, reason] : tensors) {
-    text += fmt::format("{:>5}  {:<20}{:>10}  {:<11} {}\n", layer < 0 ? "input" : std::to_string(layer), what,
-                        format_bytes(bytes), fate, reason);
-  }
-  return text + "\n";
-}
-
-std::string price_of_budget(const PlanResult& result) {
-  const std::string floor = format_bytes(result.floor_bytes);
-  if (result.budget_bytes >= result.fastest_bytes)
-    return fmt::format(" at full speed. It would still train in {}.", floor);
-  const std::string offloading =
-      result.offloaded_bytes > 0 ? fmt::format(" and offloading {}", format_bytes(result.offloaded_bytes)) : "";
-  return fmt::format(
-      ", by recomputing {}{}.\nThat takes about {:.2f} times as long as the fastest plan, which needs {}. The floor is "
-      "{}.",
-      format_bytes(result.recomputed_bytes), offloading, result.slowdown, format_bytes(result.fastest_bytes), floor);
-}
-
 }  // namespace
-
-std::string as_text(const PlanResult& result) {
-  std::string text =
-      fmt::format("{} layers, {} parameters, {}x{}, batch {} in mini-batches of {}\n{} ({}), {}\n\n", result.layers,
-                  with_thousands(result.parameters), result.width, result.height, result.batch,
-                  result.batch / result.subdivisions, result.device, result.device_name, result.precision);
-  text += tensor_table(result.tensors);
-  for (const MemoryPart& part : result.parts) {
-    if (part.bytes == 0) continue;
-    text +=
-        fmt::format("  {:<12}{:>12}{}\n", part.name, format_bytes(part.bytes), bar(part.bytes, result.device_bytes));
-  }
-  const Bytes context = result.device_bytes - result.allocated_bytes;
-  text += fmt::format("  {:<12}{:>12}  ({} unplanned)\n\n", "total", format_bytes(result.device_bytes),
-                      format_bytes(result.unplanned_bytes + context));
-  if (result.fits)
-    return text + fmt::format("It fits in {}{}\n", format_bytes(result.budget_bytes), price_of_budget(result));
-  return text + fmt::format("It does not fit in {}.\n  {}\n", format_bytes(result.budget_bytes), result.advice);
-}
 
 std::string as_text(const std::vector<CardInfo>& cards) {
   std::string text = fmt::format("{:<24}{:>12}  {:<11} figures\n", "card", "usable", "capability");

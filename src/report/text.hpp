@@ -2,13 +2,16 @@
 
 #include <string>
 
-#include "api/results.hpp"
+#include "api/plan_results.hpp"
 
 namespace snugnet {
 
 // Results for people. Each ends in a line end.
 
 std::string as_text(const PlanResult& result);
+std::string as_text(const DarknetResult& result);
+std::string as_text(const Comparison& both);
+std::string as_text(const FitResult& result);
 std::string as_text(const std::vector<CardInfo>& cards);
 std::string as_text(const TrainResult& result);
 std::string as_text(const EvalResult& result);

@@ -1,1 +1,1 @@
-snugnet_library(snugnet_runtime SOURCES backend.cpp executor.cpp STANDS_ON snugnet_plan USES ${CMAKE_DL_LIBS})
+snugnet_library(snugnet_runtime SOURCES backend.cpp executor.cpp nvml.cpp STANDS_ON snugnet_plan USES ${CMAKE_DL_LIBS})

@@ -3,9 +3,9 @@
 #include "backend/cuda/capture.hpp"
 #include "backend/cuda/card.hpp"
 #include "backend/cuda/convolution.hpp"
-#include "backend/cuda/nvml.hpp"
 #include "base/overloaded.hpp"
 #include "plan/card_costs.hpp"
+#include "runtime/nvml.hpp"
 
 namespace snugnet::cuda {
 namespace {

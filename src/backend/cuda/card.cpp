@@ -6,9 +6,9 @@
 
 #include "backend/cuda/check.hpp"
 #include "backend/cuda/kernels.hpp"
-#include "backend/cuda/nvml.hpp"
 #include "plan/card_costs.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/nvml.hpp"
 
 namespace snugnet::cuda {
 namespace {

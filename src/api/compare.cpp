@@ -1,0 +1,40 @@
+#include "api/compare.hpp"
+
+#include <set>
+
+#include "api/darknet_job.hpp"
+#include "api/inputs.hpp"
+#include "api/job.hpp"
+
+namespace snugnet {
+
+Options warning_once(Options options) {
+  options.warn = [warn = options.warn, given = std::make_shared<std::set<std::string>>()](const std::string& warning) {
+    if (given->insert(warning).second) warn(warning);
+  };
+  return options;
+}
+
+Comparison compare(const PlanRequest& request, const Options& given) {
+  const Options options = warning_once(given);
+  darknet_run_of(request);
+  const ChosenCard chosen(options);  // before Snugnet opens the card, and takes some of its memory
+  Comparison both;
+  const auto model = unless_refused(both.snugnet_refusal, [&] { return read_detector(request.model, options); });
+  const auto plan_at = [&](Venue venue) {
+    Model own = *model;
+    return (request.inference ? Job::for_inference(own, 1, options, std::move(venue))
+                              : Job::for_training(own, options, std::move(venue)))
+        .forecast();
+  };
+  if (model) both.snugnet = plan_at(Venue(options));
+  if (!wants_cpu(options)) {
+    both.darknet =
+        unless_refused(both.darknet_refusal, [&] { return DarknetJob(request, chosen, options).describe(); });
+    if (both.snugnet && both.snugnet->device == "cpu") both.snugnet_on_gpu = plan_at(Venue(chosen, options));
+  }
+  if (!both.snugnet && !both.darknet) throw InputError(both.snugnet_refusal);
+  return both;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,93 @@
+#include <fmt/core.h>
+
+#include "api/compare.hpp"
+#include "api/darknet_job.hpp"
+#include "api/forecast.hpp"
+#include "api/inputs.hpp"
+#include "plan/memory_use.hpp"
+
+namespace snugnet {
+namespace {
+
+std::vector<LayerShare> name_layers(const DarknetOutline& outline, Size size) {
+  const std::vector<LayerShapes> shapes = outline_shapes(outline, size);
+  std::vector<LayerShare> layers;
+  for (const OutlineLayer& layer : outline.layers) {
+    const Shape& shape = shapes[layers.size()].passed_on;
+    layers.push_back({std::string(name_of(layer.kind)),
+                      fmt::format("{}x{}x{}", shape.width, shape.height, shape.channels), layer.origin.line});
+  }
+  return layers;
+}
+
+std::vector<Moment> moments_of(const Plan& plan) {
+  const RoutineId id = plan.step.training.empty() ? plan.step.inference.infer : heaviest_pass(plan.step).learn;
+  const Routine& routine = plan.step.routines[static_cast<size_t>(id)];
+  const size_t forward_calls = plan.step.training.empty() ? routine.calls.size() : routine.forward_calls;
+  std::vector<Moment> moments;
+  for (const MemoryUse& use : memory_over(plan.step, routine)) {
+    const size_t call = moments.size();
+    moments.push_back({routine.calls[call].layer, call >= forward_calls, parts_by_role(use.by_role)});
+  }
+  return moments;
+}
+
+void add_shares(const Plan& plan, const PlanResult& described, std::vector<LayerShare>& layers) {
+  for (const Buffer& buffer : plan.step.buffers) {
+    if (buffer.layer != no_layer && buffer.lifetime == Lifetime::run)
+      layers[buffer.layer].lasting_bytes += buffer.bytes;
+  }
+  for (const TensorPlan& tensor : described.tensors) {
+    if (tensor.layer == no_layer) continue;
+    LayerShare& layer = layers[tensor.layer];
+    (tensor.fate == "kept"         ? layer.kept_bytes
+     : tensor.fate == "recomputed" ? layer.recomputed_bytes
+                                   : layer.offloaded_bytes) += tensor.bytes;
+  }
+}
+
+void add_snugnet(const Model& model, const Venue& venue, const PlanResult& shown, Profile& profile) {
+  Fitting fitting = shown.inference ? Fitting(inference_step(model.network, 1, venue.target), *venue.site, venue.rules)
+                                    : Fitting::at_largest_size(model, venue);
+  const Bytes rest = shown.fastest_bytes - fitting.fastest_bytes();  // by which a real card differs from its model
+  const Plan plan = fitting.plan(shown.budget_bytes - rest);
+  profile.step = moments_of(plan);
+  add_shares(plan, shown, profile.layers);
+
+  // Spaced quadratically, because the speed changes most near the floor.
+  constexpr int64_t intervals = 7;
+  const Bytes span = shown.fastest_bytes - shown.floor_bytes;
+  for (int64_t point = 0; point < intervals && span > 0 && !shown.inference; ++point) {
+    const Bytes budget = shown.floor_bytes + span * point * point / (intervals * intervals);
+    profile.curve.push_back({budget, slowdown_of(model, fitting.plan(budget - rest))});
+  }
+  profile.curve.push_back({shown.fastest_bytes, 1});
+}
+
+}  // namespace
+
+Profile profile(const PlanRequest& request, const Options& given) {
+  const ChosenCard chosen(given);
+  Profile profile = {request.model.filename().string(), compare(request, given)};
+  Options options = given;
+  options.warn = [](const std::string&) {};  // compare() has given them
+
+  const auto& ours = profile.comparison.rival();
+  const auto& theirs = profile.comparison.darknet;
+  const DarknetOutline outline = parse_darknet_outline(read_text_file(request.model, "model file"),
+                                                       request.model.string(), file_overrides(options), options.warn);
+  if (ours) {
+    profile.layers = name_layers(outline, {ours->height, ours->width});
+    add_snugnet(with_subdivisions(read_detector(request.model, options), ours->inference ? 1 : ours->subdivisions),
+                wants_cpu(options) ? Venue(options) : Venue(chosen, options), *ours, profile);
+  }
+  if (theirs) {
+    if (!ours) profile.layers = name_layers(outline, {theirs->height, theirs->width});
+    const DarknetJob job(request, chosen, options);
+    const std::vector<Bytes> bytes = job.forecast(job.setting()).peak.by_layer;
+    for (size_t layer = 0; layer < bytes.size(); ++layer) profile.layers[layer].darknet_bytes = bytes[layer];
+  }
+  return profile;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include "api/compare.hpp"
+#include "api/darknet_job.hpp"
+#include "api/fitting.hpp"
+#include "api/inputs.hpp"
+#include "base/text.hpp"
+
+namespace snugnet {
+namespace {
+
+/// Every way to take one value of each key. The last key changes fastest.
+std::vector<std::vector<std::string>> combinations(const SweepRequest& request) {
+  std::vector<std::vector<std::string>> all = {{}};
+  for (const auto& [key, values] : request.sweeps) {
+    if (values.empty())
+      throw InputError(fmt::format("--sweep {} has no values", key), "For example: --sweep size=416,608");
+    std::vector<std::vector<std::string>> longer;
+    for (const std::vector<std::string>& start : all) {
+      for (const std::string& value : values) longer.emplace_back(start).push_back(value);
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+void add_override(Options& options, const std::string& key, const std::string& value) {
+  if (lower_case(trim(key)) != "size") {
+    options.overrides.emplace_back(key, value);
+    return;
+  }
+  const size_t cross = value.find_first_of("xX");
+  options.overrides.emplace_back("width", value.substr(0, cross));
+  options.overrides.emplace_back("height", value.substr(cross + 1));  // all of it, if there is no cross
+}
+
+class Sweeper {
+ public:
+  Sweeper(const SweepRequest& request, const Options& options)
+      : request_(request), options_(warning_once(options)), chosen_(options) {
+    result_.has_snugnet = !asks_for_darknet(request.plan);
+    result_.has_darknet = !result_.has_snugnet || (request.plan.framework.empty() && !wants_cpu(options));
+    if (result_.has_darknet) darknet_run_of(request.plan);
+    result_.device_name = result_.has_darknet ? chosen_.card.name : venue().site->device().name;
+    for (const auto& [key, values] : request.sweeps) result_.keys.push_back(key);
+  }
+
+  SweepResult run() && {
+    for (const Path& model : request_.models) {
+      for (const std::vector<std::string>& values : combinations(request_)) add_row(model, values);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  /// A GPU is modelled rather than opened, since cuDNN takes seconds to answer for each row.
+  Venue venue() const { return wants_cpu(options_) ? Venue(options_) : Venue(chosen_, options_); }
+
+  void add_darknet(const Path& model, const Options& options, SweepRow& row, std::string& refusal) const {
+    PlanRequest plan = request_.plan;
+    plan.model = model;
+    const auto forecast = unless_refused(refusal, [&] {
+      const DarknetJob job(plan, chosen_, options);
+      return job.forecast(job.setting());
+    });
+    if (!forecast) return;
+    row.darknet_bytes = forecast->device_bytes;
+    row.darknet_bytes_high = forecast->device_bytes_high;
+  }
+
+  void add_snugnet(const Path& file, const Options& options, SweepRow& row, std::string& refusal) const {
+    const Venue own = venue();
+    auto step = unless_refused(refusal, [&] {
+      const Model model = read_detector(file, options);
+      return request_.plan.inference ? inference_step(model.network, 1, own.target) : training_step(model, own.target);
+    });
+    if (!step) return;
+    Fitting fitting(std::move(*step), *own.site, own.rules);
+    row.floor_bytes = fitting.floor_bytes();
+    row.fastest_bytes = fitting.fastest_bytes();
+  }
+
+  void add_row(const Path& model, const std::vector<std::string>& values) {
+    Options options = options_;
+    for (size_t index = 0; index < values.size(); ++index) add_override(options, result_.keys[index], values[index]);
+    SweepRow row = {model.filename().string(), values};
+    std::string refusal;
+    if (result_.has_darknet) add_darknet(model, options, row, refusal);
+    if (result_.has_snugnet) add_snugnet(model, options, row, refusal);
+    if (!row.darknet_bytes && !row.floor_bytes) throw InputError(refusal);
+    if (!refusal.empty()) options.warn(refusal);
+    result_.rows.push_back(std::move(row));
+  }
+
+  const SweepRequest& request_;
+  Options options_;
+  ChosenCard chosen_;
+  SweepResult result_;
+};
+
+}  // namespace
+
+SweepResult sweep(const SweepRequest& request, const Options& options) { return Sweeper(request, options).run(); }
+
+}  // namespace snugnet

@@ -1,0 +1,158 @@
+#include "api/trial.hpp"
+
+#include <fmt/core.h>
+
+#include "api/compare.hpp"
+#include "api/darknet_job.hpp"
+#include "api/forecast.hpp"
+#include "api/inputs.hpp"
+
+namespace snugnet {
+namespace {
+
+template <class Check>
+bool passes(Check check) {
+  std::string ignored;
+  return unless_refused(ignored, check).has_value();
+}
+
+class DarknetTrial final : public Trial {
+ public:
+  DarknetTrial(const FitRequest& request, const Options& options) : job_(request.plan, ChosenCard(options), options) {
+    if (job_.chosen().budget) return;
+    throw InputError("no GPU was found here, so it is not known what must fit",
+                     "Name the card with --card, or give its free memory with --memory.");
+  }
+
+  Setting own() const override { return job_.setting(); }
+  bool has_batch_norm() const override { return std::ranges::any_of(job_.outline().layers, &OutlineLayer::batch_norm); }
+  bool takes(Size size) const override {
+    return passes([&] { return outline_shapes(job_.outline(), size); });
+  }
+
+  std::optional<size_t> climb(const Ladder& ladder) override {
+    // cuDNN's workspace can make a step need more than the next, so a short ladder is tried whole.
+    const auto search = ladder.size() <= 32 ? highest_fitting : bisect_fitting;
+    return search(ladder, [this](const Setting& setting) { return job_.fits(setting); });
+  }
+
+  FitResult describe(const Setting& setting) override {
+    const DarknetForecast forecast = job_.forecast(setting);
+    return {.framework = job_.framework(),
+            .device_name = job_.chosen().assumed ? "GPU" : job_.chosen().card.name,
+            .budget_bytes = job_.chosen().budget.value_or(0),
+            .device_bytes = forecast.device_bytes,
+            .device_bytes_high = forecast.device_bytes_high};
+  }
+
+  std::string objection(const Setting& setting) override {
+    return fmt::format("needs up to {}", format_bytes(job_.forecast(setting).device_bytes_high));
+  }
+
+ private:
+  DarknetJob job_;
+};
+
+class SnugnetTrial final : public Trial {
+ public:
+  SnugnetTrial(const FitRequest& request, const Options& options)
+      : model_(read_detector(request.plan.model, options)),
+        venue_(options),
+        inference_(request.plan.inference),
+        max_slowdown_(request.max_slowdown) {}
+
+  Setting own() const override {
+    return {model_.recipe.mini_batch, model_.recipe.subdivisions, model_.network.input.size()};
+  }
+
+  bool has_batch_norm() const override {
+    return std::ranges::any_of(weight_counts(model_.network),
+                               [](const WeightCounts& counts) { return counts.batch_norm > 0; });
+  }
+
+  bool takes(Size size) const override {
+    return passes([&] { return infer_shapes(model_.network, size); });
+  }
+
+  std::optional<size_t> climb(const Ladder& ladder) override {
+    // A floor is found ten times as fast as a plan, and the highest setting above it is often fast enough.
+    const Fits fast_enough = [this](const Setting& setting) { return objection(setting).empty(); };
+    auto step = bisect_fitting(ladder, [this](const Setting& setting) { return !floor_objection(setting); });
+    if (step && !fast_enough(ladder[*step])) step = bisect_fitting(std::span(ladder).first(*step), fast_enough);
+    return step;
+  }
+
+  FitResult describe(const Setting& setting) override {
+    const PlanResult& plan = planned(setting);
+    return {.framework = "snugnet",
+            .device_name = plan.device_name,
+            .budget_bytes = plan.budget_bytes,
+            .device_bytes = plan.device_bytes,
+            .device_bytes_high = std::min(plan.fastest_bytes, plan.budget_bytes),
+            .slowdown = plan.slowdown};
+  }
+
+  std::string objection(const Setting& setting) override {
+    if (auto too_large = floor_objection(setting)) return std::move(*too_large);
+    const double slowdown = planned(setting).slowdown;
+    if (slowdown <= max_slowdown_) return "";
+    return fmt::format("would take {:.2f} times as long as at full speed, and --max-slowdown is {:g}", slowdown,
+                       max_slowdown_);
+  }
+
+ private:
+  Model model_with(const Setting& setting) const {
+    Model model = model_;
+    model.recipe.mini_batch = setting.mini_batch;
+    model.recipe.subdivisions = setting.subdivisions;
+    model.network.input = {model.network.input.channels, setting.size.height, setting.size.width};
+    return model;
+  }
+
+  Fitting fitting_of(const Model& model) const {
+    return inference_ ? Fitting(inference_step(model.network, 1, venue_.target), *venue_.site, venue_.rules)
+                      : Fitting::at_largest_size(model, venue_);
+  }
+
+  std::optional<std::string> floor_objection(const Setting& setting) const {
+    const Model model = model_with(setting);
+    // No library is asked about tensors that could never be there.
+    const Shapes shapes = infer_shapes(model.network);
+    const int64_t images = inference_ ? 1 : setting.mini_batch;
+    for (int layer = 0; layer < model.network.layer_count(); ++layer) {
+      const Bytes bytes = checked_product({images, values_in(shapes[layer]), size_of(venue_.target.precision)});
+      if (bytes > venue_.budget) return fmt::format("needs {} for one tensor alone", format_bytes(bytes));
+    }
+    const Bytes floor = fitting_of(model).floor_bytes();
+    if (floor <= venue_.budget) return std::nullopt;
+    return fmt::format("needs at least {}", format_bytes(floor));
+  }
+
+  const PlanResult& planned(const Setting& setting) {
+    if (!plans_.contains(setting)) {
+      const Model model = model_with(setting);
+      Fitting fitting = fitting_of(model);
+      plans_[setting] =
+          describe_plan(model, venue_.site->device(), fitting, fitting.plan(venue_.budget), venue_.budget);
+    }
+    return plans_[setting];
+  }
+
+  Model model_;
+  Venue venue_;
+  bool inference_;
+  double max_slowdown_;
+  std::map<Setting, PlanResult> plans_;
+};
+
+}  // namespace
+
+std::unique_ptr<Trial> darknet_trial(const FitRequest& request, const Options& options) {
+  return std::make_unique<DarknetTrial>(request, options);
+}
+
+std::unique_ptr<Trial> snugnet_trial(const FitRequest& request, const Options& options) {
+  return std::make_unique<SnugnetTrial>(request, options);
+}
+
+}  // namespace snugnet

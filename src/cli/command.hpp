@@ -1,0 +1,62 @@
+#pragma once
+
+// What the commands have in common: their options, and the way they print.
+
+#include <CLI/CLI.hpp>
+
+#include "api/snugnet.hpp"
+#include "cli/console.hpp"
+#include "report/json.hpp"
+#include "report/table.hpp"
+#include "report/text.hpp"
+
+namespace snugnet::cli {
+
+enum ExitCode : uint8_t { done = 0, failed = 1, bad_input = 2, does_not_fit = 3 };
+
+/// The state of one run of the program. Parsing a command line runs its command.
+struct Program {
+  /// With the options of every job.
+  CLI::App& add_command(const std::string& name, const std::string& help, std::function<void()> action);
+
+  void print(const std::string& text) const;
+
+  template <class Result>
+  void print_result(const Result& result) const {
+    print(json ? as_json(result) : as_text(result));
+  }
+
+  CLI::App app{"Snugnet trains Darknet models inside the memory that you have.", "snugnet"};
+  Console console;
+  Options options;
+  bool json = false;
+  ExitCode exit_code = done;
+};
+
+/// An option whose text goes to `take`, once for each time that it is given.
+CLI::Option* add_text(CLI::App& command, const std::string& name, const std::string& value_name,
+                      const std::string& help, const std::function<void(const std::string&)>& take);
+
+template <class AnyPath>
+CLI::Option* add_path(CLI::App& command, const std::string& name, AnyPath& path, const std::string& help) {
+  return add_text(command, name, name.starts_with("--") ? "PATH" : "", help,
+                  [&path](const std::string& text) { path = text; });
+}
+
+/// One or more.
+void add_paths(CLI::App& command, const std::string& name, std::vector<std::filesystem::path>& paths,
+               const std::string& help);
+
+int64_t parse_count(const std::string& option, const std::string& text);
+
+/// Cuts "KEY=VALUE" in two. `form` and `example` are for the message.
+std::pair<std::string, std::string> parse_assignment(const std::string& text, const std::string& form,
+                                                     const std::string& example);
+
+/// plan, fit and cards.
+void add_planning_commands(Program& program);
+
+/// train, eval, predict and bench.
+void add_running_commands(Program& program);
+
+}  // namespace snugnet::cli

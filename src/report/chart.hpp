@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace snugnet {
+
+/// Makes any bytes into text of a page, or into the value of an attribute.
+std::string escape_html(std::string_view text);
+
+/// One SVG chart, with both axes from zero. Colours come from the page's style sheet, by the class of each mark.
+class Chart {
+ public:
+  struct Axis {
+    std::string title;
+    double most = 1;
+    bool numbered = true;
+  };
+
+  struct Point {
+    double x = 0;
+    double y = 0;
+  };
+
+  Chart(std::string_view description, const Axis& across, const Axis& up, int height = 300);
+
+  /// Fills between two staircases, whose step n runs from n to n + 1.
+  void add_band(std::span<const double> lower, std::span<const double> upper, std::string_view style,
+                std::string_view tip);
+  void add_box(Point low, Point high, std::string_view style, std::string_view tip);
+  void add_line(std::span<const Point> points, std::string_view style);
+  void add_dot(Point point, std::string_view style, std::string_view tip);
+  /// A dashed vertical line, with labels on either side of it.
+  void add_divider(double x, std::string_view on_left, std::string_view on_right);
+
+  std::string svg() const { return svg_ + "</svg>\n"; }
+
+ private:
+  Point place(Point point) const;
+  std::string coordinates(Point point) const;
+  void add_text(Point pixel, std::string_view anchor, std::string_view text);
+
+  Point most_;
+  int height_;
+  std::string svg_;
+};
+
+}  // namespace snugnet

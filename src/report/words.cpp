@@ -1,0 +1,98 @@
+#include "report/words.hpp"
+
+#include <fmt/core.h>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+
+namespace snugnet::words {
+namespace {
+
+bool has_no_budget(const Comparison& both) { return both.darknet && !both.darknet->budget_bytes; }
+
+std::string on_gpu(const PlanResult& plan) {
+  const std::string floor = format_bytes(plan.floor_bytes);
+  if (!plan.fits) return fmt::format("Snugnet does not fit. {}", plan.advice);
+  if (plan.inference) return fmt::format("Snugnet runs it in as little as {}.", floor);
+  if (plan.budget_bytes >= plan.fastest_bytes) {
+    return fmt::format("Snugnet trains the same file, with the same result, in as little as {}.", floor);
+  }
+  return fmt::format("Snugnet trains the file unchanged{}", price_of_budget(plan, "\n  "));
+}
+
+std::string on_cpu(const PlanResult& plan) {
+  if (!plan.fits) {
+    return fmt::format("On this computer's CPU, Snugnet needs at least {}, and may use only {}.",
+                       format_bytes(plan.floor_bytes), format_bytes(plan.budget_bytes));
+  }
+  return fmt::format("On this computer's CPU, Snugnet would take {}.", format_bytes(plan.device_bytes));
+}
+
+}  // namespace
+
+std::string percent(double fraction) { return fmt::format("{:.1f} %", 100 * fraction); }
+
+template <class Result>
+std::string job(const Result& result) {
+  const std::string images = result.inference ? "inference"
+                                              : fmt::format("batch {} in mini-batches of {}", result.batch,
+                                                            result.batch / result.subdivisions);
+  return fmt::format("{} layers, {} parameters, {}x{}, {}", result.layers, with_thousands(result.parameters),
+                     result.width, result.height, images);
+}
+
+template std::string job(const PlanResult& result);
+template std::string job(const DarknetResult& result);
+
+std::string job(const Comparison& both) {
+  return both.snugnet ? job(*both.snugnet) : both.darknet ? job(*both.darknet) : "";
+}
+
+std::string build(const DarknetResult& darknet) {
+  const std::string& framework = darknet.framework;
+  return fmt::format("{}, {}",
+                     framework == "darknet"        ? "AlexeyAB"
+                     : framework == "darknet-hank" ? "hank-ai"
+                                                   : "pjreddie",
+                     darknet.build == "half"    ? "CUDNN_HALF"
+                     : darknet.build == "cudnn" ? "CUDNN"
+                                                : "no cuDNN");
+}
+
+std::string card(const DarknetResult& darknet) {
+  if (darknet.device_assumed) {
+    return fmt::format("No GPU was found, so the figures are for an {}. Name your card with --card.",
+                       darknet.device_name);
+  }
+  return fmt::format("{}, with {} to use", darknet.device_name, format_bytes(darknet.budget_bytes.value_or(0)));
+}
+
+std::string verdict(const DarknetResult& darknet) { return darknet.budget_bytes ? darknet.verdict : ""; }
+
+std::string verdict(const PlanResult& plan, const Comparison& both) {
+  if (!plan.fits) return "does not fit";
+  if (plan.budget_bytes >= plan.fastest_bytes) return has_no_budget(both) ? "at full speed" : "fits at full speed";
+  return fmt::format("fits, at {:.0f} % of full speed", 100 / plan.slowdown);
+}
+
+std::vector<std::string> snugnet_sentences(const Comparison& both) {
+  if (!both.snugnet) return {"Snugnet cannot run this model. " + both.snugnet_refusal};
+  if (both.snugnet_on_gpu) return {on_gpu(*both.snugnet_on_gpu), on_cpu(*both.snugnet)};
+  return {on_gpu(*both.snugnet)};
+}
+
+std::string price_of_budget(const PlanResult& plan, std::string_view between_sentences) {
+  const std::string floor = format_bytes(plan.floor_bytes);
+  if (plan.budget_bytes >= plan.fastest_bytes) {
+    return fmt::format(" at full speed. It would still {} in {}.", plan.inference ? "run" : "train", floor);
+  }
+  std::string moves;
+  for (const auto& [verb, bytes] :
+       {std::pair("recomputing", plan.recomputed_bytes), std::pair("offloading", plan.offloaded_bytes)}) {
+    if (bytes > 0) moves += fmt::format("{} {} {}", moves.empty() ? ", by" : " and", verb, format_bytes(bytes));
+  }
+  return fmt::format("{}.{}That takes about {:.2f} times as long as the fastest plan, which needs {}. The floor is {}.",
+                     moves, between_sentences, plan.slowdown, format_bytes(plan.fastest_bytes), floor);
+}
+
+}  // namespace snugnet::words

@@ -1,0 +1,35 @@
+#pragma once
+
+// Pieces that the text and the page have in common.
+
+#include <string>
+#include <vector>
+
+#include "api/plan_results.hpp"
+
+namespace snugnet::words {
+
+std::string percent(double fraction);
+
+/// "162 layers, 64,363,101 parameters, 896x896, batch 64 in mini-batches of 8"
+template <class Result>
+std::string job(const Result& result);
+std::string job(const Comparison& both);
+
+/// "AlexeyAB, CUDNN_HALF"
+std::string build(const DarknetResult& darknet);
+
+/// The card and its memory, or that there is none.
+std::string card(const DarknetResult& darknet);
+
+/// "fits at full speed", "does not fit" and the like. Empty where no card is known.
+std::string verdict(const DarknetResult& darknet);
+std::string verdict(const PlanResult& plan, const Comparison& both);
+
+/// What there is to say of Snugnet, beside Darknet's reasons.
+std::vector<std::string> snugnet_sentences(const Comparison& both);
+
+/// " at full speed. It would still train in 1,122 MiB." and the like, to follow "It fits in 8,192 MiB".
+std::string price_of_budget(const PlanResult& plan, std::string_view between_sentences);
+
+}  // namespace snugnet::words
