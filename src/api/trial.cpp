@@ -95,9 +95,14 @@ class SnugnetTrial final : public Trial {
   std::string objection(const Setting& setting) override {
     if (auto too_large = floor_objection(setting)) return std::move(*too_large);
     const double slowdown = planned(setting).slowdown;
-    if (slowdown <= max_slowdown_) return "";
-    return fmt::format("would take {:.2f} times as long as at full speed, and --max-slowdown is {:g}", slowdown,
-                       max_slowdown_);
+    if (slowdown > max_slowdown_) {
+      return fmt::format("would take {:.2f} times as long as at full speed, and --max-slowdown is {:g}", slowdown,
+                         max_slowdown_);
+    }
+    // So far only the largest size has been tried, but a smaller one can have a slightly higher floor.
+    if (inference_ || model_.recipe.multi_scale.range == 1) return "";
+    Fitting whole(training_step(model_with(setting), venue_.target), *venue_.site, venue_.rules);
+    return floor_objection(whole).value_or("");
   }
 
  private:
@@ -123,9 +128,13 @@ class SnugnetTrial final : public Trial {
       const Bytes bytes = checked_product({images, values_in(shapes[layer]), size_of(venue_.target.precision)});
       if (bytes > venue_.budget) return fmt::format("needs {} for one tensor alone", format_bytes(bytes));
     }
-    const Bytes floor = fitting_of(model).floor_bytes();
-    if (floor <= venue_.budget) return std::nullopt;
-    return fmt::format("needs at least {}", format_bytes(floor));
+    Fitting fitting = fitting_of(model);
+    return floor_objection(fitting);
+  }
+
+  std::optional<std::string> floor_objection(Fitting& fitting) const {
+    if (fitting.floor_bytes() <= venue_.budget) return std::nullopt;
+    return fmt::format("needs at least {}", format_bytes(fitting.floor_bytes()));
   }
 
   const PlanResult& planned(const Setting& setting) {

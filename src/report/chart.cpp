@@ -33,8 +33,14 @@ std::string tick_label(double value) {
 std::string escape_html(std::string_view text) {
   std::string escaped;
   for (const char letter : text) {
-    const bool is_markup = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
-    escaped += is_markup ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+    switch (letter) {
+      case '&': escaped += "&amp;"; break;
+      case '<': escaped += "&lt;"; break;
+      case '>': escaped += "&gt;"; break;
+      case '"': escaped += "&quot;"; break;
+      case '\'': escaped += "&#39;"; break;
+      default: escaped += letter;
+    }
   }
   return escaped;
 }

@@ -1,8 +1,4 @@
-#include <gmock/gmock.h>
-
-#include <nlohmann/json.hpp>
-
-#include "api/project.hpp"
+#include "api/command_line.hpp"
 
 namespace snugnet::testing {
 namespace {
@@ -10,39 +6,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-using Json = nlohmann::json;
-
-class CommandLine : public ::testing::Test {
- protected:
-  Outcome run(std::string_view arguments) const {
-    const Path program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("snugnet");
-    return project.shell(fmt::format("'{}' {}", program.string(), arguments));
-  }
-
-  /// Parsing fails unless standard output is exactly one value.
-  Json json_of(const std::string& arguments, int exit_code = 0) const {
-    const Outcome outcome = run(arguments + " --device cpu --json");
-    EXPECT_EQ(outcome.exit_code, exit_code) << arguments << "\n" << outcome.err;
-    Json json = Json::parse(outcome.out);
-    EXPECT_TRUE(json.is_object()) << arguments;
-    return json;
-  }
-
-  /// The message, which must be on standard error too.
-  std::string failure_of(const std::string& arguments, int exit_code) const {
-    const Json json = json_of(arguments, exit_code);
-    EXPECT_EQ(json.at("exit_code"), exit_code);
-    std::string message = json.at("error");
-    EXPECT_THAT(project.read("stderr"), HasSubstr("error: " + message));
-    return message;
-  }
-
-  static void expect_positive(const Json& json, std::initializer_list<const char*> keys) {
-    for (const char* key : keys) EXPECT_GT(json.at(key).get<double>(), 0) << key;
-  }
-
-  Project project{"yolo-mse"};
-};
 
 TEST_F(CommandLine, PlanSaysWhatIsNeededAndWhetherItFits) {
   const Json fitting = json_of("plan net.cfg --framework snugnet");

@@ -1,1 +1,3 @@
-snugnet_test(formats_test SOURCES cfg_reader_test.cpp cfg_writer_test.cpp weights_test.cpp USES snugnet_formats)
+snugnet_test(formats_test
+  SOURCES cfg_editor_test.cpp cfg_reader_test.cpp cfg_writer_test.cpp outline_test.cpp weights_test.cpp
+  USES snugnet_formats)

@@ -40,7 +40,7 @@ TEST(Cards, FiguresArePlausible) {
     EXPECT_THAT(card.usable_bytes / sold_as, between(0.85, 0.995));
     EXPECT_THAT(card.context_bytes / mebibyte, between(200, 400));
     EXPECT_THAT(card.capability, between(30, 120));
-    EXPECT_THAT(card.link_bytes_per_second, between(15e9, 64e9));
+    EXPECT_THAT(card.link_bytes_per_second, between(3.9e9, 64e9));  // from four lanes of PCIe 3
     EXPECT_THAT(card.fp32_flops / card.memory_bytes_per_second, between(8, 120));
     EXPECT_THAT(card.fp32_flops / card.multiprocessors, between(0.15e12, 0.7e12));
     const bool has_tensor_cores = card.capability >= 70 && !card.name.starts_with("GTX");

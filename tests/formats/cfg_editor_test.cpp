@@ -1,0 +1,58 @@
+#include "formats/cfg_editor.hpp"
+
+#include <gtest/gtest.h>
+
+namespace snugnet::testing {
+namespace {
+
+std::string edited(std::string_view bytes, const std::vector<Override>& overrides) {
+  return edit_darknet_cfg(bytes, "net.cfg", overrides);
+}
+
+std::string in_utf16(std::u16string_view text, std::endian order) {
+  std::string bytes;
+  for (const char16_t unit : text) {
+    bytes += static_cast<char>(order == std::endian::little ? unit : unit >> 8);
+    bytes += static_cast<char>(order == std::endian::little ? unit >> 8 : unit);
+  }
+  return bytes;
+}
+
+TEST(CfgEditor, ChangesOnlyTheValue) {
+  EXPECT_EQ(
+      edited("[net]\n#subdivisions=1\n  Subdivisions = 8  # for 8 GB\nbatch=64\n[maxpool]", {{"subdivisions", "16"}}),
+      "[net]\n#subdivisions=1\n  Subdivisions = 16  # for 8 GB\nbatch=64\n[maxpool]");
+}
+
+TEST(CfgEditor, OfARepeatedKeyChangesTheOneThatCounts) {
+  EXPECT_EQ(edited("[net]\nbatch=1\nbatch=64\n[maxpool]\n", {{"batch", "32"}}),
+            "[net]\nbatch=32\nbatch=64\n[maxpool]\n");
+}
+
+TEST(CfgEditor, AddsAMissingKeyWithTheFilesOwnLineEnds) {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    EXPECT_EQ(edited("[net]" + end + "batch=64" + end + "[maxpool]" + end, {{"subdivisions", "4"}, {"batch", "8"}}),
+              "[net]" + end + "subdivisions=4" + end + "batch=8" + end + "[maxpool]" + end);
+  }
+}
+
+TEST(CfgEditor, ClassesChangeEveryHeadAndTheFiltersBeforeIt) {
+  const std::string head = "[convolutional]\nfilters=255\n[yolo]\nmask=0,1,2\nclasses=80\n";
+  const std::string wanted = "[convolutional]\nfilters=21\n[yolo]\nmask=0,1,2\nclasses=2\n";
+  EXPECT_EQ(edited("[net]\n" + head + head, {{"classes", "2"}}), "[net]\n" + wanted + wanted);
+}
+
+TEST(CfgEditor, KeepsTheEncoding) {
+  const std::vector<Override> wider = {{"width", "1024"}};
+  for (const std::string start : {"\xEF\xBB\xBF# gr\xC3\xBCn\n", "# gr\xFCn\n"}) {
+    EXPECT_EQ(edited(start + "[net]\nwidth=416\n[maxpool]\n", wider), start + "[net]\nwidth=1024\n[maxpool]\n");
+  }
+  for (const std::endian order : {std::endian::little, std::endian::big}) {
+    // U+4E0A has the byte of a line feed in it.
+    EXPECT_EQ(edited(in_utf16(u"\uFEFF[net]\r\n# \u4E0A\r\nwidth=416\r\n[maxpool]\r\n", order), wider),
+              in_utf16(u"\uFEFF[net]\r\n# \u4E0A\r\nwidth=1024\r\n[maxpool]\r\n", order));
+  }
+}
+
+}  // namespace
+}  // namespace snugnet::testing

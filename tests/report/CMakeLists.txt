@@ -1,0 +1,1 @@
+snugnet_test(report_test SOURCES report_test.cpp USES snugnet_report)
