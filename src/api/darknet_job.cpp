@@ -132,7 +132,9 @@ std::vector<std::string> DarknetJob::remedies() const {
     sentences.push_back(fmt::format("subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}.",
                                     fitting->subdivisions, fitting->mini_batch, outline_.mini_batch));
   } else {
-    sentences.emplace_back("No subdivisions are sure to be enough. `snugnet fit --vary size` finds a size that fits.");
+    sentences.push_back(fmt::format(
+        "No subdivisions are sure to be enough. For a size that fits: snugnet fit --framework {} --vary size",
+        framework()));
   }
   return sentences;
 }

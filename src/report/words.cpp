@@ -8,6 +8,8 @@
 namespace snugnet::words {
 namespace {
 
+constexpr double unnoticed_slowdown = 1.01;
+
 bool has_no_budget(const Comparison& both) { return both.darknet && !both.darknet->budget_bytes; }
 
 std::string on_gpu(const PlanResult& plan) {
@@ -72,6 +74,7 @@ std::string verdict(const DarknetResult& darknet) { return darknet.budget_bytes 
 std::string verdict(const PlanResult& plan, const Comparison& both) {
   if (!plan.fits) return "does not fit";
   if (plan.budget_bytes >= plan.fastest_bytes) return has_no_budget(both) ? "at full speed" : "fits at full speed";
+  if (plan.slowdown < unnoticed_slowdown) return "fits at nearly full speed";
   return fmt::format("fits, at {:.0f} % of full speed", 100 / plan.slowdown);
 }
 
@@ -91,8 +94,9 @@ std::string price_of_budget(const PlanResult& plan, std::string_view between_sen
        {std::pair("recomputing", plan.recomputed_bytes), std::pair("offloading", plan.offloaded_bytes)}) {
     if (bytes > 0) moves += fmt::format("{} {} {}", moves.empty() ? ", by" : " and", verb, format_bytes(bytes));
   }
-  return fmt::format("{}.{}That takes about {:.2f} times as long as the fastest plan, which needs {}. The floor is {}.",
-                     moves, between_sentences, plan.slowdown, format_bytes(plan.fastest_bytes), floor);
+  const std::string times = plan.slowdown < unnoticed_slowdown ? "" : fmt::format("{:.2f} times ", plan.slowdown);
+  return fmt::format("{}.{}That takes about {}as long as the fastest plan, which needs {}. The floor is {}.", moves,
+                     between_sentences, times, format_bytes(plan.fastest_bytes), floor);
 }
 
 }  // namespace snugnet::words
