@@ -15,23 +15,22 @@ Options warning_once(Options options) {
   return options;
 }
 
-Comparison compare(const PlanRequest& request, const Options& given) {
-  const Options options = warning_once(given);
-  darknet_run_of(request);
-  const ChosenCard chosen(options);  // before Snugnet opens the card, and takes some of its memory
+Comparison compare(const PlanRequest& request, const Options& options) {
+  check_request(request);
+  const Options shared = warning_once(options);
+  const ChosenCard chosen(shared);  // before Snugnet opens the card, and takes some of its memory
   Comparison both;
-  const auto model = unless_refused(both.snugnet_refusal, [&] { return read_detector(request.model, options); });
+  const auto model = unless_refused(both.snugnet_refusal, [&] { return read_detector(request.model, shared); });
   const auto plan_at = [&](Venue venue) {
     Model own = *model;
-    return (request.inference ? Job::for_inference(own, 1, options, std::move(venue))
-                              : Job::for_training(own, options, std::move(venue)))
+    return (request.inference ? Job::for_inference(own, 1, shared, std::move(venue))
+                              : Job::for_training(own, shared, std::move(venue)))
         .forecast();
   };
-  if (model) both.snugnet = plan_at(Venue(options));
-  if (!wants_cpu(options)) {
-    both.darknet =
-        unless_refused(both.darknet_refusal, [&] { return DarknetJob(request, chosen, options).describe(); });
-    if (both.snugnet && both.snugnet->device == "cpu") both.snugnet_on_gpu = plan_at(Venue(chosen, options));
+  if (model) both.snugnet = plan_at(Venue(shared));
+  if (!wants_cpu(shared)) {
+    both.darknet = unless_refused(both.darknet_refusal, [&] { return DarknetJob(request, chosen, shared).describe(); });
+    if (both.snugnet && both.snugnet->device == "cpu") both.snugnet_on_gpu = plan_at(Venue(chosen, shared));
   }
   if (!both.snugnet && !both.darknet) throw InputError(both.snugnet_refusal);
   return both;

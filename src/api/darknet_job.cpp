@@ -4,6 +4,7 @@
 
 #include "api/forecast.hpp"
 #include "api/inputs.hpp"
+#include "base/host_memory.hpp"
 #include "base/text.hpp"
 
 namespace snugnet {
@@ -28,15 +29,6 @@ Bytes tensor_bytes(const DarknetForecast& forecast) {
   return forecast.peak.by_role.at(Role::activation) + forecast.peak.by_role.at(Role::gradient);
 }
 
-}  // namespace
-
-bool asks_for_darknet(const PlanRequest& request) {
-  if (value_named(fork_names, request.framework)) return true;
-  if (request.framework.empty() || lower_case(trim(request.framework)) == "snugnet") return false;
-  throw InputError(fmt::format("'{}' is not a framework", request.framework),
-                   "Choose snugnet, darknet (AlexeyAB's), darknet-pjreddie or darknet-hank.");
-}
-
 DarknetRun darknet_run_of(const PlanRequest& request) {
   const Fork fork = value_named(fork_names, request.framework).value_or(Fork::alexeyab);
   const Build usual = fork == Fork::pjreddie ? Build::plain : Build::half;
@@ -52,13 +44,26 @@ DarknetRun darknet_run_of(const PlanRequest& request) {
   return {fork, *build, request.inference, request.map};
 }
 
+}  // namespace
+
+bool asks_for_darknet(const PlanRequest& request) {
+  if (value_named(fork_names, request.framework)) return true;
+  if (request.framework.empty() || lower_case(trim(request.framework)) == "snugnet") return false;
+  throw InputError(fmt::format("'{}' is not a framework", request.framework),
+                   "Choose snugnet, darknet (AlexeyAB's), darknet-pjreddie or darknet-hank.");
+}
+
+void check_request(const PlanRequest& request) { darknet_run_of(request); }
+
 DarknetJob::DarknetJob(const PlanRequest& request, ChosenCard chosen, const Options& options)
     : run_(darknet_run_of(request)),
       chosen_(std::move(chosen)),
+      host_budget_(options.host_memory),
       outline_(parse_darknet_outline(read_text_file(request.model, "model file"), request.model.string(),
                                      file_overrides(options), options.warn)) {
   check_runs(outline_, run_);
   if (const auto fitting = wants_auto_subdivisions(options) ? more_subdivisions() : std::nullopt) {
+    raised_subdivisions_ = fitting->subdivisions != outline_.subdivisions;
     outline_.mini_batch = fitting->mini_batch;
     outline_.subdivisions = fitting->subdivisions;
   }
@@ -97,25 +102,25 @@ std::optional<std::string> DarknetJob::cost_of_random(const DarknetForecast& own
 std::vector<std::string> DarknetJob::causes(const DarknetForecast& own) const {
   const bool pjreddie = run_.fork == Fork::pjreddie;
   std::vector<std::string> sentences;
-  if (!run_.inference && !pjreddie && outline_.batch() == 1 && outline_.is_detector()) {
-    sentences.emplace_back(
-        "Darknet refuses to train with batch=1, which is for testing. Try --set batch=64 --set subdivisions=16.");
+  if (raised_subdivisions_) {
+    sentences.push_back(
+        fmt::format("Darknet's figures are for subdivisions={}, the fewest that fit.", outline_.subdivisions));
   }
   if (auto cost = cost_of_random(own)) {
     sentences.push_back(std::move(*cost));
     if (pjreddie)
       sentences.emplace_back("This fork draws the largest size by chance, so a run can start well and die later.");
   }
-  const int64_t images = images_at_once(outline_, run_);
-  if (run_.inference && pjreddie) {
-    sentences.emplace_back("This fork takes all the memory of training for inference too, so test with batch=1.");
-  } else if (images > 1) {
+  if (const int64_t images = images_at_once(outline_, run_); images > 1) {
     sentences.push_back(
         fmt::format("Darknet holds every layer's tensors for batch/subdivisions = {} images, at {} each.", images,
                     format_bytes(tensor_bytes(own) / images)));
   }
-  if (outline_.optimized_memory > 0 && !pjreddie && !drawn_sizes(outline_, run_).empty()) {
-    sentences.emplace_back("optimized_memory does not work with random: a resize frees buffers that layers share.");
+  const auto largest = std::ranges::max_element(own.peak.by_layer);
+  if (2 * *largest > own.device_bytes) {
+    const OutlineLayer& layer = outline_.layers[largest - own.peak.by_layer.begin()];
+    sentences.push_back(fmt::format("The [{}] at {} alone takes {}.", name_of(layer.kind), layer.origin.text(),
+                                    format_bytes(*largest)));
   }
   const Bytes workspace = own.peak.by_role.at(Role::workspace);
   if (20 * (own.workspace_bytes_high - workspace) > own.device_bytes) {
@@ -123,6 +128,41 @@ std::vector<std::string> DarknetJob::causes(const DarknetForecast& own) const {
                                     format_bytes(workspace), format_bytes(own.workspace_bytes_high)));
   }
   return sentences;
+}
+
+std::vector<std::string> DarknetJob::caveats(const Setting& setting, const DarknetForecast& own) const {
+  const bool pjreddie = run_.fork == Fork::pjreddie;
+  std::vector<std::string> sentences;
+  if (!run_.inference && !pjreddie && setting.batch() == 1 && outline_.is_detector()) {
+    sentences.emplace_back(
+        "Darknet refuses to train with batch=1, which is for testing. Try --set batch=64 --set subdivisions=16.");
+  }
+  if (run_.inference && pjreddie && setting.mini_batch > 1) {
+    sentences.emplace_back("This fork takes all the memory of training for inference too, so test with batch=1.");
+  }
+  if (outline_.optimized_memory > 0 && !pjreddie && !drawn_sizes(outline_, run_).empty()) {
+    sentences.emplace_back("optimized_memory does not work with random: a resize frees buffers that layers share.");
+  }
+  if (const Bytes most = host_budget_.value_or(total_host_memory()); own.host_bytes > most) {
+    sentences.push_back(fmt::format("Darknet needs about {} on the host, but {} {}.", format_bytes(own.host_bytes),
+                                    host_budget_ ? "--host-memory is" : "this computer has", format_bytes(most)));
+  }
+  return sentences;
+}
+
+std::string DarknetJob::objection(const Setting& setting) const {
+  const DarknetForecast own = forecast(setting);
+  if (within_budget(own.device_bytes_high))
+    return fmt::format("needs about {} on the host", format_bytes(own.host_bytes));
+  const Size drawn = own.largest_size;
+  return fmt::format("needs up to {}{}", format_bytes(own.device_bytes_high),
+                     drawn == setting.size ? "" : fmt::format(", since random draws {}x{}", drawn.width, drawn.height));
+}
+
+std::string DarknetJob::verdict(const DarknetForecast& own) const {
+  if (!within_budget(own.device_bytes) || !within_host_budget(own)) return "does not fit";
+  if (!chosen_.budget) return "unknown";
+  return is_sure(own) ? "fits" : "may not fit";
 }
 
 std::vector<std::string> DarknetJob::remedies() const {
@@ -133,7 +173,7 @@ std::vector<std::string> DarknetJob::remedies() const {
                                     fitting->subdivisions, fitting->mini_batch, outline_.mini_batch));
   } else {
     sentences.push_back(fmt::format(
-        "No subdivisions are sure to be enough. For a size that fits: snugnet fit --framework {} --vary size",
+        "No subdivisions are sure to be enough. For a setting that is, run fit in place of plan, with --framework {}.",
         framework()));
   }
   return sentences;
@@ -141,7 +181,6 @@ std::vector<std::string> DarknetJob::remedies() const {
 
 DarknetResult DarknetJob::describe() const {
   const DarknetForecast own = forecast(setting());
-  const bool sure = within_budget(own.device_bytes_high);
   DarknetResult result = {.framework = framework(),
                           .build = name_in(build_names, run_.build),
                           .inference = run_.inference,
@@ -154,12 +193,9 @@ DarknetResult DarknetJob::describe() const {
                           .width = own.largest_size.width,
                           .height = own.largest_size.height,
                           .budget_bytes = chosen_.budget,
-                          .fits = sure,
-                          .verdict = !chosen_.budget                   ? "unknown"
-                                     : sure                            ? "fits"
-                                     : within_budget(own.device_bytes) ? "may not fit"
-                                                                       : "does not fit",
-                          .reasons = causes(own),
+                          .fits = is_sure(own),
+                          .verdict = verdict(own),
+                          .reasons = caveats(setting(), own),
                           .device_bytes = own.device_bytes,
                           .device_bytes_high = own.device_bytes_high,
                           .allocated_bytes = own.peak.allocated_bytes,
@@ -167,7 +203,8 @@ DarknetResult DarknetJob::describe() const {
                           .parts = parts_by_role(own.peak.by_role)};
   result.parts.push_back({"gaps", own.peak.held_bytes - own.peak.allocated_bytes});
   result.parts.push_back({"context", own.context_bytes});
-  if (!sure) std::ranges::move(remedies(), std::back_inserter(result.reasons));
+  std::ranges::move(causes(own), std::back_inserter(result.reasons));
+  if (!within_budget(own.device_bytes_high)) std::ranges::move(remedies(), std::back_inserter(result.reasons));
   return result;
 }
 

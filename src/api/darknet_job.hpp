@@ -9,8 +9,8 @@ namespace snugnet {
 /// Whether the request names one of Darknet's forks. Throws InputError for a name that is no framework.
 bool asks_for_darknet(const PlanRequest& request);
 
-/// Throws InputError for a build or a flag that the fork lacks.
-DarknetRun darknet_run_of(const PlanRequest& request);
+/// Throws InputError for an unknown build, or a build or a flag that the fork lacks.
+void check_request(const PlanRequest& request);
 
 /// A model in one of Darknet's forks, on a card. Not public.
 class DarknetJob {
@@ -25,21 +25,33 @@ class DarknetJob {
 
   DarknetForecast forecast(const Setting& setting) const;
   /// Judges by the high bound.
-  bool fits(const Setting& setting) const { return within_budget(forecast(setting).device_bytes_high); }
+  bool fits(const Setting& setting) const { return is_sure(forecast(setting)); }
+  /// Why a setting does not fit, such as "needs up to 9,000 MiB".
+  std::string objection(const Setting& setting) const;
+  /// Sentences on what would go wrong with a setting, even on a card that is large enough.
+  std::vector<std::string> caveats(const Setting& setting) const { return caveats(setting, forecast(setting)); }
 
   DarknetResult describe() const;
 
  private:
   bool within_budget(Bytes bytes) const { return !chosen_.budget || bytes <= *chosen_.budget; }
+  bool within_host_budget(const DarknetForecast& own) const { return !host_budget_ || own.host_bytes <= *host_budget_; }
+  bool is_sure(const DarknetForecast& own) const {
+    return within_budget(own.device_bytes_high) && within_host_budget(own);
+  }
+  std::string verdict(const DarknetForecast& own) const;
   /// The fewest subdivisions that fit, from the model's own up.
   std::optional<Setting> more_subdivisions() const;
   std::optional<std::string> cost_of_random(const DarknetForecast& own) const;
   std::vector<std::string> causes(const DarknetForecast& own) const;
+  std::vector<std::string> caveats(const Setting& setting, const DarknetForecast& own) const;
   std::vector<std::string> remedies() const;
 
   DarknetRun run_;
   ChosenCard chosen_;
+  std::optional<Bytes> host_budget_;
   DarknetOutline outline_;
+  bool raised_subdivisions_ = false;
 };
 
 }  // namespace snugnet

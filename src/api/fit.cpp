@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/darknet_job.hpp"
 #include "api/inputs.hpp"
@@ -51,16 +51,42 @@ std::string spelt(const Changes& changes, std::string_view prefix) {
   return text;
 }
 
-[[noreturn]] void throw_nothing_fits(Trial& trial, const Setting& least, bool inference) {
-  const std::string cause =
-      fmt::format("no setting fits: even {} at {}x{} {}",
-                  least.mini_batch == 1 || inference ? "one image" : fmt::format("{} images", least.mini_batch),
-                  least.size.width, least.size.height, trial.objection(least));
-  Ladder smaller = sizes_taken(trial, {1, trial.own().batch(), trial.own().size});
-  std::erase_if(smaller, [&](const Setting& step) { return step.size.width > trial.own().size.width; });
-  const auto step = trial.climb(smaller);
-  if (!step) throw DoesNotFit(cause, "No smaller size fits either. Take a smaller model.");
-  throw DoesNotFit(cause, fmt::format("{} would fit.", spelt(changes_between(trial.own(), smaller[*step]), "--set ")));
+std::unique_ptr<Trial> trial_of(const FitRequest& request, Options options) {
+  std::erase_if(options.overrides, is_auto_subdivisions);
+  return asks_for_darknet(request.plan) ? darknet_trial(request, options) : snugnet_trial(request, options);
+}
+
+/// The least change that fits: more subdivisions, or else a smaller size too.
+std::optional<Changes> way_to_fit(Trial& trial) {
+  const Setting own = trial.own();
+  Ladder ladder = subdivisions_ladder(own);
+  std::erase_if(ladder, [&](const Setting& step) { return step.mini_batch > own.mini_batch; });
+  std::optional<size_t> step = trial.climb(ladder);
+  if (!step) {
+    ladder = sizes_taken(trial, {1, own.batch(), own.size});
+    std::erase_if(ladder, [&](const Setting& larger) { return larger.size.width > own.size.width; });
+    step = trial.climb(ladder);
+  }
+  return step ? std::optional(changes_between(own, ladder[*step])) : std::nullopt;
+}
+
+[[noreturn]] void throw_nothing_fits(const FitRequest& request, Options options, Trial& trial, const Setting& least) {
+  const std::string cause = fmt::format(
+      "no setting fits: even {} at {}x{} {}",
+      least.mini_batch == 1 || request.plan.inference ? "one image" : fmt::format("{} images", least.mini_batch),
+      least.size.width, least.size.height, trial.objection(least));
+  std::vector<std::string> ways;
+  if (const auto changes = way_to_fit(trial)) ways.push_back(spelt(*changes, "--set "));
+  if (trial.draws_sizes()) {
+    options.overrides.emplace_back("random", "0");
+    options.warn = [](const std::string&) {};
+    if (auto changes = way_to_fit(*trial_of(request, options))) {
+      changes->emplace(changes->begin(), "random", "0");
+      ways.push_back(spelt(*changes, "--set "));
+    }
+  }
+  if (ways.empty()) throw DoesNotFit(cause, "No smaller size fits either. Take a smaller model.");
+  throw DoesNotFit(cause, fmt::format("{} would fit.", fmt::join(ways, " would fit.\n  Or ")));
 }
 
 /// The overrides go in too, since the file would not fit without them.
@@ -74,16 +100,17 @@ void write_copy(const Path& model, const Path& copy, const Options& options, con
 
 }  // namespace
 
-FitResult fit(const FitRequest& request, const Options& given) {
+FitResult fit(const FitRequest& request, const Options& options) {
   if (request.max_slowdown < 1)
     throw InputError("--max-slowdown is a factor of 1 or more", "1.3 allows 30 % more time.");
   if (request.write) check_is_another_file(*request.write, request.plan.model, "--write");
-  Options options = given;
-  std::erase_if(options.overrides, is_auto_subdivisions);
-  const auto trial = asks_for_darknet(request.plan) ? darknet_trial(request, options) : snugnet_trial(request, options);
+  if (!asks_for_darknet(request.plan) && !request.plan.build.empty()) {
+    throw InputError("--build is Darknet's, but this is for Snugnet", "Add --framework darknet, or leave out --build.");
+  }
+  const auto trial = trial_of(request, options);
   const Ladder ladder = ladder_for(request, *trial);
   const auto step = trial->climb(ladder);
-  if (!step) throw_nothing_fits(*trial, ladder.front(), request.plan.inference);
+  if (!step) throw_nothing_fits(request, options, *trial, ladder.front());
 
   const Setting& found = ladder[*step];
   FitResult result = trial->describe(found);
@@ -96,6 +123,7 @@ FitResult fit(const FitRequest& request, const Options& given) {
     const Setting& next = ladder[*step + 1];
     result.next_step = fmt::format("{} {}.", spelt(changes_between(found, next), ""), trial->objection(next));
   }
+  for (const std::string& caveat : trial->caveats(found)) options.warn(caveat);
   if (!request.plan.inference && found.mini_batch < sound_mini_batch && trial->has_batch_norm()) {
     options.warn(
         fmt::format("with a mini-batch of {}, batch norm's statistics are noisy and accuracy suffers; {} or "

@@ -77,6 +77,9 @@ struct SweepResult {
   bool has_darknet = false;
   bool has_snugnet = false;
   std::vector<SweepRow> rows;
+  std::string framework;  // Darknet's, as in DarknetResult; empty if no row has its figures
+  std::string build;
+  bool inference = false;
 };
 
 /// One call of Snugnet's step.

@@ -66,24 +66,24 @@ void add_snugnet(const Model& model, const Venue& venue, const PlanResult& shown
 
 }  // namespace
 
-Profile profile(const PlanRequest& request, const Options& given) {
-  const ChosenCard chosen(given);
-  Profile profile = {request.model.filename().string(), compare(request, given)};
-  Options options = given;
-  options.warn = [](const std::string&) {};  // compare() has given them
+Profile profile(const PlanRequest& request, const Options& options) {
+  const ChosenCard chosen(options);
+  Profile profile = {request.model.filename().string(), compare(request, options)};
+  Options quiet = options;
+  quiet.warn = [](const std::string&) {};  // compare() has given them
 
   const auto& ours = profile.comparison.rival();
   const auto& theirs = profile.comparison.darknet;
   const DarknetOutline outline = parse_darknet_outline(read_text_file(request.model, "model file"),
-                                                       request.model.string(), file_overrides(options), options.warn);
+                                                       request.model.string(), file_overrides(quiet), quiet.warn);
   if (ours) {
     profile.layers = name_layers(outline, {ours->height, ours->width});
-    add_snugnet(with_subdivisions(read_detector(request.model, options), ours->inference ? 1 : ours->subdivisions),
-                wants_cpu(options) ? Venue(options) : Venue(chosen, options), *ours, profile);
+    add_snugnet(with_subdivisions(read_detector(request.model, quiet), ours->inference ? 1 : ours->subdivisions),
+                wants_cpu(quiet) ? Venue(quiet) : Venue(chosen, quiet), *ours, profile);
   }
   if (theirs) {
     if (!ours) profile.layers = name_layers(outline, {theirs->height, theirs->width});
-    const DarknetJob job(request, chosen, options);
+    const DarknetJob job(request, chosen, quiet);
     const std::vector<Bytes> bytes = job.forecast(job.setting()).peak.by_layer;
     for (size_t layer = 0; layer < bytes.size(); ++layer) profile.layers[layer].darknet_bytes = bytes[layer];
   }

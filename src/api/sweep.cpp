@@ -40,9 +40,15 @@ class Sweeper {
       : request_(request), options_(warning_once(options)), chosen_(options) {
     result_.has_snugnet = !asks_for_darknet(request.plan);
     result_.has_darknet = !result_.has_snugnet || (request.plan.framework.empty() && !wants_cpu(options));
-    if (result_.has_darknet) darknet_run_of(request.plan);
+    check_request(request.plan);
     result_.device_name = result_.has_darknet ? chosen_.card.name : venue().site->device().name;
-    for (const auto& [key, values] : request.sweeps) result_.keys.push_back(key);
+    result_.inference = request.plan.inference;
+    for (const auto& [key, values] : request.sweeps) {
+      if (std::ranges::count(result_.keys, lower_case(key), lower_case) > 0) {
+        throw InputError(fmt::format("--sweep {} is given twice", key), "List all its values in one.");
+      }
+      result_.keys.push_back(key);
+    }
   }
 
   SweepResult run() && {
@@ -56,16 +62,15 @@ class Sweeper {
   /// A GPU is modelled rather than opened, since cuDNN takes seconds to answer for each row.
   Venue venue() const { return wants_cpu(options_) ? Venue(options_) : Venue(chosen_, options_); }
 
-  void add_darknet(const Path& model, const Options& options, SweepRow& row, std::string& refusal) const {
+  void add_darknet(const Path& model, const Options& options, SweepRow& row, std::string& refusal) {
     PlanRequest plan = request_.plan;
     plan.model = model;
-    const auto forecast = unless_refused(refusal, [&] {
-      const DarknetJob job(plan, chosen_, options);
-      return job.forecast(job.setting());
-    });
+    const auto forecast = unless_refused(refusal, [&] { return DarknetJob(plan, chosen_, options).describe(); });
     if (!forecast) return;
     row.darknet_bytes = forecast->device_bytes;
     row.darknet_bytes_high = forecast->device_bytes_high;
+    result_.framework = forecast->framework;
+    result_.build = forecast->build;
   }
 
   void add_snugnet(const Path& file, const Options& options, SweepRow& row, std::string& refusal) const {

@@ -26,6 +26,7 @@ class DarknetTrial final : public Trial {
 
   Setting own() const override { return job_.setting(); }
   bool has_batch_norm() const override { return std::ranges::any_of(job_.outline().layers, &OutlineLayer::batch_norm); }
+  bool draws_sizes() const override { return job_.forecast(own()).largest_size != own().size; }
   bool takes(Size size) const override {
     return passes([&] { return outline_shapes(job_.outline(), size); });
   }
@@ -45,9 +46,8 @@ class DarknetTrial final : public Trial {
             .device_bytes_high = forecast.device_bytes_high};
   }
 
-  std::string objection(const Setting& setting) override {
-    return fmt::format("needs up to {}", format_bytes(job_.forecast(setting).device_bytes_high));
-  }
+  std::string objection(const Setting& setting) override { return job_.objection(setting); }
+  std::vector<std::string> caveats(const Setting& setting) const override { return job_.caveats(setting); }
 
  private:
   DarknetJob job_;
@@ -70,6 +70,8 @@ class SnugnetTrial final : public Trial {
                                [](const WeightCounts& counts) { return counts.batch_norm > 0; });
   }
 
+  bool draws_sizes() const override { return !inference_ && model_.recipe.multi_scale.range != 1; }
+
   bool takes(Size size) const override {
     return passes([&] { return infer_shapes(model_.network, size); });
   }
@@ -83,7 +85,9 @@ class SnugnetTrial final : public Trial {
   }
 
   FitResult describe(const Setting& setting) override {
-    const PlanResult& plan = planned(setting);
+    // A smaller size may use a little more of the budget, but planning dozens of them takes too long to wait for.
+    const bool plans_all = draws_sizes() && model_.recipe.training_sizes(setting.size).size() <= 20;
+    const PlanResult plan = plans_all ? plan_with(setting, at_all_sizes(setting)) : planned(setting);
     return {.framework = "snugnet",
             .device_name = plan.device_name,
             .budget_bytes = plan.budget_bytes,
@@ -96,12 +100,12 @@ class SnugnetTrial final : public Trial {
     if (auto too_large = floor_objection(setting)) return std::move(*too_large);
     const double slowdown = planned(setting).slowdown;
     if (slowdown > max_slowdown_) {
-      return fmt::format("would take {:.2f} times as long as at full speed, and --max-slowdown is {:g}", slowdown,
+      return fmt::format("would take {:.3f} times as long as at full speed, and --max-slowdown is {:g}", slowdown,
                          max_slowdown_);
     }
     // So far only the largest size has been tried, but a smaller one can have a slightly higher floor.
-    if (inference_ || model_.recipe.multi_scale.range == 1) return "";
-    Fitting whole(training_step(model_with(setting), venue_.target), *venue_.site, venue_.rules);
+    if (!draws_sizes()) return "";
+    Fitting whole = at_all_sizes(setting);
     return floor_objection(whole).value_or("");
   }
 
@@ -137,13 +141,17 @@ class SnugnetTrial final : public Trial {
     return fmt::format("needs at least {}", format_bytes(fitting.floor_bytes()));
   }
 
+  Fitting at_all_sizes(const Setting& setting) const {
+    return {training_step(model_with(setting), venue_.target), *venue_.site, venue_.rules};
+  }
+
+  PlanResult plan_with(const Setting& setting, Fitting fitting) const {
+    return describe_plan(model_with(setting), venue_.site->device(), fitting, fitting.plan(venue_.budget),
+                         venue_.budget);
+  }
+
   const PlanResult& planned(const Setting& setting) {
-    if (!plans_.contains(setting)) {
-      const Model model = model_with(setting);
-      Fitting fitting = fitting_of(model);
-      plans_[setting] =
-          describe_plan(model, venue_.site->device(), fitting, fitting.plan(venue_.budget), venue_.budget);
-    }
+    if (!plans_.contains(setting)) plans_[setting] = plan_with(setting, fitting_of(model_with(setting)));
     return plans_[setting];
   }
 

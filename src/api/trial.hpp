@@ -14,6 +14,8 @@ class Trial {
 
   virtual Setting own() const = 0;
   virtual bool has_batch_norm() const = 0;
+  /// Whether `random` changes the size.
+  virtual bool draws_sizes() const = 0;
   /// Whether the layers meet at this size.
   virtual bool takes(Size size) const = 0;
 
@@ -24,6 +26,8 @@ class Trial {
   virtual FitResult describe(const Setting& setting) = 0;
   /// Why a setting does not fit, such as "needs up to 9,000 MiB". Ask only of one that does not.
   virtual std::string objection(const Setting& setting) = 0;
+  /// Warnings about a setting that does.
+  virtual std::vector<std::string> caveats(const Setting& /*setting*/) const { return {}; }
 };
 
 std::unique_ptr<Trial> darknet_trial(const FitRequest& request, const Options& options);

@@ -46,6 +46,7 @@ class PlanCommand {
     if (request.framework.empty())
       return print_comparison(both ? std::move(*both) : compare(request, program_.options));
     if (request.framework != "snugnet") return print_verdict(plan_darknet(request, program_.options));
+    if (!request.build.empty()) program_.options.warn("--build is Darknet's, and has no effect on Snugnet");
     PlanResult ours = (request.inference ? plan_inference : plan)(request.model, program_.options);
     if (!explain_) ours.tensors.clear();
     print_verdict(ours);

@@ -56,7 +56,8 @@ double multiplications(const Problem& problem) {
          static_cast<double>(weights_of(problem));
 }
 
-/// Whether the forward FFT is ranked above the plain implicit GEMM, which takes no workspace.
+/// Whether the forward FFT is ranked above the plain implicit GEMM, which takes no workspace. The bounds are fitted to
+/// cuDNN's ranking on the stock models' layers: it favours many channels, and much work for each byte of spectra.
 bool fft_beats_plain_gemm(const Problem& problem, Appetite appetite) {
   const int64_t channels = problem.input.channels;
   const int64_t filters = problem.output.channels;

@@ -240,7 +240,7 @@ DarknetPeak replay_darknet(const DarknetOutline& outline, const DarknetRun& run,
   std::vector<Bytes> by_layer = net.bytes_by_layer();
 
   // A smaller size raises the peak only if it picks a hungrier algorithm, since convolutions keep their buffers.
-  std::optional<Bytes> most_wanted;
+  Bytes most_wanted = -1;  // so that the largest size is always played
   for (const Size size : sizes) {
     std::vector<LayerShapes> shapes = shapes_at_drawn(outline, size);
     const Bytes wanted = net.wanted_workspace(shapes);

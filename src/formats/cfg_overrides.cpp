@@ -50,10 +50,10 @@ void set_last_outputs(std::span<Section> sections, std::string_view classes) {
   Section given("net", {});
   given.set("classes", classes);
   const std::string count = std::to_string(given.integer("classes", 1, class_count));
-  for (auto section = sections.rbegin(); section != sections.rend(); ++section) {
-    if (is_convolution(*section)) return section->set("filters", count);
-    if (is_connected(*section)) return section->set("output", count);
-  }
+  const auto last = std::find_if(sections.rbegin(), sections.rend(), [](const Section& section) {
+    return is_convolution(section) || is_connected(section);
+  });
+  if (last != sections.rend()) return last->set(is_convolution(*last) ? "filters" : "output", count);
   throw given.fault("classes", "the model has no layer with weights to take it", "Leave it out.");
 }
 

@@ -6,6 +6,7 @@
 #include "formats/cfg_foreign_keys.hpp"
 #include "formats/cfg_layers.hpp"
 #include "formats/cfg_recipe.hpp"
+#include "graph/network.hpp"
 
 namespace snugnet {
 namespace {
@@ -69,11 +70,35 @@ LayerKind kind_named_by(const Section& section) {
                    cfg::suggest(section.name(), names, "None of the three forks of Darknet has it."));
 }
 
+void check_kinds(std::span<const Section> layers) { std::ranges::for_each(layers, kind_named_by); }
+
 bool is_on(Section& section, std::string_view key) { return section.integer(key, 0, {}) != 0; }
 
 bool has_smooth_activation(Section& section) {
-  const std::string name = lower_case(section.text("activation").value_or(""));
-  return name == "mish" || name == "swish" || name == "hard_mish";
+  static constexpr cfg::Word<bool> smoothness[] = {{"leaky", false},
+                                                   {"linear", false},
+                                                   {"logistic", false},
+                                                   {"relu", false},
+                                                   {"mish", true},
+                                                   {"swish", true},
+                                                   {"hard_mish", true},
+                                                   {"elu", false},
+                                                   {"gelu", false},
+                                                   {"hardtan", false},
+                                                   {"lhtan", false},
+                                                   {"loggy", false},
+                                                   {"normalize_channels", false},
+                                                   {"normalize_channels_softmax", false},
+                                                   {"normalize_channels_softmax_maxval", false},
+                                                   {"plse", false},
+                                                   {"ramp", false},
+                                                   {"relie", false},
+                                                   {"relu6", false},
+                                                   {"revleaky", false},
+                                                   {"selu", false},
+                                                   {"stair", false},
+                                                   {"tanh", false}};
+  return section.word("activation", false, smoothness);
 }
 
 Size square(int64_t side) { return {side, side}; }
@@ -196,6 +221,19 @@ DarknetOutline read_net(Section& net, const Warn& warn) {
   return outline;
 }
 
+std::optional<std::string> misfit_at(const DarknetOutline& outline, Size size) {
+  try {
+    outline_shapes(outline, size);
+    return std::nullopt;
+  } catch (const InputError& misfit) {
+    return misfit.what();
+  }
+}
+
+std::string offer_sizes(const DarknetOutline& outline) {
+  return offer_nearest_sizes(outline.input.size(), [&](Size size) { return !misfit_at(outline, size); });
+}
+
 }  // namespace
 
 std::string_view name_of(LayerKind kind) {
@@ -210,7 +248,7 @@ DarknetOutline parse_darknet_outline(std::string_view text, const std::string& n
                                      std::span<const Override> overrides, const Warn& warn) {
   std::vector<Section> sections = cfg::model_sections(text, name, overrides, warn);
   // A recurrent model has no width, which is not the reason to give.
-  for (const Section& section : std::span(sections).subspan(1)) kind_named_by(section);
+  check_kinds(std::span(sections).subspan(1));
   DarknetOutline outline = read_net(sections.front(), warn);
   for (Section& section : std::span(sections).subspan(1)) {
     const auto index = static_cast<int>(outline.layers.size());
@@ -219,10 +257,8 @@ DarknetOutline parse_darknet_outline(std::string_view text, const std::string& n
     if (section.integer("stopbackward", 0, from_zero) == 1) outline.frozen_layers = index;
     section.report_misspelt_keys(warn);
   }
-  try {
-    outline_shapes(outline, outline.input.size());
-  } catch (const InputError& misfit) {
-    throw cfg::blame_overrides(misfit, overrides);
+  if (const auto misfit = misfit_at(outline, outline.input.size())) {
+    throw cfg::blame_overrides(InputError(*misfit, offer_sizes(outline)), overrides);
   }
   return outline;
 }

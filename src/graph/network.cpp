@@ -41,25 +41,25 @@ std::variant<Shapes, Misfit> try_shapes(const Network& network, Size input) {
 
 /// The nearest side that works as a square, from `side` on in `direction`. Heights and widths never meet in a shape
 /// rule, so the two sides can be searched apart.
-std::optional<int64_t> working_side(const Network& network, int64_t side, int direction) {
+std::optional<int64_t> working_side(const std::function<bool(Size)>& works, int64_t side, int direction) {
   constexpr int farthest = 256;
   for (int tried = 0; tried <= farthest && side > 0; ++tried, side += direction) {
-    if (std::holds_alternative<Shapes>(try_shapes(network, {side, side}))) return side;
+    if (works({side, side})) return side;
   }
   return std::nullopt;
 }
 
-std::string offer_sizes(const Network& network, Size input) {
+}  // namespace
+
+std::string offer_nearest_sizes(Size input, const std::function<bool(Size)>& works) {
   std::string offers;
   for (const int direction : {-1, 1}) {
-    const auto width = working_side(network, input.width, direction);
-    const auto height = width ? working_side(network, input.height, direction) : std::nullopt;
+    const auto width = working_side(works, input.width, direction);
+    const auto height = width ? working_side(works, input.height, direction) : std::nullopt;
     if (height) offers += fmt::format("{}width={} height={}", offers.empty() ? "" : ", or ", *width, *height);
   }
   return offers.empty() ? "" : fmt::format("The nearest input sizes that work: {}.", offers);
 }
-
-}  // namespace
 
 std::string Network::describe(int layer) const {
   return fmt::format("layer {} ({})", layer,
@@ -82,9 +82,10 @@ int64_t Network::classes() const {
 Shapes infer_shapes(const Network& network, Size input) {
   auto result = try_shapes(network, input);
   if (const auto* misfit = std::get_if<Misfit>(&result)) {
+    const auto works = [&](Size size) { return std::holds_alternative<Shapes>(try_shapes(network, size)); };
     throw InputError(network.layers[misfit->layer].origin,
                      fmt::format("{}: {}", network.describe(misfit->layer), misfit->reason),
-                     offer_sizes(network, input));
+                     offer_nearest_sizes(input, works));
   }
   return std::get<Shapes>(std::move(result));
 }

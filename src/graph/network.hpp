@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -57,5 +58,8 @@ using Shapes = PerTensor<Shape>;
 /// points at the layer and, where the size is to blame, offers the nearest sizes that work.
 Shapes infer_shapes(const Network& network, Size input);
 inline Shapes infer_shapes(const Network& network) { return infer_shapes(network, network.input.size()); }
+
+/// A sentence that names the nearest smaller and larger inputs that work. Empty if there are none.
+std::string offer_nearest_sizes(Size input, const std::function<bool(Size)>& works);
 
 }  // namespace snugnet

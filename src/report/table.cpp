@@ -6,6 +6,7 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
+#include "report/words.hpp"
 
 namespace snugnet {
 namespace {
@@ -94,7 +95,11 @@ std::string csv_label(std::string_view text) {
   return cell.find_first_of("\",;") == std::string::npos ? cell : '"' + cell + '"';
 }
 
-std::string caption(const SweepResult& sweep) { return fmt::format("Memory in MiB, on the {}.", sweep.device_name); }
+std::string caption(const SweepResult& sweep) {
+  const std::string darknet = words::build({.framework = sweep.framework, .build = sweep.build});
+  return fmt::format("Memory for {} in MiB, on the {}.{}", sweep.inference ? "inference" : "training",
+                     sweep.device_name, sweep.framework.empty() ? "" : fmt::format(" Darknet: {}.", darknet));
+}
 
 }  // namespace
 

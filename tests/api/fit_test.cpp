@@ -110,5 +110,25 @@ TEST_F(Fit, WhereNoSubdivisionsAreEnoughASmallerSizeIsOffered) {
   EXPECT_THAT(message_of<DoesNotFit>([&] { fit(request("snugnet"), within(mebibyte)); }), HasSubstr("smaller model"));
 }
 
+TEST_F(Fit, WhereRandomIsToBlameItIsNamed) {
+  const Overrides drawing = {{"width", "64"}, {"height", "64"}, {"batch", "1024"}, {"random", "1"}};
+  EXPECT_THAT(message_of<DoesNotFit>([&] { fit(request("darknet-pjreddie", "size"), within(gibibyte, drawing)); }),
+              AllOf(HasSubstr("random draws 608x608"), HasSubstr("--set random=0")));
+}
+
+TEST_F(Fit, DarknetsHostMemoryMustFitToo) {
+  Options options = within(8 * gibibyte);
+  options.host_memory = 1500 * mebibyte;
+  EXPECT_EQ(plan_darknet({project.model()}, options).verdict, "does not fit");
+  const FitResult found = fit(request("darknet", "size"), options);
+  EXPECT_LT(found.width, 1024);
+  EXPECT_THAT(found.next_step, HasSubstr("on the host"));
+}
+
+TEST_F(Fit, WarnsOfWhatDarknetWouldRefuse) {
+  fit(request("darknet"), within(8 * gibibyte, {{"batch", "1"}, {"subdivisions", "1"}}));
+  EXPECT_THAT(warnings, ::testing::Contains(HasSubstr("refuses to train with batch=1")));
+}
+
 }  // namespace
 }  // namespace snugnet::testing

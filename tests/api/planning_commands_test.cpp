@@ -124,6 +124,8 @@ TEST_F(PlanningCommands, WrongArgumentsAreNamed) {
       {"plan net.cfg --sweep size=", "no values"},
       {"plan net.cfg --sweep widht=64,96", "width"},
       {"plan net.cfg --sweep size=64,big", "big"},
+      {"plan net.cfg --sweep size=64 --sweep size=96", "twice"},
+      {"fit net.cfg --build cudnn", "--framework darknet"},
       {"plan net.cfg --format xml", "markdown"},
       {"plan net.cfg --html net.cfg", "--html"},
       {"fit net.cfg --vary classes", "mini-batch"},

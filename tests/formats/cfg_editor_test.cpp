@@ -1,5 +1,6 @@
 #include "formats/cfg_editor.hpp"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 namespace snugnet::testing {
@@ -30,9 +31,9 @@ TEST(CfgEditor, OfARepeatedKeyChangesTheOneThatCounts) {
 }
 
 TEST(CfgEditor, AddsAMissingKeyWithTheFilesOwnLineEnds) {
-  for (const std::string end : {"\n", "\r\n", "\r"}) {
-    EXPECT_EQ(edited("[net]" + end + "batch=64" + end + "[maxpool]" + end, {{"subdivisions", "4"}, {"batch", "8"}}),
-              "[net]" + end + "subdivisions=4" + end + "batch=8" + end + "[maxpool]" + end);
+  for (const char* end : {"\n", "\r\n", "\r"}) {
+    EXPECT_EQ(edited(fmt::format("[net]{0}batch=64{0}[maxpool]{0}", end), {{"subdivisions", "4"}, {"batch", "8"}}),
+              fmt::format("[net]{0}subdivisions=4{0}batch=8{0}[maxpool]{0}", end));
   }
 }
 

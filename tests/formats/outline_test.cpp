@@ -75,7 +75,9 @@ TEST_F(Outline, FaultsAreNamedWithTheirLine) {
               AllOf(HasSubstr("net.cfg:7"), HasSubstr("filters=35")));
   EXPECT_THAT(refusal("[activation]\n[maxpool]\nstride=2\n[route]\nlayers=-1,-2\n"),
               AllOf(HasSubstr("net.cfg:8"), HasSubstr("sizes differ")));
-  EXPECT_THAT(refusal("[convolutional]\nsize=33\n"), HasSubstr("leaves nothing"));
+  EXPECT_THAT(refusal("[convolutional]\nsize=33\n"),
+              AllOf(HasSubstr("leaves nothing"), HasSubstr("width=64 height=33")));
+  EXPECT_THAT(refusal("[convolutional]\nactivation=mishh\n"), AllOf(HasSubstr("net.cfg:6"), HasSubstr("mish")));
 }
 
 TEST_F(Outline, AMisspeltKeyThatDecidesMemoryIsWarnedOf) {

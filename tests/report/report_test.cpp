@@ -22,10 +22,11 @@ TEST(Table, InEachFormatRoundsUpAndShowsWhatIsAbsent) {
             "model     size  Darknet  Darknet at most\n"
             "grün.cfg  416     1,201            1,300\n"
             "b.cfg     608       n/a              n/a\n"
-            "Memory in MiB, on the T4 16GB.\n");
-  EXPECT_EQ(as_markdown(table_of("a.cfg")),
-            "| model | size | Darknet | Darknet at most |\n|---|---|--:|--:|\n"
-            "| a.cfg | 416 | 1,201 | 1,300 |\n| b.cfg | 608 | n/a | n/a |\n\nMemory in MiB, on the T4 16GB.\n");
+            "Memory for training in MiB, on the T4 16GB.\n");
+  EXPECT_EQ(
+      as_markdown(table_of("a.cfg")),
+      "| model | size | Darknet | Darknet at most |\n|---|---|--:|--:|\n"
+      "| a.cfg | 416 | 1,201 | 1,300 |\n| b.cfg | 608 | n/a | n/a |\n\nMemory for training in MiB, on the T4 16GB.\n");
   EXPECT_EQ(as_csv(table_of("a.cfg")),
             "model,size,Darknet (MiB),Darknet at most (MiB)\na.cfg,416,1201,1300\nb.cfg,608,,\n");
 }
