@@ -5,6 +5,7 @@
 #include "api/scores.hpp"
 #include "base/host_memory.hpp"
 #include "base/stopwatch.hpp"
+#include "base/text.hpp"
 #include "data/augmented_samples.hpp"
 #include "formats/darknet_weights.hpp"
 #include "train/checkpoints.hpp"
@@ -115,6 +116,7 @@ class Meter {
 
 TrainResult train(const TrainRequest& request, const Options& options) {
   constexpr float count_threshold = 0.25F;
+  constexpr int64_t images_checked_in_silence = 20000;
   TrainingFiles files(request, options);
   const auto& [network, recipe] = files.model;
   const uint64_t seed = choose_seed(options);
@@ -127,6 +129,9 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   const bool resumes = request.resume && exists(checkpoints.file("last"));
   Weights weights =
       starting_weights(request, resumes ? std::optional(checkpoints.file("last")) : std::nullopt, files.model, seed);
+  if (const int64_t images = files.training_set.size(); images > images_checked_in_silence) {
+    notify(request.on_note, fmt::format("checking that all {} images can be decoded", with_thousands(images)));
+  }
   files.training_set.check_images(network.input.channels, options.warn);
   if (files.validation_set) files.validation_set->check_images(network.input.channels, options.warn);
   checkpoints.prepare(weights);

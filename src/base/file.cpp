@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <memory>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -30,33 +31,69 @@ bool write_and_sync(const Path& path, std::string_view bytes) {
   return std::fclose(file.release()) == 0;
 }
 
-}  // namespace
-
-std::string read_file(const Path& path, std::string_view what) {
+void read_chunks(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
   const File file(std::fopen(path.c_str(), "rb"));
-  std::string bytes;
-  if (file) {
-    std::error_code unknown;  // a pipe has no size
-    if (const auto size = std::filesystem::file_size(path, unknown); !unknown) bytes.reserve(size);
-    std::array<char, 1 << 16> chunk;
-    while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get()))
-      bytes.append(chunk.data(), count);
-  }
+  std::array<char, 1 << 16> chunk;
+  while (const size_t count = file ? std::fread(chunk.data(), 1, chunk.size(), file.get()) : 0)
+    use({chunk.data(), count});
   if (!file || std::ferror(file.get()) != 0) {
     const int error = errno;
     throw InputError({path.string()}, fmt::format("cannot read the {}: {}", what, describe(error)),
                      error == EACCES ? "Check the file's permissions." : "Check the path.");
   }
-  return bytes;
 }
 
-std::string read_text_file(const Path& path, std::string_view what) {
-  auto text = decode_text(read_file(path, what));
+std::string text_of(std::string_view bytes, const Path& path, std::string_view what) {
+  auto text = decode_text(bytes);
   if (!text) {
     throw InputError({path.string()}, fmt::format("this is not text, so it cannot be the {}", what),
                      "Check the path, and the order of the arguments.");
   }
   return std::move(*text);
+}
+
+/// The length of the lines that are sure to be whole: a carriage return at the very end may yet get its line feed.
+size_t whole_lines_in(std::string_view bytes, std::optional<std::endian> utf16) {
+  const size_t unit = utf16 ? 2 : 1;
+  const size_t low = utf16 == std::endian::big ? 1 : 0;
+  const size_t whole_units = bytes.size() / unit * unit;
+  for (size_t end = whole_units; end > 0; end -= unit) {
+    const std::string_view last = bytes.substr(end - unit, unit);
+    if (utf16 && last[1 - low] != '\0') continue;
+    if (last[low] == '\n' || (last[low] == '\r' && end < whole_units)) return end;
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::string read_file(const Path& path, std::string_view what) {
+  std::string bytes;
+  std::error_code unknown;  // a pipe has no size
+  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) bytes.reserve(size);
+  read_chunks(path, what, [&bytes](std::string_view chunk) { bytes += chunk; });
+  return bytes;
+}
+
+std::string read_text_file(const Path& path, std::string_view what) {
+  return text_of(read_file(path, what), path, what);
+}
+
+void read_text_in_pieces(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
+  std::string pending;
+  std::optional<std::endian> utf16;
+  bool started = false;
+  const auto pass_on = [&](size_t length) {
+    const std::string mark = !utf16 ? "" : utf16 == std::endian::little ? "\xFF\xFE" : "\xFE\xFF";
+    if (length > 0) use(text_of(mark + pending.substr(0, length), path, what));
+    pending.erase(0, length);
+  };
+  read_chunks(path, what, [&](std::string_view chunk) {
+    if (!std::exchange(started, true)) utf16 = utf16_order(chunk);
+    pending += chunk;
+    pass_on(whole_lines_in(pending, utf16));
+  });
+  pass_on(pending.size());
 }
 
 void write_file(const Path& path, std::string_view bytes) {

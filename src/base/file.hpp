@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,9 @@ std::string read_file(const Path& path, std::string_view what);
 
 /// The file's text as UTF-8, however it was saved. Throws InputError.
 std::string read_text_file(const Path& path, std::string_view what);
+
+/// The same text in pieces of whole lines, so that a file of any length takes little memory.
+void read_text_in_pieces(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use);
 
 /// Writes beside `path`, syncs and renames, so that `path` always holds a whole file, the old or the new.
 void write_file(const Path& path, std::string_view bytes);

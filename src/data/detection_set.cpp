@@ -72,41 +72,42 @@ class ListReader {
 }  // namespace
 
 DetectionSet::DetectionSet(const Path& list, const DetectionSetRules& rules, const Warn& warn) : list_(list) {
-  const std::string text = read_text_file(list, "list of images");
-  const std::vector<std::string_view> lines = split_lines(text);
   ListReader reader(list, rules);
   Workers workers;
-  // A stretch at a time, so that only the compact form ever holds the whole set.
-  constexpr int64_t stretch = 4096;
-  for (int64_t first = 0; first < std::ssize(lines); first += stretch) {
-    std::vector<LabelledImage> images(std::min(stretch, std::ssize(lines) - first));
-    const auto read = [&](int64_t i) { images[i] = reader.read(lines[first + i], first + i + 1); };
+  int64_t lines_before = 0;
+  starts_.push_back({});
+  read_text_in_pieces(list, "list of images", [&](std::string_view text) {
+    const std::vector<std::string_view> lines = split_lines(text);
+    std::vector<LabelledImage> images(lines.size());
+    const auto read = [&](int64_t i) { images[i] = reader.read(lines[i], lines_before + i + 1); };
     workers.for_each(std::ssize(images), read).get();
+    lines_before += std::ssize(lines);
     for (const LabelledImage& image : images) {
       if (image.path.empty()) continue;
-      paths_ += image.path;
-      truths_.insert(truths_.end(), image.truths.begin(), image.truths.end());
+      paths_.append(image.path);
+      truths_.append(image.truths);
       starts_.push_back({paths_.size(), truths_.size()});
     }
-  }
+  });
   reader.report(warn);
   if (size() == 0) throw InputError({list.string()}, "the list names no image", "Write one image's path on each line.");
-  if (truths_.empty()) {
+  if (truths_.size() == 0) {
     throw InputError({list.string()}, "there is no box in the whole set",
                      "Check that the label files are the right ones, and not empty.");
   }
-  paths_.shrink_to_fit();
-  truths_.shrink_to_fit();
 }
 
-int64_t DetectionSet::size() const { return std::ssize(starts_) - 1; }
+int64_t DetectionSet::size() const { return starts_.size() - 1; }
 
 Path DetectionSet::image_path(int64_t index) const {
-  return paths_.substr(starts_[index].path, starts_[index + 1].path - starts_[index].path);
+  const std::vector<Start> ends = starts_.read(index, 2);
+  const std::vector<char> path = paths_.read(ends[0].path, ends[1].path - ends[0].path);
+  return std::string(path.begin(), path.end());
 }
 
-std::span<const Truth> DetectionSet::truths(int64_t index) const {
-  return std::span(truths_).subspan(starts_[index].truth, starts_[index + 1].truth - starts_[index].truth);
+std::vector<Truth> DetectionSet::truths(int64_t index) const {
+  const std::vector<Start> ends = starts_.read(index, 2);
+  return truths_.read(ends[0].truth, ends[1].truth - ends[0].truth);
 }
 
 void DetectionSet::check_images(int64_t channels, const Warn& warn) const {

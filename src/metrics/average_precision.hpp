@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/spill.hpp"
 #include "maths/box.hpp"
 
 namespace snugnet {
@@ -19,7 +20,7 @@ struct DetectionScore {
   std::vector<ClassScore> classes;
 };
 
-/// Gathers detections image by image, in memory linear in their number, and scores them as Darknet does.
+/// Gathers detections image by image, and scores them as Darknet does. Only the hits stay in memory.
 /// Detections of equal confidence count together, so no order of images or detections changes a score.
 class DetectionScorer {
  public:
@@ -31,16 +32,20 @@ class DetectionScorer {
   DetectionScore score(float threshold) const;
 
  private:
-  /// All that a score needs to know of one class: the confidences of its detections, right and wrong.
   struct Tally {
     int64_t truths = 0;
-    std::vector<float> hits;
-    std::vector<float> misses;
+    std::vector<float> hits;  // their confidences
   };
 
-  Tally& tally_of(int32_t class_id);
+  struct Miss {
+    int32_t class_id;
+    float confidence;
+  };
+
+  void check_class(int32_t class_id) const;
 
   std::vector<Tally> tallies_;
+  SpilledList<Miss> misses_;
   float least_iou_;
 };
 

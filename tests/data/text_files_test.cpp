@@ -58,7 +58,7 @@ class UsersFiles : public ::testing::Test {
   std::vector<Truth> truths_from(std::string_view labels) {
     add_image("a.jpg", "a.txt", labels);
     const DetectionSet set = set_from("a.jpg");
-    return {set.truths(0).begin(), set.truths(0).end()};
+    return set.truths(0);
   }
   std::string refusal_of(std::string_view labels) {
     return message_of([&] { truths_from(labels); });
