@@ -31,6 +31,38 @@ class RepeatedSamples final : public SampleSource {
   std::vector<std::pair<std::vector<uint8_t>, std::vector<Truth>>> samples_;
 };
 
+std::string kind_of(const Kernel& kernel) {
+  constexpr const char* directions[] = {"convolve", "convolve for the input", "convolve for the weights"};
+  const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
+  return std::string(convolve != nullptr ? directions[static_cast<size_t>(convolve->direction)] : name_of(kernel));
+}
+
+/// `run(n)` trains for n iterations, each of which is `subdivisions` times the pass's `learn` and then its `update`.
+template <class Run>
+std::vector<KernelTime> time_kernels(Executor& executor, const TrainingPass& pass, int64_t subdivisions,
+                                     int64_t iterations, const Run& run) {
+  const std::span<const double> learning = executor.time_calls(pass.learn);
+  const std::span<const double> updating = executor.time_calls(pass.update);
+  run(iterations);
+  std::vector<KernelTime> kinds;
+  const auto add = [&](RoutineId routine, std::span<const double> seconds, int64_t repeats) {
+    const std::vector<Call>& calls = executor.step().routines[static_cast<size_t>(routine)].calls;
+    for (size_t index = 0; index < calls.size(); ++index) {
+      if (calls[index].timing == Timing::finish) continue;
+      const std::string name = kind_of(calls[index].kernel);
+      auto kind = std::ranges::find(kinds, name, &KernelTime::name);
+      if (kind == kinds.end()) kind = kinds.insert(kind, {name});
+      kind->calls += repeats;
+      kind->seconds += seconds[index] / static_cast<double>(iterations);
+      kind->bytes += repeats * least_traffic(calls[index].kernel);
+    }
+  };
+  add(pass.learn, learning, subdivisions);
+  add(pass.update, updating, 1);
+  std::ranges::sort(kinds, std::greater(), &KernelTime::seconds);
+  return kinds;
+}
+
 }  // namespace
 
 BenchResult bench(const BenchRequest& request, const Options& options) {
@@ -61,12 +93,17 @@ BenchResult bench(const BenchRequest& request, const Options& options) {
   const double warm_up = time(1);
   const int64_t iterations = request.iterations.value_or(std::llround(std::ceil(seconds_to_time / warm_up)));
   const double seconds = time(iterations);
-  return {forecast.device,
-          forecast.precision,
-          iterations,
-          static_cast<double>(iterations * forecast.batch) / seconds,
-          forecast.allocated_bytes,
-          job.measure()};
+  BenchResult result = {forecast.device,
+                        forecast.precision,
+                        iterations,
+                        static_cast<double>(iterations * forecast.batch) / seconds,
+                        forecast.allocated_bytes,
+                        job.measure()};
+  if (request.breakdown) {
+    const TrainingPass& pass = executor.step().pass_for(shape.size(), model.recipe.frozen_layers(done));
+    result.kernels = time_kernels(executor, pass, model.recipe.subdivisions, std::min<int64_t>(iterations, 10), time);
+  }
+  return result;
 }
 
 }  // namespace snugnet

@@ -2,17 +2,32 @@
 
 #include <algorithm>
 
+#include "plan/lanes.hpp"
 #include "plan/memory_use.hpp"
 
 namespace snugnet {
 namespace {
 
-int64_t count_calls(const Step& step) {
-  int64_t calls = 0;
-  for (const Routine& routine : step.routines) {
-    calls += std::ranges::count_if(routine.calls, [](const Call& call) { return call.timing != Timing::finish; });
-  }
-  return calls;
+using Count = int64_t (*)(const Routine&);
+
+int64_t launches(const Routine& routine) {
+  return std::ranges::count_if(routine.calls, [](const Call& call) { return call.timing != Timing::finish; });
+}
+
+int64_t branches(const Routine& routine) {
+  return std::ranges::count_if(routine.calls, [&](const Call& call) { return lane_of(routine, call) != Lane::main; });
+}
+
+int64_t in_all(const Step& step, Count count) {
+  int64_t total = 0;
+  for (const Routine& routine : step.routines) total += count(routine);
+  return total;
+}
+
+int64_t in_learning(const Step& step, Count count) {
+  int64_t total = 0;
+  for (const TrainingPass& pass : step.training) total += count(step.routines[static_cast<size_t>(pass.learn)]);
+  return total;
 }
 
 bool floor_within(const Model& model, const Venue& venue) {
@@ -24,12 +39,14 @@ bool floor_within(const Model& model, const Venue& venue) {
 
 }  // namespace
 
-Fitting::Fitting(Step step, Site& site, const PlannerRules& rules, int64_t other_calls)
+Fitting::Fitting(Step step, Site& site, const PlannerRules& rules, int64_t other_sizes)
     : site_(site),
       unit_(site.device().allocation_unit),
       unplanned_(unplanned_bytes(step)),
-      other_calls_(other_calls),
-      calls_(count_calls(step) + other_calls),
+      other_calls_(other_sizes * in_learning(step, launches)),
+      calls_(in_all(step, launches)),
+      branch_bytes_(round_up(
+          site.device().branch_bytes * (in_all(step, branches) + other_sizes * in_learning(step, branches)), unit_)),
       planner_(std::move(step), site, rules) {
   measure_overhead();
 }
@@ -38,24 +55,33 @@ Fitting Fitting::at_largest_size(Model model, const Venue& venue) {
   const std::vector<Size> sizes = model.recipe.training_sizes(model.network.input.size());
   model.network.input = {model.network.input.channels, sizes.back().height, sizes.back().width};
   model.recipe.multi_scale = {};
-  Step step = training_step(model, venue.target);
-  int64_t calls_per_size = 0;
-  for (const TrainingPass& pass : step.training)
-    calls_per_size += std::ssize(step.routines[static_cast<size_t>(pass.learn)].calls);
-  return {std::move(step), *venue.site, venue.rules, calls_per_size * (std::ssize(sizes) - 1)};
+  return {training_step(model, venue.target), *venue.site, venue.rules, std::ssize(sizes) - 1};
 }
 
 Plan Fitting::plan(Bytes budget) {
   for (;;) {
-    Plan plan = planner_.plan((budget - most_overhead_) / unit_ * unit_);
-    const Bytes overhead = site_.overhead_bytes(count_calls(plan.step) + other_calls_);
+    const Bytes room = (budget - most_overhead_) / unit_ * unit_;
+    const bool may_branch = planner_.is_roomy(room - branch_bytes_);
+    Plan plan = planner_.plan(room - (may_branch ? branch_bytes_ : 0));
+    for (Routine& routine : plan.step.routines) routine.branches = may_branch;
+    const Bytes overhead = site_.overhead_bytes(in_all(plan.step, launches) + other_calls_);
     if (overhead <= most_overhead_) return plan;
     most_overhead_ = overhead;  // the rare plan that more than doubles them
   }
 }
 
 Bytes Fitting::likely_bytes(const Plan& plan) const {
-  return round_up(plan.arena_bytes, unit_) + site_.overhead_bytes(count_calls(plan.step) + other_calls_);
+  return round_up(plan.arena_bytes, unit_) + site_.overhead_bytes(in_all(plan.step, launches) + other_calls_) +
+         branch_bytes_of(plan);
+}
+
+Bytes Fitting::unplanned_arena_bytes(const Plan& plan) const {
+  Bytes workspace = 0;
+  for (const Routine& routine : plan.step.routines) {
+    for (const Call& call : routine.calls)
+      workspace = std::max(workspace, call.workspace ? call.workspace.extent() : 0);
+  }
+  return unplanned_ + workspace;
 }
 
 Model with_subdivisions(Model model, int64_t subdivisions) {

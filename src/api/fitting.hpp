@@ -8,34 +8,40 @@ namespace snugnet {
 /// Not public.
 class Fitting {
  public:
-  /// `other_calls` belong to routines that are left out of the step, and count only towards the overhead.
-  Fitting(Step step, Site& site, const PlannerRules& rules, int64_t other_calls = 0);
+  /// `other_sizes` are left out of the step. Their routines count only towards the overhead.
+  Fitting(Step step, Site& site, const PlannerRules& rules, int64_t other_sizes = 0);
 
   /// Of training at the largest size that `random=` draws. That size sets the floor and the slowdown, and is planned
   /// in a fraction of the time that all take.
   static Fitting at_largest_size(Model model, const Venue& venue);
 
   /// Asks the site again what it needs beside the arena. Recomputation and transfers may double the calls.
-  void measure_overhead() { most_overhead_ = site_.overhead_bytes(2 * calls_); }
+  void measure_overhead() { most_overhead_ = site_.overhead_bytes(2 * (calls_ + other_calls_)); }
 
   Bytes floor_bytes() { return bound(planner_.floor().arena_bytes); }
   int floor_layer() { return planner_.floor().layer; }
-  Bytes fastest_bytes() { return bound(planner_.fastest_arena_bytes()); }
-  Bytes unplanned_arena_bytes() const { return unplanned_; }
+  Bytes fastest_bytes() { return bound(planner_.fastest_arena_bytes()) + branch_bytes_; }
+  Bytes unplanned_arena_bytes(const Plan& plan) const;
 
   /// Below the floor, gives a plan at the floor.
   Plan plan(Bytes budget);
 
   /// What a process with this plan will hold, and a bound that it will not pass.
   Bytes likely_bytes(const Plan& plan) const;
+  Bytes most_bytes(const Plan& plan) const { return bound(plan.arena_bytes) + branch_bytes_of(plan); }
+
+  /// For a plan that does not branch.
   Bytes bound(Bytes arena_bytes) const { return round_up(arena_bytes, unit_) + most_overhead_; }
 
  private:
+  Bytes branch_bytes_of(const Plan& plan) const { return plan.step.routines.front().branches ? branch_bytes_ : 0; }
+
   Site& site_;
   Bytes unit_;
   Bytes unplanned_;
   int64_t other_calls_;
   int64_t calls_;
+  Bytes branch_bytes_;
   Planner planner_;
   Bytes most_overhead_ = 0;
 };

@@ -76,13 +76,22 @@ struct EvalResult {
   std::vector<ClassResult> classes;
 };
 
+/// All calls of one kind of kernel, in one iteration.
+struct KernelTime {
+  std::string name;
+  int64_t calls = 0;
+  double seconds = 0;  // with nothing running beside them
+  int64_t bytes = 0;   // the fewest that they must read and write
+};
+
 struct BenchResult {
   std::string device;
   std::string precision;
   int64_t iterations = 0;  // that were timed
   double images_per_second = 0;
   int64_t allocated_bytes = 0;
-  int64_t device_bytes = 0;  // the most that was measured
+  int64_t device_bytes = 0;         // the most that was measured
+  std::vector<KernelTime> kernels;  // if asked for, the slowest first
 };
 
 struct TrainResult {

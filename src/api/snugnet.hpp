@@ -115,6 +115,7 @@ PredictResult predict(const PredictRequest& request, const Options& options = {}
 struct BenchRequest {
   std::filesystem::path model;
   std::optional<int64_t> iterations;  // if none: as many as take about three seconds
+  bool breakdown = false;             // also time each kind of kernel
 };
 
 /// Trains at the largest size on generated images with 20 boxes each.

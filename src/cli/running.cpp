@@ -74,6 +74,7 @@ void add_bench(Program& program) {
   add_path(command, "MODEL", request->model, "A Darknet .cfg file")->required();
   add_text(command, "--iterations", "N", "How many to time (about three seconds' worth)",
            [request](const std::string& text) { request->iterations = parse_count("--iterations", text); });
+  command.add_flag("--breakdown", request->breakdown, "Also says where the time goes, by kind of kernel");
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ Device card_device(const Card& card, std::string id) {
   const DataType best = card.capability >= 80   ? DataType::bf16
                         : card.capability >= 70 ? DataType::fp16
                                                 : DataType::fp32;
-  return {std::move(id), card.name, best, 2 * mebibyte};
+  return {std::move(id), card.name, best, 2 * mebibyte, 42 * kibibyte};
 }
 
 Target card_target(const Card& card, DataType precision) {
@@ -33,7 +33,8 @@ Speeds card_speeds(const Card& card, DataType precision) {
           .memory_bytes_per_second = 0.8 * card.memory_bytes_per_second,
           .link_bytes_per_second = 0.85 * card.link_bytes_per_second,
           .launch_seconds = 2.5e-6,
-          .channel_tile = peak > card.fp32_flops ? 64 : 16};
+          .channel_tile = peak > card.fp32_flops ? 64 : 16,
+          .has_lanes = true};
 }
 
 void LateDriverMemory::expect(const Kernel& kernel) {
@@ -44,7 +45,7 @@ void LateDriverMemory::expect(const Kernel& kernel) {
 }
 
 Bytes LateDriverMemory::bytes(int64_t calls) const {
-  const Bytes code = (20 + (fp32_ ? 24 : 0) + (grouped_ ? 12 : 0)) * mebibyte;
+  const Bytes code = (30 + (fp32_ ? 24 : 0) + (grouped_ ? 28 : 0)) * mebibyte;
   return round_up(code + calls * 7 * kibibyte, 2 * mebibyte);
 }
 

@@ -20,7 +20,8 @@ Target card_target(const Card& card, DataType precision);
 
 Speeds card_speeds(const Card& card, DataType precision);
 
-/// What the driver takes after planning, for kernels' code and for graphs. The figures are an H200's, rounded up.
+/// What the driver takes after planning, for kernels' code and stacks and for graphs. The figures are an H200's,
+/// rounded up, in a run that times its engines.
 class LateDriverMemory {
  public:
   /// cuDNN loads more code for some kinds of convolution.

@@ -6,13 +6,27 @@
 
 namespace snugnet {
 
-double estimate_seconds(const Kernel& kernel, const Speeds& speeds) {
-  const auto bytes_of = [](const View& view) { return static_cast<double>(view.elements() * size_of(view.type)); };
-  double bytes = 0;
-  double flops = 0;
-  int launches = 1;
+namespace {
+
+Bytes bytes_of(const View& view) { return view.elements() * size_of(view.type); }
+
+}  // namespace
+
+Bytes least_traffic(const Kernel& kernel) {
+  Bytes bytes = 0;
   for_each_operand(
       kernel, [&](const View& view, Access access) { bytes += (access == Access::update ? 2 : 1) * bytes_of(view); });
+  // This one must see all of its input before it can write.
+  if (const auto* call = std::get_if<kernel::ActivateBackward>(&kernel)) {
+    bytes += bytes_of(call->x) + bytes_of(call->dy) + bytes_of(call->more_dy);
+  }
+  return bytes;
+}
+
+double estimate_seconds(const Kernel& kernel, const Speeds& speeds) {
+  const auto bytes = static_cast<double>(least_traffic(kernel));
+  double flops = 0;
+  int launches = 1;
   const Overloaded refine = {
       [&](const kernel::Convolve& call) {
         const int64_t tile = call.groups == 1 ? speeds.channel_tile : 1;
@@ -21,11 +35,7 @@ double estimate_seconds(const Kernel& kernel, const Speeds& speeds) {
                 static_cast<double>(std::max(filter.channels, tile) * filter.height * filter.width);
         launches = 2;
       },
-      [&](const kernel::MeasureBatch&) { launches = 2; },
-      [&](const kernel::ActivateBackward& call) {  // it sums before it writes
-        bytes += bytes_of(call.x) + bytes_of(call.dy) + bytes_of(call.more_dy);
-        launches = 3;
-      },
+      [&](const kernel::MeasureBatch&) { launches = 2; }, [&](const kernel::ActivateBackward&) { launches = 3; },
       [](const auto&) {}};
   std::visit(refine, kernel);
 

@@ -19,6 +19,7 @@ struct Speeds {
   double link_bytes_per_second = 0;  // to and from the host; 0: there is nowhere to offload to
   double launch_seconds = 0;
   int64_t channel_tile = 1;  // a convolution with fewer channels takes as long as one with this many
+  bool has_lanes = false;    // calls and uploads can run side by side
 };
 
 /// What the planner needs to know of a device. The answers never vary, so that `plan` and `train` agree.
@@ -31,6 +32,9 @@ class Costs {
 
   virtual Speeds speeds(DataType precision) const = 0;
 };
+
+/// The bytes that the kernel must read and write, if no cache holds them.
+Bytes least_traffic(const Kernel& kernel);
 
 /// A roofline estimate of the kernel's time on its fastest engine.
 double estimate_seconds(const Kernel& kernel, const Speeds& speeds);

@@ -14,9 +14,7 @@ Liveness::Liveness(const Step& step, const Routine& routine, Space space) {
       const Tenancy fresh = {buffer.lifetime == Lifetime::input ? 0 : time, time, aligned_size(step, buffer)};
       found.try_emplace(view.buffer, fresh).first->second.last = buffer.lifetime == Lifetime::output ? last_call : time;
     };
-    const Call& call = routine.calls[time];
-    for_each_operand(call.kernel, touch);
-    if (call.workspace) touch(call.workspace, Access::write);
+    for_each_operand(routine.calls[time], touch);
   }
   for (const auto& [buffer, tenancy] : found) {
     buffers.push_back(buffer);

@@ -96,6 +96,32 @@ void promote_offenders(std::span<const Tenancy> tenancies, const Placement& plac
   }
 }
 
+Placement search(std::span<const Tenancy> tenancies, Bytes good_enough, int64_t most_rounds) {
+  const Peak peak = find_peak(tenancies);
+  if (good_enough < peak.bytes) good_enough = peak.bytes + peak.bytes / 1000;
+  struct Line {
+    Placement (*build)(std::span<const Tenancy>, const Order&);
+    Order order;
+  };
+  std::vector<Line> lines;
+  for (const Order& order : starting_orders(tenancies, peak.time)) {
+    for (const auto build : {best_fit, lowest_first}) lines.push_back({build, order});
+  }
+  const int64_t effort_per_round = std::ssize(lines) * (std::ssize(tenancies) * std::ssize(tenancies) / 2 + 1);
+  const int64_t rounds = std::clamp<int64_t>(search_effort / effort_per_round, 1, most_rounds);
+
+  Placement best = {{}, INT64_MAX};
+  for (int64_t round = 0; round < rounds; ++round) {
+    for (auto& [build, order] : lines) {
+      const Placement placement = build(tenancies, order);
+      if (placement.height < best.height) best = placement;
+      if (best.height <= good_enough) return best;
+      promote_offenders(tenancies, placement, best.height - 1, order);
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 Peak find_peak(std::span<const Tenancy> tenancies) {
@@ -113,30 +139,10 @@ Peak find_peak(std::span<const Tenancy> tenancies) {
   return peak;
 }
 
-Placement place(std::span<const Tenancy> tenancies, Bytes good_enough) {
-  const Peak peak = find_peak(tenancies);
-  if (good_enough < peak.bytes) good_enough = peak.bytes + peak.bytes / 1000;
-  struct Line {
-    Placement (*build)(std::span<const Tenancy>, const Order&);
-    Order order;
-  };
-  std::vector<Line> lines;
-  for (const Order& order : starting_orders(tenancies, peak.time)) {
-    for (const auto build : {best_fit, lowest_first}) lines.push_back({build, order});
-  }
-  const int64_t effort_per_round = std::ssize(lines) * (std::ssize(tenancies) * std::ssize(tenancies) / 2 + 1);
-  const int64_t rounds = std::clamp<int64_t>(search_effort / effort_per_round, 1, 200);
+Placement place(std::span<const Tenancy> tenancies, Bytes good_enough) { return search(tenancies, good_enough, 200); }
 
-  Placement best = {{}, INT64_MAX};
-  for (int64_t round = 0; round < rounds; ++round) {
-    for (auto& [build, order] : lines) {
-      const Placement placement = build(tenancies, order);
-      if (placement.height < best.height) best = placement;
-      if (best.height <= good_enough) return best;
-      promote_offenders(tenancies, placement, best.height - 1, order);
-    }
-  }
-  return best;
+Placement place_quickly(std::span<const Tenancy> tenancies, Bytes good_enough) {
+  return search(tenancies, good_enough, 1);
 }
 
 }  // namespace snugnet

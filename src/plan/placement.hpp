@@ -31,4 +31,7 @@ Peak find_peak(std::span<const Tenancy> tenancies);
 /// It stops early at a height of `good_enough`.
 Placement place(std::span<const Tenancy> tenancies, Bytes good_enough = 0);
 
+/// The same, with only the first round of the search.
+Placement place_quickly(std::span<const Tenancy> tenancies, Bytes good_enough);
+
 }  // namespace snugnet

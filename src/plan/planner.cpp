@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/workers.hpp"
-#include "plan/liveness.hpp"
+#include "plan/lanes.hpp"
 #include "plan/rewrite.hpp"
 #include "plan/validator.hpp"
 
@@ -47,6 +47,16 @@ std::vector<Decision> decisions_of(const Routine& routine, const Problem& proble
   return decisions;
 }
 
+/// Spends room that the arena has anyway on letting the weights' lane fall behind.
+std::optional<Placement> placement_for_lanes(const Routine& routine, const Liveness& liveness, Bytes room) {
+  if (routine.forward_calls == 0) return std::nullopt;
+  for (const Bytes ceiling : {room / 10 * 9, room / 4 * 3}) {
+    Placement placement = place_quickly(lingering(routine, liveness, ceiling), room);
+    if (placement.height <= room) return placement;
+  }
+  return std::nullopt;
+}
+
 double total_seconds(const Plan& plan) {
   double seconds = 0;
   for (const RoutineNotes& notes : plan.notes) seconds += notes.seconds;
@@ -58,7 +68,12 @@ double total_seconds(const Plan& plan) {
 Planner::Part::Part(const Step& step, const Routine& source, Costs& costs, const PlannerRules& rules)
     : routine(source), problem(step, source, costs, rules.same_sums), search(problem, rules.host_bytes) {}
 
-Planner::Planner(Step step, Costs& costs, const PlannerRules& rules) : step_(std::move(step)) {
+Planner::Planner(Step step, Costs& costs, const PlannerRules& rules)
+    : step_(std::move(step)), speeds_(costs.speeds(step_.target.precision)) {
+  for (const TrainingPass& pass : step_.training) {
+    if (speeds_.has_lanes)
+      inbox_bytes_ = std::max(inbox_bytes_, round_up(pass.images.extent(), step_.target.alignment));
+  }
   for (size_t index = 0; index < step_.buffers.size(); ++index) {
     const Buffer& buffer = step_.buffers[index];
     if (buffer.lifetime != Lifetime::run) continue;
@@ -68,7 +83,7 @@ Planner::Planner(Step step, Costs& costs, const PlannerRules& rules) : step_(std
     movable_state_bytes_ += aligned_size(step_, buffer);
   }
   // Activations are the better use of host memory, so the state may have at most half of it.
-  if (costs.speeds(step_.target.precision).link_bytes_per_second == 0 || movable_state_bytes_ > rules.host_bytes / 2) {
+  if (speeds_.link_bytes_per_second == 0 || movable_state_bytes_ > rules.host_bytes / 2) {
     movable_state_.clear();
     movable_state_bytes_ = 0;
   }
@@ -112,7 +127,7 @@ void Planner::borrow_leanest(Part& part, const Fates& fates, Bytes room) {
 Bytes Planner::fastest_arena_bytes() {
   Bytes height = 0;
   for (Part& part : parts_) height = std::max(height, fastest(part).placement.height);
-  return lasting_bytes_ + height;
+  return lasting_bytes_ + height + inbox_bytes_;
 }
 
 Planner::Floor Planner::floor() {
@@ -198,6 +213,9 @@ Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host) {
   }
   const Bytes device_base = plan.arena_bytes;
   const Bytes host_base = plan.host_arena_bytes;
+  Bytes room = 0;
+  for (const Layout& layout : layouts) room = std::max(room, layout.placement.height);
+  plan.arena_bytes += room;
   for (size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
     const Layout& layout = layouts[index];
@@ -207,27 +225,27 @@ Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host) {
 
     plan.offsets.resize(step.buffers.size());
     const Liveness on_device(step, routine, Space::device);
+    const auto roomier = speeds_.has_lanes ? placement_for_lanes(routine, on_device, room) : std::nullopt;
+    const Placement& placement = roomier ? *roomier : layout.placement;
     for (size_t tenant = 0; tenant < on_device.buffers.size(); ++tenant) {
-      plan.offsets[index_of(on_device.buffers[tenant])] = device_base + layout.placement.offsets[tenant];
+      plan.offsets[index_of(on_device.buffers[tenant])] = device_base + placement.offsets[tenant];
     }
-    plan.arena_bytes = std::max(plan.arena_bytes, device_base + layout.placement.height);
     Bytes host_top = host_base;  // all that is offloaded is away at once, so there is nothing to share
     for (const BufferId buffer : Liveness(step, routine, Space::host).buffers) {
       plan.offsets[index_of(buffer)] =
           std::exchange(host_top, host_top + aligned_size(step, step.buffers[index_of(buffer)]));
     }
     plan.host_arena_bytes = std::max(plan.host_arena_bytes, host_top);
-    plan.notes.push_back({layout.seconds + seconds_reaching_host(step, routine, part.problem.speeds),
-                          fastest(part).seconds,
+    plan.notes.push_back({layout.seconds + seconds_reaching_host(step, routine, speeds_), fastest(part).seconds,
                           decisions_of(part.routine, part.problem, layout.fates, offload_limit_)});
   }
   return plan;
 }
 
-Plan Planner::plan(Bytes arena_budget) {
+Plan Planner::plan_without_inbox(Bytes arena_budget) {
   // Just above the floor the state must move. A little higher, the room that it frees may still pay for reaching it.
   const Bytes room = arena_budget - lasting_bytes_;
-  const bool pressed = !movable_state_.empty() && arena_budget < fastest_arena_bytes();
+  const bool pressed = !movable_state_.empty() && arena_budget < fastest_arena_bytes() - inbox_bytes_;
   std::vector<Bytes> rooms;
   if (!pressed || room >= floor_room()) rooms.push_back(room);
   if (pressed && room < floor_room() + movable_state_bytes_) rooms.push_back(room + movable_state_bytes_);
@@ -238,6 +256,30 @@ Plan Planner::plan(Bytes arena_budget) {
     Plan moved = assemble(layouts.back(), true);
     if (total_seconds(moved) < total_seconds(plan)) plan = std::move(moved);
   }
+  return plan;
+}
+
+void Planner::receive_images(Plan& plan, bool through_inbox) const {
+  if (inbox_bytes_ == 0) return;
+  if (through_inbox) {
+    plan.step.inbox = plan.step.add_vector({Role::input, Lifetime::run}, DataType::uint8, inbox_bytes_);
+    plan.offsets.push_back(std::exchange(plan.arena_bytes, plan.arena_bytes + inbox_bytes_));
+    return;
+  }
+  for (const TrainingPass& pass : plan.step.training) {
+    plan.notes[static_cast<size_t>(pass.learn)].seconds += link_seconds(pass.images.extent(), speeds_);
+  }
+}
+
+bool Planner::is_roomy(Bytes arena_budget) {
+  const Bytes fastest = fastest_arena_bytes();
+  return arena_budget >= fastest || arena_budget - inbox_bytes_ >= (5 * floor().arena_bytes + fastest) / 6;
+}
+
+Plan Planner::plan(Bytes arena_budget) {
+  const bool with_inbox = is_roomy(arena_budget);
+  Plan plan = plan_without_inbox(arena_budget - (with_inbox ? inbox_bytes_ : 0));
+  receive_images(plan, with_inbox);
   const std::optional<std::string> fault = find_fault(plan);
   ensure(!fault, "the plan is valid, but " + fault.value_or(""));
   return plan;

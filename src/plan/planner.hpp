@@ -27,6 +27,9 @@ class Planner {
   Floor floor();
   Bytes fastest_arena_bytes();
 
+  /// Whether memory may be spent on overlapping work. Close to the floor, the routines make better use of it.
+  bool is_roomy(Bytes arena_budget);
+
   /// Uses no more than the fastest plan needs. Below the floor, gives a slow plan at the floor. It has passed the
   /// validator.
   Plan plan(Bytes arena_budget);
@@ -59,9 +62,13 @@ class Planner {
   /// For each room, a layout of each part.
   std::vector<std::vector<Layout>> within(const std::vector<Bytes>& rooms);
   Plan assemble(const std::vector<Layout>& layouts, bool state_on_host);
+  Plan plan_without_inbox(Bytes arena_budget);
+  void receive_images(Plan& plan, bool through_inbox) const;
 
   Step step_;
+  Speeds speeds_;
   Bytes lasting_bytes_ = 0;
+  Bytes inbox_bytes_ = 0;
   std::vector<BufferId> movable_state_;  // optimiser state that may live on the host
   Bytes movable_state_bytes_ = 0;
   Bytes offload_limit_ = 0;  // for the routines

@@ -12,6 +12,7 @@ struct Device {
   std::string name;  // for people
   DataType best_precision = DataType::fp32;
   Bytes allocation_unit = 1;  // the arena's size is rounded up to this
+  Bytes branch_bytes = 0;     // what the driver takes for each call that branches off the main lane
 };
 
 /// A device to plan for, here or not. Memory is as --memory counts it: on a GPU all that nvidia-smi shows for the

@@ -9,6 +9,9 @@ namespace {
 /// Brief returns can repeat work without end. No plan that needs more runs than this is worth having.
 constexpr size_t most_runs_per_task = 4;
 
+/// Even with time to overlap, offloading was measured to hold the kernels up by this share of its time one way.
+constexpr double link_drag = 0.2;
+
 }  // namespace
 
 Timeline::Timeline(const Problem& problem)
@@ -157,6 +160,7 @@ void Timeline::add_transfers(Bytes limit, Outcome& outcome) {
     departures_.push_back({first_stay_[tensor], writers.empty() ? 1 : writers.back() + 1, arrival.finish});
     outcome.host_bytes += bytes_of(arrival);
   }
+  outcome.seconds += link_drag * outcome.link_seconds;
   std::ranges::sort(departures_, {},
                     [](const Transfer& departure) { return std::pair(departure.start, departure.stay); });
   shipments_.clear();

@@ -14,8 +14,7 @@ using Operands = std::vector<std::pair<View, Access>>;
 
 Operands operands_of(const Call& call) {
   Operands operands;
-  for_each_operand(call.kernel, [&](const View& view, Access access) { operands.emplace_back(view, access); });
-  if (call.workspace) operands.emplace_back(call.workspace, Access::write);
+  for_each_operand(call, [&](const View& view, Access access) { operands.emplace_back(view, access); });
   return operands;
 }
 

@@ -193,12 +193,16 @@ std::string as_json(const PredictResult& result) {
 }
 
 std::string as_json(const BenchResult& result) {
-  return print({{"device", result.device},
-                {"precision", result.precision},
-                {"iterations", result.iterations},
-                {"images_per_second", result.images_per_second},
-                {"allocated_bytes", result.allocated_bytes},
-                {"device_bytes", result.device_bytes}});
+  Json json = {{"device", result.device},
+               {"precision", result.precision},
+               {"iterations", result.iterations},
+               {"images_per_second", result.images_per_second},
+               {"allocated_bytes", result.allocated_bytes},
+               {"device_bytes", result.device_bytes}};
+  for (const auto& [name, calls, seconds, bytes] : result.kernels) {
+    json["kernels"].push_back({{"name", name}, {"calls", calls}, {"seconds", seconds}, {"bytes", bytes}});
+  }
+  return print(json);
 }
 
 std::string failure_as_json(std::string_view message, int exit_code) { return print(failure(message, exit_code)); }

@@ -71,9 +71,16 @@ std::string as_text(const PredictResult& result) {
 }
 
 std::string as_text(const BenchResult& result) {
-  return fmt::format("{} in {} (arena {}); {}, {}, {} iterations\n", speed(result.images_per_second),
-                     format_bytes(result.device_bytes), format_bytes(result.allocated_bytes), result.device,
-                     result.precision, result.iterations);
+  std::string text = fmt::format("{} in {} (arena {}); {}, {}, {} iterations\n", speed(result.images_per_second),
+                                 format_bytes(result.device_bytes), format_bytes(result.allocated_bytes), result.device,
+                                 result.precision, result.iterations);
+  if (!result.kernels.empty())
+    text += fmt::format("\n{:<26}{:>6}{:>10}{:>12}{:>8}\n", "kernel", "calls", "ms", "traffic", "GB/s");
+  for (const auto& [name, calls, seconds, bytes] : result.kernels) {
+    text += fmt::format("{:<26}{:>6}{:>10.2f}{:>12}{:>8.0f}\n", name, calls, 1e3 * seconds, format_bytes(bytes),
+                        static_cast<double>(bytes) / 1e9 / std::max(seconds, 1e-9));
+  }
+  return text;
 }
 
 std::string start_line(const PlanResult& plan) {

@@ -1,1 +1,4 @@
-snugnet_library(snugnet_runtime SOURCES backend.cpp executor.cpp nvml.cpp STANDS_ON snugnet_plan USES ${CMAKE_DL_LIBS})
+snugnet_library(snugnet_runtime
+  SOURCES backend.cpp choice_cache.cpp executor.cpp nvml.cpp ordering.cpp
+  STANDS_ON snugnet_plan
+  USES ${CMAKE_DL_LIBS})

@@ -44,11 +44,18 @@ class Backend : public Site {
   /// Host memory that copies can use while the host goes on, and that kernels can reach.
   virtual Memory allocate_staging(Bytes bytes) = 0;
 
-  /// The routine and the addresses must outlive the program.
+  /// The routine and the addresses must outlive the program. It may try calls out, and so spoil their outputs.
   virtual Program compile(const Routine& routine, const Addresses& addresses) = 0;
+
+  /// For measuring: the program runs one call at a time, waits for the last, and adds each one's time to `seconds`.
+  virtual Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) = 0;
 
   /// Queues a copy between the host and the arena, in either direction.
   virtual void copy(void* to, const void* from, Bytes bytes) = 0;
+
+  /// The same towards the arena, but the bytes may cross into `inbox` while earlier work is still running. Nothing
+  /// else may use the inbox.
+  virtual void copy_through(void* /*inbox*/, void* to, const void* from, Bytes bytes) { copy(to, from, bytes); }
 
   virtual std::unique_ptr<Fence> make_fence() = 0;
 };

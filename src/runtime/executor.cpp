@@ -1,24 +1,21 @@
 #include "runtime/executor.hpp"
 
 namespace snugnet {
-namespace {
 
-Addresses addresses_of(const Plan& plan, const Memory& arena, const Memory& host_arena) {
+Addresses addresses_of(const Plan& plan, std::byte* arena, std::byte* host_arena) {
   std::vector<std::byte*> starts;
   for (const Buffer& buffer : plan.step.buffers) {
-    starts.push_back((buffer.space == Space::host ? host_arena : arena).get() + plan.offsets[starts.size()]);
+    starts.push_back((buffer.space == Space::host ? host_arena : arena) + plan.offsets[starts.size()]);
   }
   return Addresses(std::move(starts));
 }
-
-}  // namespace
 
 Executor::Executor(Backend& backend, Plan plan)
     : backend_(backend),
       plan_(std::move(plan)),
       arena_(backend.allocate_arena(plan_.arena_bytes)),
       host_arena_(backend.allocate_staging(std::max<Bytes>(plan_.host_arena_bytes, 1))),
-      addresses_(addresses_of(plan_, arena_, host_arena_)),
+      addresses_(addresses_of(plan_, arena_.get(), host_arena_.get())),
       fence_(backend.make_fence()) {
   for (const Routine& routine : plan_.step.routines) programs_.push_back(backend.compile(routine, addresses_));
 }
@@ -26,6 +23,19 @@ Executor::Executor(Backend& backend, Plan plan)
 void Executor::rehearse() {
   for (const Program& program : programs_) program();
   wait();
+}
+
+std::span<const double> Executor::time_calls(RoutineId routine) {
+  const auto index = static_cast<size_t>(routine);
+  std::vector<double>& seconds = call_seconds_[routine];
+  seconds.assign(plan_.step.routines[index].calls.size(), 0);
+  programs_[index] = backend_.compile_timed(plan_.step.routines[index], addresses_, seconds);
+  return seconds;
+}
+
+void Executor::upload_early(const View& to, const void* from) {
+  if (!plan_.step.inbox) return upload(to, from);
+  backend_.copy_through(addresses_.of(plan_.step.inbox), addresses_.of(to), from, to.extent());
 }
 
 void Executor::wait() {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "runtime/backend.hpp"
 
 namespace snugnet {
+
+Addresses addresses_of(const Plan& plan, std::byte* arena, std::byte* host_arena);
 
 /// Owns a plan's arena, and replays its routines there.
 class Executor {
@@ -21,9 +24,14 @@ class Executor {
   /// Runs every routine once, so that whatever the driver loads late is loaded now. It spoils the arena's contents.
   void rehearse();
 
+  /// From now on the routine runs one call at a time. The result gathers the seconds of each.
+  std::span<const double> time_calls(RoutineId routine);
+
   // These queue their work. Host memory must stay as it is until a fence or wait() says that the work is done.
   void run(RoutineId routine) { programs_[static_cast<size_t>(routine)](); }
   void upload(const View& to, const void* from) { backend_.copy(addresses_.of(to), from, to.extent()); }
+  /// Through the step's inbox, if it has one.
+  void upload_early(const View& to, const void* from);
   void download(const View& from, void* to) { backend_.copy(to, addresses_.of(from), from.extent()); }
 
   void wait();
@@ -38,6 +46,7 @@ class Executor {
   Memory arena_;
   Memory host_arena_;
   Addresses addresses_;
+  std::map<RoutineId, std::vector<double>> call_seconds_;
   std::vector<Program> programs_;
   std::unique_ptr<Fence> fence_;
 };

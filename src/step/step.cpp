@@ -1,5 +1,6 @@
 #include "step/step.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "step/parameters.hpp"
@@ -31,6 +32,14 @@ Routine update_routine(const Step& step, const Model& model, int frozen_layers) 
 }
 
 }  // namespace
+
+const TrainingPass& Step::pass_for(Size size, int frozen_layers) const {
+  const auto pass = std::ranges::find_if(training, [&](const TrainingPass& planned) {
+    return planned.size == size && planned.frozen_layers == frozen_layers;
+  });
+  ensure(pass != training.end(), "every size and phase of training was planned");
+  return *pass;
+}
 
 View Step::add_tensor(Buffer buffer, DataType type, int64_t images, const Shape& shape) {
   buffer.bytes = checked_product({images, shape.height, shape.width, shape.channels, size_of(type)});

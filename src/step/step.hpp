@@ -53,11 +53,19 @@ struct Call {
   Timing timing = Timing::in_order;
 };
 
-/// Calls that run in order, with no help from the host.
+/// The kernel's operands, and then the workspace.
+template <class Visit>
+void for_each_operand(const Call& call, const Visit& visit) {
+  for_each_operand(call.kernel, visit);
+  if (call.workspace) visit(call.workspace, Access::write);
+}
+
+/// Calls that run as if in order, with no help from the host.
 struct Routine {
   std::string name;
   std::vector<Call> calls;
   size_t forward_calls = 0;  // the calls before the backward pass, if there is one
+  bool branches = true;      // calls other than transfers may leave the main lane
 };
 
 /// An index into Step::routines.
@@ -97,8 +105,11 @@ struct Step {
   std::vector<Parameters> parameters;  // for each layer
   View scalars;                        // a StepScalars, in training
   View loss_scale;                     // a LossScale, in fp16 training
+  View inbox;  // where the next images wait during a training pass, if the plan has room for that
   std::vector<TrainingPass> training;
   InferencePass inference;
+
+  const TrainingPass& pass_for(Size size, int frozen_layers) const;
 
   /// Adds a buffer that holds exactly one packed tensor.
   View add_tensor(Buffer buffer, DataType type, int64_t images, const Shape& shape);

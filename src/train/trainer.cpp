@@ -42,14 +42,8 @@ void Trainer::draw(int64_t mini_batch) {
   const int64_t first_image = mini_batch % recipe.subdivisions * recipe.mini_batch;
   const Size size =
       settings_.fixed_size.value_or(recipe.training_size(model_.network.input.size(), iteration, settings_.seed));
-  const std::vector<TrainingPass>& passes = executor_.step().training;
-  const auto pass = std::ranges::find_if(passes, [&](const TrainingPass& planned) {
-    return planned.size == size && planned.frozen_layers == recipe.frozen_layers(iteration);
-  });
-  ensure(pass != passes.end(), "every size and phase of training was planned");
-
   Slot& slot = slot_of(mini_batch);
-  slot.pass = &*pass;
+  slot.pass = &executor_.step().pass_for(size, recipe.frozen_layers(iteration));
   const auto rate = static_cast<float>(recipe.schedule.rate_at(iteration, settings_.seed));
   slot.header() = {{settings_.seed, iteration, first_image, rate}, 0};
   slot.drawn = workers_.for_each(recipe.mini_batch, [this, &slot, iteration, first_image](int64_t image) {
@@ -66,9 +60,9 @@ void Trainer::submit(int64_t mini_batch) {
   Slot& slot = slot_of(mini_batch);
   const TrainingPass& pass = *slot.pass;
   slot.drawn.get();
+  executor_.upload_early(pass.images, slot.images());
   executor_.upload(executor_.step().scalars, &slot.header().scalars);
   executor_.upload(pass.truths, slot.truths());
-  executor_.upload(pass.images, slot.images());
   executor_.run(pass.learn);
   executor_.download(pass.loss, &slot.header().loss);
   if (ends_iteration(mini_batch)) executor_.run(pass.update);

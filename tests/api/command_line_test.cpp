@@ -39,6 +39,11 @@ TEST_F(CommandLine, BenchMeasuresSpeedAndMemory) {
   const Json result = json_of("bench net.cfg --iterations 2");
   expect_positive(result, {"images_per_second", "allocated_bytes", "device_bytes"});
   EXPECT_EQ(result.at("iterations"), 2);
+  EXPECT_FALSE(result.contains("kernels"));
+
+  const Json kernels = json_of("bench net.cfg --iterations 2 --breakdown").at("kernels");
+  for (const Json& kind : kernels) expect_positive(kind, {"calls", "seconds", "bytes"});
+  EXPECT_THAT(kernels.dump(), AllOf(HasSubstr("convolve for the weights"), HasSubstr("update")));
 }
 
 TEST_F(CommandLine, ResultsGoToStandardOutputAndTheRestToStandardError) {

@@ -80,9 +80,46 @@ TEST(CardOption, FitsYolov4AtAllItsSizesIntoThreeGibibytes) {
   EXPECT_EQ(result.batch / result.subdivisions, 8);
   EXPECT_LE(result.device_bytes_high, 3 * gibibyte);
   EXPECT_LT(result.slowdown, 1.3);
+}
+
+TEST(CardOption, UsesEveryFateNearTheFloorOfYolov4) {
+  SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4.cfg");
+  const PlanResult result =
+      plan(shared_folder() / "cfg/alexeyab/yolov4.cfg",
+           {.memory = 1500 * mebibyte, .host_memory = 8 * gibibyte, .card = "h100", .overrides = {{"random", "0"}}});
   for (const char* fate : {"kept", "recomputed", "offloaded"}) {
     EXPECT_THAT(result.tensors, ::testing::Contains(::testing::Field(&TensorPlan::fate, fate)));
   }
+}
+
+TEST(CardOption, IsJustAboveWhatAnH200Showed) {
+  SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4.cfg");
+  struct Run {
+    std::string model, side, batch, random, precision;
+    Bytes mebibytes;
+  };
+  for (const auto& [model, side, batch, random, precision, mebibytes] : {
+           Run{"yolov4", "608", "8", "0", "bf16", 4478},
+           Run{"yolov4", "608", "8", "0", "fp16", 4728},
+           Run{"yolov4", "608", "8", "1", "bf16", 8784},
+           Run{"yolov7", "640", "8", "0", "bf16", 3644},
+           Run{"yolov3", "608", "4", "0", "fp32", 3428},
+           Run{"yolov4-tiny", "416", "64", "0", "bf16", 2090},
+           Run{"yolov4-tiny", "416", "64", "0", "fp16", 2118},
+       }) {
+    Options options = {.card = "h200"};
+    options.precision = precision;
+    options.overrides = {
+        {"width", side}, {"height", side}, {"batch", batch}, {"subdivisions", "1"}, {"random", random}};
+    const Bytes forecast = plan(shared_folder() / "cfg/alexeyab" / (model + ".cfg"), options).device_bytes;
+    EXPECT_GE(forecast, mebibytes * mebibyte) << model << " in " << precision;
+    EXPECT_LE(forecast, mebibytes * mebibyte * 102 / 100) << model << " in " << precision;
+  }
+}
+
+TEST(CardOption, CountsTheWorkspaceAsUnplannedToo) {
+  const PlanResult result = plan(Project("batchnorm-ciou").model(), {.card = "h200"});
+  EXPECT_LT(result.allocated_bytes, result.unplanned_bytes);
 }
 
 TEST(CardOption, SaysWhenACardIsTooOldAndNeverTrains) {

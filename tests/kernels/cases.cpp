@@ -74,20 +74,24 @@ void add_convolutions(Cases& cases) {
     Layout input;
     Convolution convolution;
   };
-  const std::vector<Problem> problems = {{"3x3", {2, {16, 9, 7}}, {24, square_window(3, 1, 1, 1)}},
-                                         {"1x1", {3, {32, 5, 6}}, {8, square_window(1, 1, 0, 0)}},
-                                         {"strided first layer", {2, {8, 13, 14}}, {16, square_window(3, 2, 1, 1)}},
-                                         {"odd channels", {2, {3, 11, 9}}, {7, square_window(3, 2, 1, 1)}},
-                                         {"one channel", {1, {1, 6, 6}}, {1, square_window(5, 1, 0, 0)}},
-                                         {"1x1 that skips pixels", {2, {5, 8, 7}}, {9, square_window(1, 2, 0, 0)}},
-                                         {"even window", {2, {8, 6, 7}}, {8, square_window(2, 1, 1, 1)}},
-                                         {"unequal strides", {1, {8, 9, 10}}, {8, {{3, 3}, {1, 2}, {1, 1, 1, 1}}}},
-                                         {"dilated", {2, {8, 9, 9}}, {16, square_window(3, 1, 2, 2, 2)}},
-                                         {"groups", {2, {16, 7, 5}}, {32, square_window(3, 1, 1, 1), 2}},
-                                         {"odd groups", {2, {9, 7, 5}}, {6, square_window(3, 2, 1, 1), 3}},
-                                         {"depthwise", {2, {24, 10, 9}}, {24, square_window(5, 1, 2, 2), 24}},
-                                         {"odd depthwise", {1, {7, 9, 9}}, {7, square_window(3, 2, 1, 1), 7}},
-                                         {"one pixel", {2, {8, 1, 1}}, {8, square_window(3, 1, 1, 1)}}};
+  const std::vector<Problem> problems = {
+      {"3x3", {2, {16, 9, 7}}, {24, square_window(3, 1, 1, 1)}},
+      {"1x1", {3, {32, 5, 6}}, {8, square_window(1, 1, 0, 0)}},
+      {"strided first layer", {2, {8, 13, 14}}, {16, square_window(3, 2, 1, 1)}},
+      {"first layer", {3, {8, 21, 37}}, {32, square_window(3, 1, 1, 1)}},
+      {"first layer of whole runs", {1, {8, 8, 64}}, {32, square_window(3, 2, 1, 1)}},
+      {"first layer without padding", {2, {8, 5, 20}}, {16, square_window(3, 1, 0, 0)}},
+      {"odd channels", {2, {3, 11, 9}}, {7, square_window(3, 2, 1, 1)}},
+      {"one channel", {1, {1, 6, 6}}, {1, square_window(5, 1, 0, 0)}},
+      {"1x1 that skips pixels", {2, {5, 8, 7}}, {9, square_window(1, 2, 0, 0)}},
+      {"even window", {2, {8, 6, 7}}, {8, square_window(2, 1, 1, 1)}},
+      {"unequal strides", {1, {8, 9, 10}}, {8, {{3, 3}, {1, 2}, {1, 1, 1, 1}}}},
+      {"dilated", {2, {8, 9, 9}}, {16, square_window(3, 1, 2, 2, 2)}},
+      {"groups", {2, {16, 7, 5}}, {32, square_window(3, 1, 1, 1), 2}},
+      {"odd groups", {2, {9, 7, 5}}, {6, square_window(3, 2, 1, 1), 3}},
+      {"depthwise", {2, {24, 10, 9}}, {24, square_window(5, 1, 2, 2), 24}},
+      {"odd depthwise", {1, {7, 9, 9}}, {7, square_window(3, 2, 1, 1), 7}},
+      {"one pixel", {2, {8, 1, 1}}, {8, square_window(3, 1, 1, 1)}}};
   for (const Problem& problem : problems) {
     for (const auto& way : {std::pair(Direction::forward, false),
                             {Direction::input_gradient, false},

@@ -1,5 +1,6 @@
 // A smaller budget costs time, never accuracy.
 
+#include <algorithm>
 #include <cstring>
 
 #include "data/shapes.hpp"
@@ -7,6 +8,7 @@
 #include "plan/liveness.hpp"
 #include "plan/planner.hpp"
 #include "plan/rewrite.hpp"
+#include "runtime/ordering.hpp"
 #include "support/devices.hpp"
 #include "support/random_network.hpp"
 #include "train/device_weights.hpp"
@@ -35,7 +37,7 @@ class HarshCpu final : public Backend {
       engines.front().workspace += workspace_per_image * convolve->x.images;
     return engines;
   }
-  Speeds speeds(DataType /*precision*/) const override { return {1e10, 1e9, 2e7, 1e-6}; }
+  Speeds speeds(DataType /*precision*/) const override { return {1e10, 1e9, 2e7, 1e-6, 1, true}; }
 
   Program compile(const Routine& routine, const Addresses& addresses) override {
     std::vector<std::vector<Program>> moments(routine.calls.size());
@@ -63,6 +65,9 @@ class HarshCpu final : public Backend {
     };
   }
 
+  Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {
+    return cpu_.compile_timed(routine, addresses, seconds);
+  }
   Device device() const override { return cpu_.device(); }
   Target target(DataType precision) const override { return cpu_.target(precision); }
   Bytes capacity_bytes() const override { return cpu_.capacity_bytes(); }
@@ -208,6 +213,49 @@ TEST(Fates, AnyThatTheTimelineAcceptsGiveTheSameBits) {
     }
   }
   EXPECT_GT(obstacles, 0) << "some tensor's sources should have been overwritten by the time it was needed";
+}
+
+/// The calls one by one, in an order that the lanes allow. Whenever it can, a lane earlier in `priority` goes next.
+Routine interleaved(const Routine& routine, const Addresses& addresses, const std::array<Lane, lane_count>& priority) {
+  const std::vector<Turn> turns = order_in_lanes(routine, addresses);
+  std::vector<bool> done(turns.size());
+  const auto next_in = [&](Lane lane) -> std::optional<size_t> {
+    for (size_t turn = 0; turn < turns.size(); ++turn) {
+      if (done[turn] || turns[turn].lane != lane) continue;
+      const bool ready = std::ranges::all_of(turns[turn].after, [&](size_t earlier) { return done[earlier]; });
+      return ready ? std::optional(turn) : std::nullopt;
+    }
+    return std::nullopt;
+  };
+  Routine result;
+  while (result.calls.size() < turns.size()) {
+    const size_t turn = *next_in(*std::ranges::find_if(priority, [&](Lane lane) { return next_in(lane).has_value(); }));
+    done[turn] = true;
+    result.calls.emplace_back(routine.calls[turns[turn].call]).timing = Timing::in_order;
+  }
+  return result;
+}
+
+TEST(Lanes, GiveTheSameBitsWhicheverRunsAhead) {
+  const auto cpu = open_backend("cpu", {});
+  HarshCpu harsh(*cpu);
+  std::array priority = {Lane::main, Lane::weights, Lane::outbound, Lane::inbound};
+  for (uint64_t seed = 0; seed < 6; ++seed) {
+    const Model model = busy_model(seed);
+    const Step step = training_step(model, cpu->target(seed % 2 == 0 ? DataType::fp32 : DataType::fp16));
+    const Weights expected = trained_weights(*cpu, model, make_plan(step, *cpu));
+    Planner planner(step, harsh, {gibibyte, true});
+    const Bytes floor = planner.floor().arena_bytes;
+    const Bytes fastest = planner.fastest_arena_bytes();
+    for (const Bytes budget : {floor, floor + (fastest - floor) / 4, (floor + fastest) / 2, fastest}) {
+      Plan plan = planner.plan(budget);
+      std::vector<std::byte> memory(plan.arena_bytes + plan.host_arena_bytes);
+      const Addresses addresses = addresses_of(plan, memory.data(), memory.data() + plan.arena_bytes);
+      for (int skip = 0; skip < 7; ++skip) std::ranges::next_permutation(priority);  // all 24 come up
+      for (Routine& routine : plan.step.routines) routine = interleaved(routine, addresses, priority);
+      ASSERT_TRUE(trained_weights(*cpu, model, plan) == expected) << "seed " << seed << ", budget " << budget;
+    }
+  }
 }
 
 TEST(Slices, ChangeOnlyTheRounding) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <omp.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -11,6 +12,7 @@
 #include "backend/cpu/widening.hpp"
 #include "base/host_memory.hpp"
 #include "base/overloaded.hpp"
+#include "base/stopwatch.hpp"
 
 namespace snugnet::cpu {
 namespace {
@@ -62,12 +64,18 @@ class CpuBackend final : public Backend {
   }
 
   Program compile(const Routine& routine, const Addresses& addresses) override {
-    std::vector<Program> calls;
-    for (const Call& call : routine.calls) {
-      if (call.timing != Timing::finish) calls.push_back(compile(call, addresses));
-    }
-    return [calls = std::move(calls)] {
+    return [calls = compile_each(routine, addresses)] {
       for (const Program& call : calls) call();
+    };
+  }
+
+  Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {
+    return [calls = compile_each(routine, addresses), seconds] {
+      for (size_t index = 0; index < calls.size(); ++index) {
+        const Stopwatch stopwatch;
+        calls[index]();
+        seconds[index] += stopwatch.seconds();
+      }
     };
   }
 
@@ -76,7 +84,14 @@ class CpuBackend final : public Backend {
     return convolvers_.try_emplace(call.problem(), call.problem()).first->second;
   }
 
+  std::vector<Program> compile_each(const Routine& routine, const Addresses& addresses) {
+    std::vector<Program> calls(routine.calls.size());
+    std::ranges::transform(routine.calls, calls.begin(), [&](const Call& call) { return compile(call, addresses); });
+    return calls;
+  }
+
   Program compile(const Call& call, const Addresses& addresses) {
+    if (call.timing == Timing::finish) return [] {};
     const Widening widening(call.kernel, call.workspace.buffer);
     const Frame frame = {addresses, addresses.of(call.workspace) + widening.bytes()};
     const Overloaded bind = {[&](const kernel::Convolve& convolve) -> Program {

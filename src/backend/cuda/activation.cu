@@ -15,8 +15,6 @@ constexpr int backward_residents = 2;
 constexpr int depth = 4;
 constexpr int shallow_depth = 2;
 
-constexpr int warp_threads = 32;
-
 /// Two sums over pixels for one channel.
 struct alignas(8) Sums {
   float plain;
@@ -84,6 +82,7 @@ __device__ __forceinline__ void fetch_per_channel(Value (&own)[P::width], int ch
 template <class P>
 __global__ void __launch_bounds__(block_threads, forward_residents)
     sum_moments(Extent extent, PixelsOf<P> x, Partials partials) {
+  await_earlier_kernels();
   const int channel = own_channel<P>();
   const P origin = P::load(x, 0, channel < extent.channels ? channel : 0);
   Sums sums[P::width] = {};
@@ -101,6 +100,7 @@ __global__ void __launch_bounds__(block_threads, forward_residents)
 
 template <class T>
 __global__ void finish_statistics(Extent extent, const T* first_pixel, Partials partials, Statistics statistics) {
+  await_earlier_kernels();
   partials.total(extent.channels, [&](int channel, Sums sums) {
     statistics.finish(channel, first_pixel[channel], sums.plain, sums.weighted, extent.pixels);
   });
@@ -109,6 +109,7 @@ __global__ void finish_statistics(Extent extent, const T* first_pixel, Partials 
 template <class P, Activation kind>
 __global__ void __launch_bounds__(block_threads, forward_residents)
     activate_pixels(Extent extent, ChannelTerms terms, PixelsOf<P> x, PixelsOf<P> residual, PixelsOf<P> y) {
+  await_earlier_kernels();
   struct Loaded {
     P x, residual;
   };
@@ -150,6 +151,7 @@ struct BackwardOperands {
 template <class P, Activation kind>
 __global__ void __launch_bounds__(block_threads, backward_residents)
     sum_gradients(Extent extent, BackwardOperands<P> in, Partials partials) {
+  await_earlier_kernels();
   struct Channel {
     Line forward;
     float centre;
@@ -170,6 +172,7 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
 
 __global__ void finish_gradients(Extent extent, ChannelTerms terms, Partials partials, ChannelGradients totals,
                                  Line* through_statistics) {
+  await_earlier_kernels();
   partials.total(extent.channels, [&](int channel, Sums sums) {
     through_statistics[channel] = totals.finish(channel, terms, sums.plain, sums.weighted, extent.pixels);
   });
@@ -178,6 +181,7 @@ __global__ void finish_gradients(Extent extent, ChannelTerms terms, Partials par
 template <class P, Activation kind>
 __global__ void __launch_bounds__(block_threads, backward_residents)
     write_gradients(Extent extent, BackwardOperands<P> in, const Line* through_statistics) {
+  await_earlier_kernels();
   struct Channel {
     Line forward, backward;
   } channels[P::width];
@@ -216,9 +220,9 @@ void launch(const kernel::MeasureBatch& call, const Frame& frame) {
   const Partials partials = {reinterpret_cast<Sums*>(frame.workspace), static_cast<int>(tiling.grid.x)};
   with_pack({call.x}, [&]<class P>(P) {
     using T = typename P::Element;
-    start(sum_moments<P>, tiling, frame, extent, frame.at.pixels<T>(call.x), partials);
-    start(finish_statistics<T>, tile_channels(extent.channels), frame, extent, frame.at.of<T>(call.x), partials,
-          frame.at.statistics(call));
+    start_early(sum_moments<P>, tiling, frame, extent, frame.at.pixels<T>(call.x), partials);
+    start_early(finish_statistics<T>, tile_channels(extent.channels), frame, extent, frame.at.of<T>(call.x), partials,
+                frame.at.statistics(call));
   });
 }
 
@@ -227,8 +231,8 @@ void launch(const kernel::Activate& call, const Frame& frame) {
     using T = typename P::Element;
     const Tiling tiling = tile_pixels(call.x, P::width, forward_residents * frame.multiprocessors, depth);
     with_activation(call.activation, [&](auto kind) {
-      start(activate_pixels<P, decltype(kind)::value>, tiling, frame, call.x, frame.at.terms(call.terms),
-            frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.residual), frame.at.pixels<T>(call.y));
+      start_early(activate_pixels<P, decltype(kind)::value>, tiling, frame, call.x, frame.at.terms(call.terms),
+                  frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.residual), frame.at.pixels<T>(call.y));
     });
   });
 }
@@ -244,9 +248,9 @@ void launch(const kernel::ActivateBackward& call, const Frame& frame) {
     const BackwardOperands<P> in = {frame.at.terms(call.terms), frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.dy),
                                     frame.at.pixels<T>(call.more_dy)};
     with_activation(call.activation, [&](auto kind) {
-      start(sum_gradients<P, decltype(kind)::value>, tiling, frame, extent, in, partials);
-      start(finish_gradients, tile_channels(extent.channels), frame, extent, in.terms, partials, totals, lines);
-      start(write_gradients<P, decltype(kind)::value>, tiling, frame, extent, in, lines);
+      start_early(sum_gradients<P, decltype(kind)::value>, tiling, frame, extent, in, partials);
+      start_early(finish_gradients, tile_channels(extent.channels), frame, extent, in.terms, partials, totals, lines);
+      start_early(write_gradients<P, decltype(kind)::value>, tiling, frame, extent, in, lines);
     });
   });
 }

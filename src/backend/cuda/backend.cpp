@@ -19,7 +19,8 @@ class EventFence final : public Fence {
 
  private:
   cudaStream_t stream_;
-  Owned<cudaEvent_t> event_ = create_event(cudaEventBlockingSync);  // sleeping leaves the core to the image loader
+  Owned<cudaEvent_t> event_ =
+      create_event(cudaEventDisableTiming | cudaEventBlockingSync);  // sleeping leaves the core to the image loader
 };
 
 class CudaBackend final : public Backend {
@@ -28,8 +29,8 @@ class CudaBackend final : public Backend {
       : index_(settings.device_index),
         card_(open_card(index_)),
         pci_address_(pci_address(index_)),
-        stream_(create_stream()),
-        convolutions_(stream_.get(), settings.deterministic) {}
+        stream_(create_stream(true)),
+        convolutions_(card_.name, card_.multiprocessors, settings.deterministic) {}
 
   Device device() const override { return card_device(card_, fmt::format("cuda:{}", index_)); }
   Target target(DataType precision) const override { return card_target(card_, precision); }
@@ -49,6 +50,7 @@ class CudaBackend final : public Backend {
     check(cudaMalloc(&data, bytes), fmt::format("taking {}", format_bytes(bytes)));
     Memory arena(static_cast<std::byte*>(data), [](std::byte* memory) { cudaFree(memory); });
     check(cudaMemsetAsync(data, 0, bytes, stream_.get()), "clearing the arena");
+    inbox_emptied_ = mark(stream_.get());
     return arena;
   }
 
@@ -66,6 +68,14 @@ class CudaBackend final : public Backend {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copying");
   }
 
+  void copy_through(void* inbox, void* to, const void* from, Bytes bytes) override {
+    wait_for(inbox_emptied_, upload_stream_.get());
+    check(cudaMemcpyAsync(inbox, from, bytes, cudaMemcpyDefault, upload_stream_.get()), "copying");
+    wait_for(mark(upload_stream_.get()), stream_.get());
+    copy(to, inbox, bytes);
+    inbox_emptied_ = mark(stream_.get());
+  }
+
   std::unique_ptr<Fence> make_fence() override { return std::make_unique<EventFence>(stream_.get()); }
 
   std::vector<Engine> engines(const Kernel& kernel) override {
@@ -78,22 +88,40 @@ class CudaBackend final : public Backend {
   }
 
   Program compile(const Routine& routine, const Addresses& addresses) override {
-    const auto queue = [&](const Call& call, cudaStream_t stream) {
-      const Frame frame = {addresses, addresses.of(call.workspace), stream, card_.multiprocessors};
+    for (const Call& call : routine.calls) {
+      const auto* convolve = std::get_if<kernel::Convolve>(&call.kernel);
+      if (convolve != nullptr && call.engine == 0)
+        convolutions_.tune(*convolve, frame_of(call, addresses, stream_.get()));
+    }
+    convolutions_.save_timings();
+    return capture_in_lanes(routine, addresses, stream_.get(), launcher(addresses));
+  }
+
+  Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {
+    return capture_timed(routine, stream_.get(), launcher(addresses), seconds);
+  }
+
+ private:
+  Frame frame_of(const Call& call, const Addresses& addresses, cudaStream_t stream) const {
+    return {addresses, addresses.of(call.workspace), stream, card_.multiprocessors};
+  }
+
+  Launch launcher(const Addresses& addresses) const {
+    return [this, &addresses](const Call& call, cudaStream_t stream) {
+      const Frame frame = frame_of(call, addresses, stream);
       std::visit(
           Overloaded{[&](const kernel::Convolve& convolve) { convolutions_.launch(convolve, call.engine, frame); },
                      [&](const auto& kind) { launch(kind, frame); }},
           call.kernel);
     };
-    const std::shared_ptr<CUgraphExec_st> graph = capture(routine, stream_.get(), queue);
-    return [graph, stream = stream_.get()] { check(cudaGraphLaunch(graph.get(), stream), "starting a graph"); };
   }
 
- private:
   int index_;
   Card card_;
   std::string pci_address_;
   Owned<cudaStream_t> stream_;
+  Owned<cudaStream_t> upload_stream_ = create_stream();
+  Owned<cudaEvent_t> inbox_emptied_ = create_event();
   Convolutions convolutions_;
   LateDriverMemory late_;
 };

@@ -1,62 +1,96 @@
 #include "backend/cuda/capture.hpp"
 
+#include <algorithm>
 #include <map>
+
+#include "runtime/ordering.hpp"
 
 namespace snugnet::cuda {
 namespace {
 
 constexpr std::string_view doing = "capturing a graph";
 
-Owned<cudaEvent_t> mark(cudaStream_t stream) {
-  Owned<cudaEvent_t> event = create_event();
-  check(cudaEventRecord(event.get(), stream), doing);
-  return event;
+double seconds_between(const Owned<cudaEvent_t>& start, const Owned<cudaEvent_t>& end) {
+  float milliseconds = 0;
+  check(cudaEventSynchronize(end.get()), "running");
+  check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "timing");
+  return milliseconds / 1e3;
 }
 
 }  // namespace
 
-Owned<cudaStream_t> create_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-  return {stream, cudaStreamDestroy};
-}
-
-Owned<cudaEvent_t> create_event(unsigned flags) {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | flags), "creating an event");
-  return {event, cudaEventDestroy};
-}
-
-Owned<cudaGraphExec_t> capture(const Routine& routine, cudaStream_t stream,
-                               const std::function<void(const Call&, cudaStream_t)>& launch) {
-  const Owned<cudaStream_t> outbound = create_stream();
-  const Owned<cudaStream_t> inbound = create_stream();
-  std::map<BufferId, Owned<cudaEvent_t>> transfers;  // by their destination
-  const auto add = [&](const Call& call) {
-    if (call.timing == Timing::in_order) return launch(call, stream);
-    const auto& copy = std::get<kernel::Copy>(call.kernel);
-    if (call.timing == Timing::finish)
-      return check(cudaStreamWaitEvent(stream, transfers.at(copy.to.buffer).get()), doing);
-    cudaStream_t side = (copy.to_host ? outbound : inbound).get();
-    check(cudaStreamWaitEvent(side, mark(stream).get()), doing);
-    launch(call, side);
-    transfers.emplace(copy.to.buffer, mark(side));
-  };
-
+Program capture(cudaStream_t stream, const std::function<void()>& queue) {
   // Relaxed, because cuDNN may load a kernel's code on its first launch.
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), doing);
   cudaGraph_t graph = nullptr;
   try {
-    for (const Call& call : routine.calls) add(call);
+    queue();
   } catch (...) {
     if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    cudaGetLastError();
     throw;
   }
   check(cudaStreamEndCapture(stream, &graph), doing);
   const Owned<cudaGraph_t> owned_graph = {graph, cudaGraphDestroy};
   cudaGraphExec_t instance = nullptr;
-  check(cudaGraphInstantiate(&instance, graph), "preparing a graph");
-  return {instance, cudaGraphExecDestroy};
+  check(cudaGraphInstantiate(&instance, graph, cudaGraphInstantiateFlagUseNodePriority), "preparing a graph");
+  return [owned = std::shared_ptr<CUgraphExec_st>(instance, cudaGraphExecDestroy), stream] {
+    check(cudaGraphLaunch(owned.get(), stream), "starting a graph");
+  };
+}
+
+Program capture_in_lanes(const Routine& routine, const Addresses& addresses, cudaStream_t stream,
+                         const Launch& launch) {
+  const std::vector<Turn> turns = order_in_lanes(routine, addresses);
+  std::map<Lane, Owned<cudaStream_t>> branches;
+  for (const Turn& turn : turns) {
+    if (turn.lane != Lane::main && !branches.contains(turn.lane)) branches.emplace(turn.lane, create_stream());
+  }
+  return capture(stream, [&] {
+    for (const auto& [lane, branch] : branches) wait_for(mark(stream), branch.get());
+    std::map<size_t, Owned<cudaEvent_t>> ends;
+    for (size_t index = 0; index < turns.size(); ++index) {
+      const Turn& turn = turns[index];
+      cudaStream_t own = turn.lane == Lane::main ? stream : branches.at(turn.lane).get();
+      for (const size_t earlier : turn.after) wait_for(ends.at(earlier), own);
+      launch(routine.calls[turn.call], own);
+      if (turn.awaited) ends.emplace(index, mark(own));
+    }
+    for (const auto& [lane, branch] : branches) wait_for(mark(branch.get()), stream);
+  });
+}
+
+Program capture_timed(const Routine& routine, cudaStream_t stream, const Launch& launch, std::span<double> seconds) {
+  const auto events = std::make_shared<std::vector<Owned<cudaEvent_t>>>();
+  const auto stamp = [&] {
+    cudaEvent_t event = events->emplace_back(create_event(cudaEventDefault)).get();
+    check(cudaEventRecordWithFlags(event, stream, cudaEventRecordExternal), doing);
+  };
+  const Program graph = capture(stream, [&] {
+    stamp();
+    for (const Call& call : routine.calls) {
+      if (call.timing != Timing::finish) launch(call, stream);
+      stamp();
+    }
+    stamp();
+  });
+  return [graph, events, seconds, stream] {
+    graph();
+    check(cudaStreamSynchronize(stream), "running");
+    const auto interval = [&](size_t index) { return seconds_between((*events)[index], (*events)[index + 1]); };
+    const double of_a_stamp = interval(seconds.size());
+    for (size_t index = 0; index < seconds.size(); ++index)
+      seconds[index] += std::max(interval(index) - of_a_stamp, 0.0);
+  };
+}
+
+double seconds_of(const Program& program, cudaStream_t stream) {
+  const Owned<cudaEvent_t> start = create_event(cudaEventDefault);
+  const Owned<cudaEvent_t> end = create_event(cudaEventDefault);
+  check(cudaEventRecord(start.get(), stream), "timing");
+  program();
+  check(cudaEventRecord(end.get(), stream), "timing");
+  return seconds_between(start, end);
 }
 
 }  // namespace snugnet::cuda

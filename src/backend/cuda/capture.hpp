@@ -1,22 +1,26 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
-#include "backend/cuda/check.hpp"
-#include "step/step.hpp"
+#include "backend/cuda/handles.hpp"
+#include "runtime/backend.hpp"
 
+// Turns calls into CUDA graphs.
 namespace snugnet::cuda {
 
-template <class Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+/// Queues one call.
+using Launch = std::function<void(const Call&, cudaStream_t)>;
 
-Owned<cudaStream_t> create_stream();
-Owned<cudaEvent_t> create_event(unsigned flags = 0);
+/// Runs what `queue` puts on the stream, and on any that branch off it.
+Program capture(cudaStream_t stream, const std::function<void()>& queue);
 
-/// Turns a routine into a CUDA graph. `launch(call, stream)` queues one call. Transfers branch off the kernels' chain,
-/// in one line for each direction of the link.
-Owned<cudaGraphExec_t> capture(const Routine& routine, cudaStream_t stream,
-                               const std::function<void(const Call&, cudaStream_t)>& launch);
+/// The graph has a branch for each lane.
+Program capture_in_lanes(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch);
+
+/// As Backend::compile_timed.
+Program capture_timed(const Routine& routine, cudaStream_t stream, const Launch& launch, std::span<double> seconds);
+
+/// Runs a program that queues its work on the stream, and waits for it.
+double seconds_of(const Program& program, cudaStream_t stream);
 
 }  // namespace snugnet::cuda

@@ -63,7 +63,7 @@ Card open_card(int index) {
   // The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
   // again as far as a kernel needs.
   check(cudaDeviceSetLimit(cudaLimitStackSize, 0), "opening the GPU");
-  check_kernels_load();
+  ensure(compiled_capability() <= capability, "the kernels that load were built for this card or an older one");
 
   const auto hertz = [&](cudaDeviceAttr clock) {
     int kilohertz = 0;

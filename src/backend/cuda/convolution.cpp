@@ -1,148 +1,50 @@
 #include "backend/cuda/convolution.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "backend/cuda/capture.hpp"
 
 namespace snugnet::cuda {
 namespace {
 
-using kernel::Direction;
-
-constexpr int64_t x_id = 1;
-constexpr int64_t weights_id = 2;
-constexpr int64_t y_id = 3;
-
 /// Good engines need about this much. Below it, a weight gradient can be forty times slower.
 constexpr Bytes small_workspace = 4 * mebibyte;
 
-Descriptor describe_tensor(const View& view, int64_t id) {
-  const auto [channels, height, width] = view.shape;
-  const cudnnDataType_t type = view.type == DataType::bf16   ? CUDNN_DATA_BFLOAT16
-                               : view.type == DataType::fp16 ? CUDNN_DATA_HALF
-                                                             : CUDNN_DATA_FLOAT;
-  return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
-      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, type)
-      .set<int64_t>(CUDNN_ATTR_TENSOR_DIMENSIONS, {view.images, channels, height, width})
-      .set<int64_t>(CUDNN_ATTR_TENSOR_STRIDES, {height * width * channels, 1, width * channels, channels})
-      .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, id)
-      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, int64_t{16})
-      .finish();
-}
+/// The cache holds places in the heuristic's list, or this for the engine that was offered.
+constexpr int64_t as_offered = -1;
+constexpr int most_rivals = 8;
 
-Descriptor describe_window(const Window& window) {
-  return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
-      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_DATA_FLOAT)
-      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_CROSS_CORRELATION)
-      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, int64_t{2})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS, {window.dilation.height, window.dilation.width})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {window.stride.height, window.stride.width})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {window.padding.top, window.padding.left})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {window.padding.bottom, window.padding.right})
-      .finish();
-}
-
-/// cuDNN has other names for the same attributes in each direction.
-struct OperationNames {
-  cudnnBackendDescriptorType_t operation;
-  cudnnBackendAttributeName_t alpha, beta, window, x, weights, y;
-};
-
-OperationNames names_for(Direction direction) {
-  if (direction == Direction::input_gradient) {
-    return {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY};
-  }
-  if (direction == Direction::kernel_gradient) {
-    return {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
-            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY};
-  }
-  return {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
-          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA,
-          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
-          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
-          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
-          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y};
-}
-
-/// cuDNN finds the groups itself, from the channels of x and of the weights.
-Descriptor describe_graph(const kernel::Convolve& call, cudnnHandle_t handle) {
-  const OperationNames names = names_for(call.direction);
-  const Descriptor operation = Descriptor(names.operation)
-                                   .set(names.alpha, 1.F)
-                                   .set(names.beta, call.accumulate ? 1.F : 0.F)
-                                   .set(names.window, describe_window(call.window))
-                                   .set(names.x, describe_tensor(call.x, x_id))
-                                   .set(names.weights, describe_tensor(call.weights, weights_id))
-                                   .set(names.y, describe_tensor(call.y, y_id))
-                                   .finish();
-  return Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
-      .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle)
-      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation)
-      .finish();
-}
-
-std::vector<Descriptor> suggestions(const Descriptor& graph, cudnnBackendHeurMode_t mode) {
-  constexpr int64_t most = 64;
-  Descriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
-  heuristic.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph).set(CUDNN_ATTR_ENGINEHEUR_MODE, mode);
-  if (!heuristic.try_finish()) return {};
-  return heuristic.get_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, most);
-}
-
-cudnnHandle_t create_handle() {
-  cudnnHandle_t handle = nullptr;
-  check(cudnnCreate(&handle), "starting");
-  return handle;
+std::string key_of(const kernel::Convolve& call) {
+  const auto [channels, height, width] = call.x.shape;
+  const auto& [size, stride, padding, dilation] = call.window;
+  return fmt::format("{} {}{} {}x{}x{}x{} to {} in {}, window {}x{} by {}x{} spread {}x{} padded {},{},{},{}",
+                     name_of(call.x.type), static_cast<int>(call.direction), call.accumulate ? "+" : "", call.x.images,
+                     height, width, channels, call.y.shape.channels, call.groups, size.height, size.width,
+                     stride.height, stride.width, dilation.height, dilation.width, padding.top, padding.left,
+                     padding.bottom, padding.right);
 }
 
 }  // namespace
 
-Convolutions::Convolutions(cudaStream_t stream, bool deterministic)
-    : handle_(create_handle(), cudnnDestroy), deterministic_(deterministic) {
-  check(cudnnSetStream(handle_.get(), stream), "starting");
-}
+Convolutions::Convolutions(const std::string& card, int multiprocessors, bool deterministic)
+    : cudnn_(deterministic),
+      multiprocessors_(multiprocessors),
+      deterministic_(deterministic),
+      timings_(cache_file(fmt::format("engines {} {} cudnn {}", card, multiprocessors, cudnnGetVersion()))) {}
 
-bool Convolutions::acceptable(const Descriptor& configuration, DataType type, bool may_compile) const {
-  const auto engines = configuration.get_parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1);
-  if (engines.empty()) return false;
-  const auto numerics =
-      engines[0].get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
-  const auto habits =
-      engines[0].get<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
-  const auto noted = [](const auto& notes, auto note) { return std::ranges::find(notes, note) != notes.end(); };
-
-  if (noted(habits, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) && !may_compile) return false;
-  if (noted(numerics, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) return false;
-  if (type == DataType::fp32 && noted(numerics, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)) return false;
-  const bool tf32 = type == DataType::fp32 && noted(numerics, CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
-  return !deterministic_ || !(tf32 || noted(numerics, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));
-}
-
-std::vector<Convolutions::Choice> Convolutions::find_choices(const kernel::Convolve& call) const {
-  const Descriptor graph = describe_graph(call, handle_.get());
+std::vector<Convolutions::Choice> Convolutions::by_heuristics(const kernel::Convolve& call) const {
+  const Descriptor graph = cudnn_.describe(call);
   std::vector<Choice> choices;
   // Engines that compile as they start take seconds each, so they are the last resort.
   for (const bool may_compile : {false, true}) {
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-      for (const Descriptor& configuration : suggestions(graph, mode)) {
-        if (!acceptable(configuration, call.x.type, may_compile)) continue;
-        Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-        plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle_.get())
-            .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration);
-        if (!plan.try_finish()) continue;
-        const Bytes workspace = plan.get<int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE).at(0);
-        if (choices.empty() || workspace < choices.back().workspace) choices.push_back({plan, workspace});
-        if (workspace <= small_workspace) return choices;
+      for (const Descriptor& suggestion : Cudnn::suggestions(graph, mode)) {
+        const auto plan = cudnn_.prepare(suggestion, call.x.type, may_compile);
+        if (!plan) continue;
+        if (choices.empty() || plan->workspace < choices.back().workspace) choices.push_back({plan, plan->workspace});
+        if (plan->workspace <= small_workspace) return choices;
       }
       if (!choices.empty()) return choices;
     }
@@ -154,24 +56,78 @@ std::vector<Convolutions::Choice> Convolutions::find_choices(const kernel::Convo
               "Try another --precision, or a smaller mini-batch.");
 }
 
+Convolutions::Choices Convolutions::offer(const kernel::Convolve& call) const {
+  std::vector<Choice> offered = is_first_layer(call)
+                                    ? std::vector<Choice>{{std::nullopt, first_layer_workspace(call, multiprocessors_)}}
+                                    : by_heuristics(call);
+  if (!deterministic_) offered.front().workspace = std::max(offered.front().workspace, small_workspace);  // for rivals
+  return {std::move(offered), deterministic_};
+}
+
 std::vector<Engine> Convolutions::engines(const kernel::Convolve& call) {
   auto found = choices_.find(call.problem());
-  if (found == choices_.end()) found = choices_.emplace(call.problem(), find_choices(call)).first;
+  if (found == choices_.end()) found = choices_.emplace(call.problem(), offer(call)).first;
   std::vector<Engine> engines;
-  for (const Choice& choice : found->second) engines.push_back({static_cast<int>(engines.size()), choice.workspace});
+  for (const Choice& choice : found->second.offered)
+    engines.push_back({static_cast<int>(engines.size()), choice.workspace});
   return engines;
 }
 
+double Convolutions::time(const kernel::Convolve& call, const Choice& choice, const Frame& frame,
+                          double to_beat) const {
+  // In a graph, because the host takes longer to start a small convolution than the card takes to run it.
+  const Program thrice = capture(frame.stream, [&] {
+    for (int repeat = 0; repeat < 3; ++repeat) launch(call, choice, frame);
+  });
+  thrice();
+  const double seconds = seconds_of(thrice, frame.stream);
+  return seconds > 1.2 * to_beat ? seconds : std::min(seconds, seconds_of(thrice, frame.stream));
+}
+
+void Convolutions::tune(const kernel::Convolve& call, const Frame& frame) {
+  Choices& choices = choices_.at(call.problem());
+  if (std::exchange(choices.settled, true)) return;
+  const std::string key = key_of(call);
+  const std::optional<int64_t> known = timings_.find(key);
+  if (known == as_offered) return;
+
+  Choice& first = choices.offered.front();
+  const std::vector<Descriptor> suggestions = Cudnn::suggestions(cudnn_.describe(call), CUDNN_HEUR_MODE_A);
+  const auto rival_at = [&](int64_t place) -> std::optional<Choice> {
+    if (place < 0 || place >= std::ssize(suggestions)) return std::nullopt;
+    const auto plan = cudnn_.prepare(suggestions[place], call.x.type, false);
+    return plan && plan->workspace <= first.workspace ? std::optional(Choice{plan, first.workspace}) : std::nullopt;
+  };
+  if (const auto rival = known ? rival_at(*known) : std::nullopt) {
+    first = *rival;
+    return;
+  }
+
+  constexpr double clear_lead = 0.97;  // less is noise
+  double best = time(call, first, frame, HUGE_VAL);
+  timings_.remember(key, as_offered);
+  for (int64_t place = 0, rivals = 0; place < std::ssize(suggestions) && rivals < most_rivals; ++place) {
+    const auto rival = rival_at(place);
+    if (!rival) continue;
+    ++rivals;
+    try {
+      const double seconds = time(call, *rival, frame, best);
+      if (seconds > clear_lead * best) continue;
+      best = seconds;
+    } catch (const Error&) {
+      continue;  // a few engines refuse only when they are started
+    }
+    first = *rival;
+    timings_.remember(key, place);
+  }
+}
+
+void Convolutions::launch(const kernel::Convolve& call, const Choice& choice, const Frame& frame) const {
+  choice.plan ? cudnn_.launch(*choice.plan, call, frame) : launch_first_layer(call, frame);
+}
+
 void Convolutions::launch(const kernel::Convolve& call, int engine, const Frame& frame) const {
-  const Addresses& at = frame.at;
-  const Descriptor memory =
-      Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
-          .set<int64_t>(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {x_id, weights_id, y_id})
-          .set<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, {at.of(call.x), at.of(call.weights), at.of(call.y)})
-          .set<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, {frame.workspace})
-          .finish();
-  check(cudnnBackendExecute(handle_.get(), choices_.at(call.problem()).at(engine).plan.raw(), memory.raw()),
-        "convolving");
+  launch(call, choices_.at(call.problem()).offered.at(engine), frame);
 }
 
 }  // namespace snugnet::cuda

@@ -2,35 +2,49 @@
 
 #include <map>
 
-#include "backend/cuda/descriptor.hpp"
-#include "backend/cuda/kernels.hpp"
-#include "plan/plan.hpp"
+#include "backend/cuda/cudnn.hpp"
+#include "plan/costs.hpp"
+#include "runtime/choice_cache.hpp"
 
 namespace snugnet::cuda {
 
-/// Convolutions through cuDNN's graph API. The engines follow its heuristics, so they depend only on the problem,
-/// the card and the library's version.
+/// Chooses how each convolution runs. The planner is offered engines by cuDNN's heuristics alone, so that a plan needs
+/// no measuring. Later, in the arena, the first engine's place goes to whatever is fastest within its workspace.
 class Convolutions {
  public:
-  Convolutions(cudaStream_t stream, bool deterministic);
+  /// Under `deterministic` nothing is timed.
+  Convolutions(const std::string& card, int multiprocessors, bool deterministic);
 
   /// Each engine after the first is slower, but needs less workspace.
   std::vector<Engine> engines(const kernel::Convolve& call);
+
+  /// Settles the call's first engine, by the cache or else by timing. That spoils its output.
+  void tune(const kernel::Convolve& call, const Frame& frame);
+  void save_timings() { timings_.save(); }
 
   void launch(const kernel::Convolve& call, int engine, const Frame& frame) const;
 
  private:
   struct Choice {
-    Descriptor plan;
-    Bytes workspace;
+    std::optional<CudnnPlan> plan;  // none: our own kernel
+    Bytes workspace = 0;
   };
 
-  std::vector<Choice> find_choices(const kernel::Convolve& call) const;
-  bool acceptable(const Descriptor& configuration, DataType type, bool may_compile) const;
+  struct Choices {
+    std::vector<Choice> offered;
+    bool settled = false;
+  };
 
-  std::unique_ptr<cudnnContext, decltype(&cudnnDestroy)> handle_;
+  std::vector<Choice> by_heuristics(const kernel::Convolve& call) const;
+  Choices offer(const kernel::Convolve& call) const;
+  void launch(const kernel::Convolve& call, const Choice& choice, const Frame& frame) const;
+  double time(const kernel::Convolve& call, const Choice& choice, const Frame& frame, double to_beat) const;
+
+  Cudnn cudnn_;
+  int multiprocessors_;
   bool deterministic_;
-  std::map<kernel::ConvolutionProblem, std::vector<Choice>> choices_;
+  ChoiceCache timings_;
+  std::map<kernel::ConvolutionProblem, Choices> choices_;
 };
 
 }  // namespace snugnet::cuda

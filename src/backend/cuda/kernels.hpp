@@ -41,7 +41,13 @@ void launch(const kernel::Accumulate& call, const Frame& frame);
 void launch(const kernel::Update& call, const Frame& frame);
 void launch(const kernel::AdjustLossScale& call, const Frame& frame);
 
-/// Throws unless this build has kernels for the current card.
-void check_kernels_load();
+/// Whether the convolution is like an image's first, for which we have a kernel of our own.
+bool is_first_layer(const kernel::Convolve& call);
+Bytes first_layer_workspace(const kernel::Convolve& call, int multiprocessors);
+void launch_first_layer(const kernel::Convolve& call, const Frame& frame);
+
+/// The compute capability that the current card's kernels were written for, which may be below its own. Throws if
+/// this build has none for it.
+int compiled_capability();
 
 }  // namespace snugnet::cuda

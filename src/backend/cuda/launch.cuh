@@ -14,6 +14,7 @@
 namespace snugnet::cuda {
 
 inline constexpr int block_threads = 256;
+inline constexpr int warp_threads = 32;
 inline constexpr int widest_access = 16;  // bytes
 
 struct Tiling {
@@ -25,6 +26,28 @@ template <class... Parameters, class... Arguments>
 void start(void (*kernel)(Parameters...), const Tiling& tiling, const Frame& frame, const Arguments&... arguments) {
   kernel<<<tiling.grid, tiling.block, 0, frame.stream>>>(arguments...);
   check(cudaGetLastError(), "starting a kernel");
+}
+
+/// From Hopper on, the blocks may be set up while the kernel before is still running, which shortens the gap
+/// between the two. The kernel must call await_earlier_kernels() before it touches memory.
+template <class... Parameters, class... Arguments>
+void start_early(void (*kernel)(Parameters...), const Tiling& tiling, const Frame& frame,
+                 const Arguments&... arguments) {
+  constexpr int first_in_graphs = 12030;  // CUDA's version
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "starting a kernel");
+  const bool possible = std::min(driver, CUDART_VERSION) >= first_in_graphs && compiled_capability() >= 90;
+  cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t configuration = {tiling.grid, tiling.block, 0, frame.stream, &early, possible ? 1U : 0U};
+  check(cudaLaunchKernelEx(&configuration, kernel, arguments...), "starting a kernel");
+}
+
+__device__ __forceinline__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
 }
 
 /// Calls `body` with a value of the C++ type that stands for `type`.

@@ -68,9 +68,10 @@ void launch(const kernel::AdjustLossScale& call, const Frame& frame) {
   start(adjust_loss_scale, {1, 1}, frame, frame.at.of<LossScale>(call.loss_scale));
 }
 
-void check_kernels_load() {
+int compiled_capability() {
   cudaFuncAttributes attributes;
   check(cudaFuncGetAttributes(&attributes, adjust_loss_scale), "loading the kernels");
+  return attributes.ptxVersion;
 }
 
 }  // namespace snugnet::cuda
