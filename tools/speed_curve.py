@@ -5,9 +5,6 @@ Options after -- go to every `snugnet plan` and `snugnet bench`. Needs matplotli
 """
 
 import argparse
-import json
-import shlex
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,28 +12,9 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from snugnet_job import BUILT, MIB, Job
 
-MIB = 2**20
 GIB = 2**30
-
-
-@dataclass(frozen=True)
-class Job:
-    snugnet: str
-    model: Path
-    options: list[str]
-
-    def run(self, command: str, *arguments: str) -> dict[str, Any]:
-        """Returns the command's JSON, or ends the script with its error."""
-        line = [self.snugnet, command, str(self.model), *self.options, *arguments, "--json"]
-        try:
-            done = subprocess.run(line, capture_output=True, check=False, encoding="utf-8", errors="replace")
-        except OSError as error:
-            sys.exit(f"cannot run {self.snugnet}: {error.strerror}\n  Build it with make, or name it with --snugnet.")
-        if done.returncode != 0:
-            sys.exit(f"{shlex.join(line)} exited with {done.returncode}:\n{(done.stderr or done.stdout).strip()}")
-        result: dict[str, Any] = json.loads(done.stdout)
-        return result
 
 
 @dataclass(frozen=True)
@@ -110,8 +88,7 @@ def main(words: list[str]) -> None:
     )
     parser.add_argument("model", type=Path, metavar="MODEL")
     parser.add_argument("out", type=Path, metavar="OUT.svg")
-    built = Path(__file__).resolve().parents[1] / "build" / "snugnet"
-    parser.add_argument("--snugnet", default=str(built), metavar="PATH", help="the program (default: build/snugnet)")
+    parser.add_argument("--snugnet", default=str(BUILT), metavar="PATH", help="the program (default: build/snugnet)")
     parser.add_argument("--points", type=int, default=10, metavar="N", help="how many budgets (default: 10)")
     cut = words.index("--") if "--" in words else len(words)
     arguments = parser.parse_args(words[:cut])
