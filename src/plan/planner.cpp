@@ -198,7 +198,7 @@ std::vector<std::vector<Planner::Layout>> Planner::within(const std::vector<Byte
   return layouts;
 }
 
-Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host) {
+Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host, bool for_lanes) {
   Plan plan = {step_};
   Step& step = plan.step;
   if (state_on_host) {
@@ -225,7 +225,7 @@ Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host) {
 
     plan.offsets.resize(step.buffers.size());
     const Liveness on_device(step, routine, Space::device);
-    const auto roomier = speeds_.has_lanes ? placement_for_lanes(routine, on_device, room) : std::nullopt;
+    const auto roomier = for_lanes ? placement_for_lanes(routine, on_device, room) : std::nullopt;
     const Placement& placement = roomier ? *roomier : layout.placement;
     for (size_t tenant = 0; tenant < on_device.buffers.size(); ++tenant) {
       plan.offsets[index_of(on_device.buffers[tenant])] = device_base + placement.offsets[tenant];
@@ -242,7 +242,7 @@ Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host) {
   return plan;
 }
 
-Plan Planner::plan_without_inbox(Bytes arena_budget) {
+Plan Planner::plan_without_inbox(Bytes arena_budget, bool for_lanes) {
   // Just above the floor the state must move. A little higher, the room that it frees may still pay for reaching it.
   const Bytes room = arena_budget - lasting_bytes_;
   const bool pressed = !movable_state_.empty() && arena_budget < fastest_arena_bytes() - inbox_bytes_;
@@ -251,9 +251,9 @@ Plan Planner::plan_without_inbox(Bytes arena_budget) {
   if (pressed && room < floor_room() + movable_state_bytes_) rooms.push_back(room + movable_state_bytes_);
 
   const std::vector<std::vector<Layout>> layouts = within(rooms);
-  Plan plan = assemble(layouts.front(), rooms.front() > room);
+  Plan plan = assemble(layouts.front(), rooms.front() > room, for_lanes);
   if (rooms.size() > 1) {
-    Plan moved = assemble(layouts.back(), true);
+    Plan moved = assemble(layouts.back(), true, for_lanes);
     if (total_seconds(moved) < total_seconds(plan)) plan = std::move(moved);
   }
   return plan;
@@ -277,9 +277,9 @@ bool Planner::is_roomy(Bytes arena_budget) {
 }
 
 Plan Planner::plan(Bytes arena_budget) {
-  const bool with_inbox = is_roomy(arena_budget);
-  Plan plan = plan_without_inbox(arena_budget - (with_inbox ? inbox_bytes_ : 0));
-  receive_images(plan, with_inbox);
+  const bool roomy = speeds_.has_lanes && is_roomy(arena_budget);
+  Plan plan = plan_without_inbox(arena_budget - (roomy ? inbox_bytes_ : 0), roomy);
+  receive_images(plan, roomy);
   const std::optional<std::string> fault = find_fault(plan);
   ensure(!fault, "the plan is valid, but " + fault.value_or(""));
   return plan;
