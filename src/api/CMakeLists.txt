@@ -1,6 +1,7 @@
 snugnet_library(snugnet
-  SOURCES bench.cpp compare.cpp darknet_job.cpp evaluate.cpp fit.cpp fitting.cpp forecast.cpp inputs.cpp job.cpp
-          predict.cpp profile.cpp sweep.cpp train.cpp trial.cpp venue.cpp
+  SOURCES bench.cpp compare.cpp darknet_job.cpp data_sets.cpp data_tools.cpp evaluate.cpp fit.cpp fitting.cpp
+          forecast.cpp inputs.cpp job.cpp predict.cpp profile.cpp sweep.cpp train.cpp trial.cpp venue.cpp
+          weights_files.cpp
   STANDS_ON snugnet_base
   USES snugnet_forecast snugnet_train)
 add_library(snugnet::snugnet ALIAS snugnet)

@@ -24,7 +24,9 @@ class RepeatedSamples final : public SampleSource {
   void draw(int64_t /*iteration*/, int64_t index, const SampleSlot& slot) const override {
     const auto& [pixels, truths] = samples_[index % samples_.size()];
     std::ranges::copy(pixels, slot.pixels.begin());
-    std::ranges::copy(truths, slot.truths.begin());
+    std::copy_n(truths.begin(), slot.truths.size(), slot.truths.begin());
+    std::ranges::fill(slot.answers, 0);
+    if (!slot.answers.empty()) slot.answers[index % slot.answers.size()] = 1;
   }
 
  private:
@@ -69,7 +71,7 @@ BenchResult bench(const BenchRequest& request, const Options& options) {
   constexpr int64_t boxes_per_image = 20;
   constexpr double seconds_to_time = 3;
   if (request.iterations && *request.iterations < 1) throw InputError("a benchmark needs at least one iteration");
-  Model model = read_detector(request.model, options);
+  Model model = read_model(request.model, options);
   model.recipe.schedule = {.rate = 1e-6};  // the same work at any rate, and no model diverges at this one
   Job job = Job::for_training(model, options);
   Executor& executor = job.start();
@@ -78,8 +80,9 @@ BenchResult bench(const BenchRequest& request, const Options& options) {
   upload_weights(executor, initial_weights(model.network, seed));
 
   const Shape shape = {model.network.input.channels, forecast.height, forecast.width};
-  const RepeatedSamples samples(GeneratedShapes(model.network.classes(), boxes_per_image, boxes_per_image, seed), shape,
-                                model.recipe);
+  const RepeatedSamples samples(
+      GeneratedShapes(std::max<int64_t>(model.network.classes(), 1), boxes_per_image, boxes_per_image, seed), shape,
+      model.recipe);
   Workers workers;
   int64_t done = 0;  // starting after the last thaw, which is how most of a run goes
   for (const Freeze& freeze : model.recipe.freezes) done = std::max(done, freeze.until);

@@ -20,7 +20,7 @@ Comparison compare(const PlanRequest& request, const Options& options) {
   const Options shared = warning_once(options);
   const ChosenCard chosen(shared);  // before Snugnet opens the card, and takes some of its memory
   Comparison both;
-  const auto model = unless_refused(both.snugnet_refusal, [&] { return read_detector(request.model, shared); });
+  const auto model = unless_refused(both.snugnet_refusal, [&] { return read_model(request.model, shared); });
   const auto plan_at = [&](Venue venue) {
     Model own = *model;
     return (request.inference ? Job::for_inference(own, 1, shared, std::move(venue))

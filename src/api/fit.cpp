@@ -5,6 +5,7 @@
 #include "api/trial.hpp"
 #include "base/text.hpp"
 #include "formats/cfg_editor.hpp"
+#include "formats/cuda_cnn_config.hpp"
 
 namespace snugnet {
 namespace {
@@ -104,6 +105,10 @@ FitResult fit(const FitRequest& request, const Options& options) {
   if (request.max_slowdown < 1)
     throw InputError("--max-slowdown is a factor of 1 or more", "1.3 allows 30 % more time.");
   if (request.write) check_is_another_file(*request.write, request.plan.model, "--write");
+  if (request.write && is_cuda_cnn_config(read_text_file(request.plan.model, "model file"))) {
+    throw InputError({request.plan.model.string()}, "a CUDA-CNN config has no place for a size or for subdivisions",
+                     "Leave out --write, and give `train` the result with --set.");
+  }
   if (!asks_for_darknet(request.plan) && !request.plan.build.empty()) {
     throw InputError("--build is Darknet's, but this is for Snugnet", "Add --framework darknet, or leave out --build.");
   }

@@ -4,7 +4,7 @@
 
 #include "graph/weights.hpp"
 #include "plan/memory_use.hpp"
-#include "train/detector.hpp"
+#include "train/inference.hpp"
 #include "train/trainer.hpp"
 
 namespace snugnet {
@@ -23,7 +23,7 @@ Bytes host_bytes(const Network& network, const Plan& plan) {
   for (const WeightCounts& counts : weight_counts(network))
     weights += counts.stored() * static_cast<Bytes>(sizeof(float));
   // The weights count twice, since a file being saved is a copy.
-  return 2 * weights + plan.host_arena_bytes + Trainer::staging_bytes(plan.step) + Detector::staging_bytes(plan.step);
+  return 2 * weights + plan.host_arena_bytes + Trainer::staging_bytes(plan.step) + Inference::staging_bytes(plan.step);
 }
 
 std::string reason_for(const Decision& decision, bool all_fit) {

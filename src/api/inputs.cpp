@@ -7,8 +7,7 @@
 
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
-#include "formats/darknet_cfg.hpp"
-#include "formats/darknet_weights.hpp"
+#include "formats/model_file.hpp"
 
 namespace snugnet {
 namespace {
@@ -35,24 +34,13 @@ std::vector<Override> file_overrides(const Options& options) {
   return overrides;
 }
 
-Model read_detector(const Path& file, const Options& options) {
-  Model model = read_darknet_cfg(file, file_overrides(options), options.warn);
+Model read_model(const Path& file, const Options& options) {
+  Model model = read_model_file(file, file_overrides(options), options.warn);
   if (model.network.heads().empty()) {
-    throw InputError({file.string()}, "this model has no [yolo] layer", "Snugnet runs YOLOv3, v4 and v7 detectors.");
+    throw InputError({file.string()}, "this model has no head, so there is no loss to train and no answer to read",
+                     "End it with [yolo] or [region] for boxes, [softmax] for classes, or [joints] for a pose.");
   }
   return model;
-}
-
-Weights read_whole_weights(const Path& file, const Network& network) {
-  Weights weights = initial_weights(network, 0);
-  const int loaded = read_darknet_weights(file, network, weights);
-  for (int layer = loaded; layer < network.layer_count(); ++layer) {
-    if (weights.layers[layer].kernel.empty()) continue;
-    throw InputError({file.string()},
-                     fmt::format("these weights cover only {} of the model's {} layers", loaded, network.layer_count()),
-                     "Partial weights are a start for training. Give the file that training wrote.");
-  }
-  return weights;
 }
 
 uint64_t choose_seed(const Options& options) {

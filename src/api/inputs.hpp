@@ -12,10 +12,7 @@
 namespace snugnet {
 
 /// Refuses a network without a head.
-Model read_detector(const std::filesystem::path& file, const Options& options);
-
-/// Refuses a partial file.
-Weights read_whole_weights(const std::filesystem::path& file, const Network& network);
+Model read_model(const std::filesystem::path& file, const Options& options);
 
 /// subdivisions=auto is left to the planner, and the other overrides to the reader of the file.
 bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);

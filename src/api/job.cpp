@@ -14,13 +14,12 @@ namespace {
 /// A pool, or a convolution much smaller than its input, needs its memory because of the layer before it.
 int source_of_size(const Network& network, int layer) {
   const Shapes shapes = infer_shapes(network);
-  const auto values = [&](TensorId tensor) {
-    return checked_product({shapes[tensor].channels, shapes[tensor].height, shapes[tensor].width});
-  };
+  const auto values = [&](TensorId tensor) { return values_in(shapes[tensor]); };
   for (;;) {
     const Layer& own = network.layers[layer];
     const TensorId input = own.inputs.front();
-    const bool inherits = !holds_alternative<Convolution>(own.operation) || values(input) > 4 * values(layer);
+    const bool inherits = !holds_alternative<Connected>(own.operation) &&
+                          (!holds_alternative<Convolution>(own.operation) || values(input) > 4 * values(layer));
     if (!inherits || own.inputs.size() > 1 || input == network_input) return layer;
     layer = input;
   }
@@ -131,12 +130,12 @@ Executor& Job::start() {
 Bytes Job::measure() { return most_measured_ = std::max(most_measured_, backend().used_bytes()); }
 
 PlanResult plan(const std::filesystem::path& model_file, const Options& options) {
-  Model model = read_detector(model_file, options);
+  Model model = read_model(model_file, options);
   return Job::for_training(model, options).forecast();
 }
 
 PlanResult plan_inference(const std::filesystem::path& model_file, const Options& options) {
-  const Model model = read_detector(model_file, options);
+  const Model model = read_model(model_file, options);
   return Job::for_inference(model, 1, options).forecast();
 }
 

@@ -20,6 +20,17 @@ std::vector<LayerShare> name_layers(const DarknetOutline& outline, Size size) {
   return layers;
 }
 
+std::vector<LayerShare> name_layers(const Network& network, Size size) {
+  const Shapes shapes = infer_shapes(network, size);
+  std::vector<LayerShare> layers;
+  for (const Layer& layer : network.layers) {
+    const Shape& shape = shapes[static_cast<TensorId>(layers.size())];
+    layers.push_back({std::string(std::visit([](const auto& kind) { return kind.name; }, layer.operation)),
+                      fmt::format("{}x{}x{}", shape.width, shape.height, shape.channels), layer.origin.line});
+  }
+  return layers;
+}
+
 std::vector<Moment> moments_of(const Plan& plan) {
   const RoutineId id = plan.step.training.empty() ? plan.step.inference.infer : heaviest_pass(plan.step).learn;
   const Routine& routine = plan.step.routines[static_cast<size_t>(id)];
@@ -74,15 +85,19 @@ Profile profile(const PlanRequest& request, const Options& options) {
 
   const auto& ours = profile.comparison.rival();
   const auto& theirs = profile.comparison.darknet;
-  const DarknetOutline outline = parse_darknet_outline(read_text_file(request.model, "model file"),
-                                                       request.model.string(), file_overrides(quiet), quiet.warn);
+  std::string not_darknets;
+  const auto outline = unless_refused(not_darknets, [&] {
+    return parse_darknet_outline(read_text_file(request.model, "model file"), request.model.string(),
+                                 file_overrides(quiet), quiet.warn);
+  });
   if (ours) {
-    profile.layers = name_layers(outline, {ours->height, ours->width});
-    add_snugnet(with_subdivisions(read_detector(request.model, quiet), ours->inference ? 1 : ours->subdivisions),
-                wants_cpu(quiet) ? Venue(quiet) : Venue(chosen, quiet), *ours, profile);
+    const Model model = with_subdivisions(read_model(request.model, quiet), ours->inference ? 1 : ours->subdivisions);
+    const Size size = {ours->height, ours->width};
+    profile.layers = outline ? name_layers(*outline, size) : name_layers(model.network, size);
+    add_snugnet(model, wants_cpu(quiet) ? Venue(quiet) : Venue(chosen, quiet), *ours, profile);
   }
-  if (theirs) {
-    if (!ours) profile.layers = name_layers(outline, {theirs->height, theirs->width});
+  if (theirs && outline) {
+    if (!ours) profile.layers = name_layers(*outline, {theirs->height, theirs->width});
     const DarknetJob job(request, chosen, quiet);
     const std::vector<Bytes> bytes = job.forecast(job.setting()).peak.by_layer;
     for (size_t layer = 0; layer < bytes.size(); ++layer) profile.layers[layer].darknet_bytes = bytes[layer];

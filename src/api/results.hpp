@@ -70,10 +70,35 @@ struct ClassResult {
   int64_t false_positives = 0;
 };
 
+/// Fractions of the images.
+struct ClassifierResult {
+  double top1 = 0;
+  int64_t k = 1;
+  double top_k = 0;
+  std::optional<double> top1_voted;  // by a vote among several views, for a CUDA-CNN config that has them
+};
+
+/// Over all known joints. Errors are distances in pixels of the images.
+struct PoseResult {
+  double pck = 0;  // the fraction within a tenth of the longer side of the box round the image's joints
+  double mean_error = 0;
+  double mean_pose_error = 0;  // of always answering the set's mean pose
+};
+
+/// A detector's, unless `classifier` or `pose` is there.
 struct EvalResult {
-  double map50 = 0;  // a fraction
+  double map50 = 0;  // a fraction, at iou_threshold
   int64_t images = 0;
   std::vector<ClassResult> classes;
+  float iou_threshold = 0.5F;
+  int64_t detections = 0;  // of any confidence
+  double average_iou = 0;  // of those above the confidence threshold; a false one counts as 0
+
+  std::optional<ClassifierResult> classifier;
+  std::optional<PoseResult> pose;
+
+  /// The fraction by which weights are best.
+  double score() const { return classifier ? classifier->top1 : pose ? pose->pck : map50; }
 };
 
 /// All calls of one kind of kernel, in one iteration.
@@ -105,8 +130,9 @@ struct TrainResult {
   double images_per_second = 0;  // with loading, without validation and saving
   int64_t allocated_bytes = 0;
   int64_t device_bytes = 0;     // the most that was measured
-  std::optional<double> map50;  // of the final weights, if there is a validation set
+  std::optional<double> map50;  // of the final weights, if they are a detector's and were validated
   std::filesystem::path weights;
+  std::optional<EvalResult> validation;  // of the final weights
 };
 
 struct Progress {
@@ -118,6 +144,9 @@ struct Progress {
   double images_per_second = 0;
   double seconds_left = 0;
   int64_t device_bytes = 0;
+  double seconds = 0;  // of this iteration
+  int64_t images_seen = 0;
+  double epochs = 0;
 };
 
 struct DetectedObject {
@@ -127,14 +156,40 @@ struct DetectedObject {
   std::array<float, 4> box = {};  // centre x, centre y, width, height, as fractions of the image
 };
 
+struct LikelyClass {
+  int class_id = 0;
+  std::string name;
+  float confidence = 0;
+};
+
+/// It has objects, or classes, or joints, as the model gives them.
 struct ImageResult {
   std::filesystem::path path;
   std::optional<std::filesystem::path> drawing;
-  std::vector<DetectedObject> objects;  // the most confident first
+  std::vector<DetectedObject> objects;       // the most confident first
+  std::vector<LikelyClass> classes;          // likewise
+  std::vector<std::array<float, 2>> joints;  // x and y, as fractions of the image
+  int64_t width = 0;
+  int64_t height = 0;
 };
 
 struct PredictResult {
   std::vector<ImageResult> images;
+};
+
+struct AnchorResult {
+  std::vector<std::array<float, 2>> anchors;  // widths and heights, the smallest first
+  double average_iou = 0;                     // of each box with its nearest anchor
+  int64_t images = 0;
+  std::vector<int64_t> boxes;  // of each class
+};
+
+/// What a .data file says of validation.
+struct ValidationList {
+  std::vector<std::filesystem::path> images;
+  std::vector<std::string> names;
+  std::filesystem::path results;  // its `results`
+  std::string format;             // its `eval`, if it has one
 };
 
 }  // namespace snugnet

@@ -73,8 +73,8 @@ FitResult fit(const FitRequest& request, const Options& options = {});
 std::vector<CardInfo> cards();
 
 struct TrainRequest {
-  std::filesystem::path data;
-  std::filesystem::path model;
+  std::filesystem::path data;                    // a .data file; or a folder, for a classifier or a pose model
+  std::filesystem::path model;                   // a Darknet cfg or a CUDA-CNN config
   std::optional<std::filesystem::path> weights;  // to start from
   std::optional<std::filesystem::path> out;      // the folder for checkpoints, in place of the .data file's
   bool resume = false;                           // prefer the last checkpoint to `weights`
@@ -86,6 +86,15 @@ struct TrainRequest {
   std::function<void(const Progress&)> on_iteration;
   std::function<void(int64_t iteration, const EvalResult&)> on_validation;
   std::function<void(const std::string&)> on_note;
+  std::function<void(const std::filesystem::path&)> on_save;
+
+  bool fine_tune = false;  // as `clear`, and `weights` may be for another count of classes
+  bool validate = true;    // if there is a validation set
+  std::optional<int64_t> validation_epochs;
+  float threshold = 0.25F;  // these two as in EvalRequest
+  float iou_threshold = 0.5F;
+  std::vector<std::filesystem::path> charts;     // a .png or .jpg of loss and score is kept up to date in each
+  std::optional<std::filesystem::path> samples;  // a folder for pictures of the first samples, with their truths
 };
 
 TrainResult train(const TrainRequest& request, const Options& options = {});
@@ -96,6 +105,8 @@ struct EvalRequest {
   std::filesystem::path weights;
   float threshold = 0.25F;  // for the counts of true and false positives
   bool allow_missing_labels = false;
+  float iou_threshold = 0.5F;  // above it, a box has found its object
+  int64_t recall_points = 0;   // 11 as in VOC 2007, 101 as in COCO; 0: the area under the whole curve
 };
 
 EvalResult evaluate(const EvalRequest& request, const Options& options = {});
@@ -107,6 +118,18 @@ struct PredictRequest {
   float threshold = 0.25F;
   std::optional<std::filesystem::path> names;  // if none: a fitting .names file beside the model
   std::optional<std::filesystem::path> out;    // a folder for drawings, or one image's .png or .jpg
+  std::optional<std::filesystem::path> data;   // a .data file, for its names and its `top`
+  std::optional<int64_t> top;                  // how many of a classifier's best guesses; if none, 5
+  float most_overlap = 0.45F;                  // of two boxes of one class
+
+  // All optional.
+  /// Is asked for an image after `images`, and again once that is answered, until it gives none. Their drawings
+  /// replace each other if `out` is a picture.
+  std::function<std::optional<std::filesystem::path>()> next_image;
+  /// Takes the fault of such an image, which then does not end the job.
+  std::function<void(const InputError&)> on_fault;
+  /// Takes each answer as it comes, in place of the result.
+  std::function<void(const ImageResult&)> on_image;
 };
 
 /// Here the precision "auto" means exact fp32, so that every device gives the same detections.
@@ -118,7 +141,30 @@ struct BenchRequest {
   bool breakdown = false;             // also time each kind of kernel
 };
 
-/// Trains at the largest size on generated images with 20 boxes each.
+/// Trains at the largest size on generated images, with 20 boxes each for a detector.
 BenchResult bench(const BenchRequest& request, const Options& options = {});
+
+struct PartialRequest {
+  std::filesystem::path model;
+  std::filesystem::path weights;
+  std::filesystem::path out;
+  int64_t layers = 0;
+};
+
+/// Writes the weights of a model's first layers, as a start for other models.
+void write_partial(const PartialRequest& request, const Options& options = {});
+
+struct AnchorRequest {
+  std::filesystem::path data;
+  int64_t count = 5;
+  int64_t width = 0;  // of the model's input, or for [region] of its grid
+  int64_t height = 0;
+  bool allow_missing_labels = false;
+};
+
+/// The anchors that best fit the boxes of the training set.
+AnchorResult find_anchors(const AnchorRequest& request, const Options& options = {});
+
+ValidationList validation_list(const std::filesystem::path& data, const Options& options = {});
 
 }  // namespace snugnet

@@ -76,7 +76,7 @@ class Sweeper {
   void add_snugnet(const Path& file, const Options& options, SweepRow& row, std::string& refusal) const {
     const Venue own = venue();
     auto step = unless_refused(refusal, [&] {
-      const Model model = read_detector(file, options);
+      const Model model = read_model(file, options);
       return request_.plan.inference ? inference_step(model.network, 1, own.target) : training_step(model, own.target);
     });
     if (!step) return;

@@ -1,17 +1,17 @@
 #include <fmt/core.h>
 
+#include "api/data_sets.hpp"
 #include "api/inputs.hpp"
 #include "api/job.hpp"
-#include "api/scores.hpp"
+#include "api/meter.hpp"
+#include "api/weights_files.hpp"
 #include "base/host_memory.hpp"
-#include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "data/augmented_samples.hpp"
 #include "formats/darknet_weights.hpp"
 #include "train/checkpoints.hpp"
-#include "train/detector.hpp"
 #include "train/device_weights.hpp"
-#include "train/trainer.hpp"
+#include "train/loss_chart.hpp"
+#include "train/sample_pictures.hpp"
 
 namespace snugnet {
 namespace {
@@ -21,46 +21,30 @@ void notify(const Callback& callback, const Arguments&... arguments) {
   if (callback) callback(arguments...);
 }
 
-Model read_trainable(const Path& file, const Options& options) {
-  Model model = read_detector(file, options);
-  if (model.recipe.schedule.iterations < 1) {
-    throw InputError({file.string()}, "[net] does not say how long to train",
-                     "Set max_batches to the number of iterations: 2000 for each class is usual, and at least 6000.");
+Model read_trainable(const TrainRequest& request, const Options& options) {
+  Model model = read_model(request.model, options);
+  Schedule& schedule = model.recipe.schedule;
+  if (schedule.iterations < 1 && schedule.epochs < 1) {
+    throw InputError(
+        {request.model.string()}, "[net] does not say how long to train",
+        model.network.task() == Task::detection
+            ? "Set max_batches to the number of iterations: 2000 for each class is usual, and at least 6000."
+            : "Set max_batches to the number of iterations, or pass --set epochs=N.");
   }
+  schedule.validation_epochs =
+      std::min<int64_t>(request.validation_epochs.value_or(schedule.validation_epochs), INT32_MAX);
   return model;
 }
-
-/// The user's files, read and checked against each other.
-struct TrainingFiles {
-  TrainingFiles(const TrainRequest& request, const Options& options)
-      : model(read_trainable(request.model, options)),
-        data(read_data_file(request.data, model.network.classes(), options.warn)),
-        rules{model.network.classes(), request.data.parent_path(), request.allow_missing_labels},
-        training_set(training_list(), rules, options.warn) {
-    if (data.valid) validation_set.emplace(*data.valid, rules, options.warn);
-  }
-
-  const Path& training_list() const {
-    if (data.train) return *data.train;
-    throw InputError({data.path.string()}, "there is no list of training images",
-                     "Add a line such as `train = train.txt`, naming a file with one image on each line.");
-  }
-
-  Model model;
-  DataFile data;
-  DetectionSetRules rules;
-  DetectionSet training_set;
-  std::optional<DetectionSet> validation_set;
-};
 
 Weights starting_weights(const TrainRequest& request, const std::optional<Path>& checkpoint, const Model& model,
                          uint64_t seed) {
   Weights weights = initial_weights(model.network, seed);
   const std::optional<Path> file = checkpoint ? checkpoint : request.weights;
   if (!file) return weights;
-  const int loaded = read_darknet_weights(*file, model.network, weights);
-  if (request.clear && !checkpoint) weights.images_seen = 0;
 
+  const int loaded = checkpoint ? read_darknet_weights(*file, model.network, weights)
+                                : read_starting_weights(*file, model.network, request.fine_tune, weights);
+  if ((request.clear || request.fine_tune) && !checkpoint) weights.images_seen = 0;
   const uint64_t done = weights.images_seen / model.recipe.batch();
   if (done >= static_cast<uint64_t>(model.recipe.schedule.iterations)) {
     throw InputError({file->string()},
@@ -74,109 +58,134 @@ Weights starting_weights(const TrainRequest& request, const std::optional<Path>&
   return weights;
 }
 
-/// Keeps the figures of a run's iterations.
-class Meter {
+/// Keeps a request's charts up to date. One that cannot be written does not end the run.
+class Charts {
  public:
-  explicit Meter(const Recipe& recipe) : recipe_(recipe) {}
+  Charts(const TrainRequest& request, const Model& model, const Warn& warn)
+      : chart(model.recipe.schedule.iterations, score_name(model.network.task())),
+        files_(request.charts),
+        warn_(warn) {}
 
-  /// Time counts towards the speed only from a resume() to the last iteration after it.
-  void resume() {
-    earlier_seconds_ = training_seconds_;
-    stretch_ = {};
+  void write(bool last) {
+    constexpr double least_seconds_between = 5;
+    if (files_.empty() || (!last && since_written_.seconds() < least_seconds_between)) return;
+    since_written_ = {};
+    const Image picture = chart.draw();
+    try {
+      for (const Path& file : files_) write_image(file, picture);
+    } catch (const Error& error) {
+      warn_(fmt::format("going on without a chart: {}", error.what()));
+      files_.clear();
+    }
   }
 
-  Progress add(const IterationResult& result, Bytes device_bytes) {
-    training_seconds_ = earlier_seconds_ + stretch_.seconds();
-    if (++count_ == 1) first_loss_ = latest_.average_loss = result.loss;
-    const auto left = static_cast<double>(recipe_.schedule.iterations - result.iteration);
-    return latest_ = {.iteration = result.iteration,
-                      .iterations = recipe_.schedule.iterations,
-                      .loss = result.loss,
-                      .average_loss = 0.9 * latest_.average_loss + 0.1 * result.loss,
-                      .learning_rate = result.learning_rate,
-                      .images_per_second = static_cast<double>(count_ * recipe_.batch()) / training_seconds_,
-                      .seconds_left = whole_.seconds() / static_cast<double>(count_) * left,
-                      .device_bytes = device_bytes};
-  }
-
-  double first_loss() const { return first_loss_; }
-  const Progress& latest() const { return latest_; }
+  LossChart chart;
 
  private:
-  const Recipe& recipe_;
-  Stopwatch whole_, stretch_;
-  double earlier_seconds_ = 0;
-  double training_seconds_ = 0;
-  int64_t count_ = 0;
-  double first_loss_ = 0;
-  Progress latest_;
+  static std::string score_name(Task task) {
+    return task == Task::detection ? "mAP" : task == Task::pose ? "PCK" : "top 1";
+  }
+
+  std::vector<Path> files_;
+  const Warn& warn_;
+  Stopwatch since_written_;
 };
+
+void check_images(const DataSets& data, const Model& model, const TrainRequest& request, const Warn& warn) {
+  constexpr int64_t checked_in_silence = 20000;
+  for (const ImageSet* set : {data.training(), data.validation()}) {
+    if (set == nullptr) continue;
+    if (dynamic_cast<const ImageFiles*>(set) != nullptr && set->size() > checked_in_silence) {
+      notify(request.on_note, fmt::format("checking that all {} images can be decoded", with_thousands(set->size())));
+    }
+    set->check_images(model.network.input.channels, warn);
+  }
+}
+
+bool vote_due(const Recipe& recipe, const Progress& progress) {
+  const int64_t period = recipe.framing.voting_epochs;
+  return progress.iteration == progress.iterations || (period > 0 && std::llround(progress.epochs) % period == 0);
+}
 
 }  // namespace
 
 TrainResult train(const TrainRequest& request, const Options& options) {
-  constexpr float count_threshold = 0.25F;
-  constexpr int64_t images_checked_in_silence = 20000;
-  TrainingFiles files(request, options);
-  const auto& [network, recipe] = files.model;
+  Model model = read_trainable(request, options);
+  const Network& network = model.network;
+  Recipe& recipe = model.recipe;
+  const auto data =
+      read_data_sets(request.data, model, {true, request.validate, request.allow_missing_labels}, options.warn);
+  const int64_t images = data->training()->size();
+  const bool validates = data->validation() != nullptr;
+  if (recipe.schedule.iterations == 0)
+    recipe.schedule.iterations = divide_up(recipe.schedule.epochs * images, recipe.batch());
   const uint64_t seed = choose_seed(options);
-  Job job = Job::for_training(files.model, options);
-  job.require_fit();
 
-  const Path folder = request.out.value_or(files.data.backup);
-  const Checkpoints checkpoints(folder, request.model, files.data, recipe, files.training_set.size(),
-                                files.validation_set.has_value());
+  Job job = Job::for_training(model, options);
+  job.require_fit();
+  const Checkpoints checkpoints(request.out.value_or(data->file().backup), request.model, data->file(), recipe, images,
+                                validates);
   const bool resumes = request.resume && exists(checkpoints.file("last"));
   Weights weights =
-      starting_weights(request, resumes ? std::optional(checkpoints.file("last")) : std::nullopt, files.model, seed);
-  if (const int64_t images = files.training_set.size(); images > images_checked_in_silence) {
-    notify(request.on_note, fmt::format("checking that all {} images can be decoded", with_thousands(images)));
-  }
-  files.training_set.check_images(network.input.channels, options.warn);
-  if (files.validation_set) files.validation_set->check_images(network.input.channels, options.warn);
+      starting_weights(request, resumes ? std::optional(checkpoints.file("last")) : std::nullopt, model, seed);
+  check_images(*data, model, request, options.warn);
   checkpoints.prepare(weights);
 
   Executor& executor = job.start();
   notify(request.on_start, job.forecast());
   Workers workers;
-  Detector detector(executor, files.model, workers);
-  const auto validate = [&] {
-    return to_result(detector.score(*files.validation_set, count_threshold), files.data.names,
-                     files.validation_set->size());
+  Inference inference(executor, workers);
+  const auto validate = [&](bool votes) {
+    return data->score(inference, {request.threshold, request.iou_threshold, 0, votes});
   };
-  double best_map = 0;
-  if (resumes && files.validation_set && exists(checkpoints.file("best"))) {  // or a worse one would replace it
+  const auto save = [&](const Path& file, const Weights& saved) {
+    write_darknet_weights(file, network, saved);
+    notify(request.on_save, file);
+  };
+  double best = 0;
+  if (resumes && validates && exists(checkpoints.file("best"))) {  // or a worse one would replace it
     upload_weights(executor, read_whole_weights(checkpoints.file("best"), network));
-    best_map = validate().map50;
+    best = validate(false).score();
   }
   upload_weights(executor, weights);
 
   const Bytes cache_bytes =
       std::min(host_budget(options) - executor.plan().host_arena_bytes, available_host_memory() / 2);
-  const AugmentedSamples samples(files.training_set, recipe, seed, cache_bytes);
+  const std::unique_ptr<SampleSource> samples = data->samples(seed, cache_bytes);
   auto iteration = static_cast<int64_t>(weights.images_seen / recipe.batch());
-  Trainer trainer(executor, files.model, samples, workers, {seed, iteration});
-  Meter meter(recipe);
-  std::optional<double> map50;
+  if (request.samples) {
+    const int64_t saved = save_sample_pictures(*samples, model, iteration + 1, data->file().names, *request.samples);
+    notify(request.on_note, fmt::format("saved {} samples as {}", saved, (*request.samples / "aug_*.jpg").string()));
+  }
+  Trainer trainer(executor, model, *samples, workers, {seed, iteration});
+  Meter meter(recipe, images);
+  Charts charts(request, model, options.warn);
+  std::optional<EvalResult> validation;
   while (iteration < recipe.schedule.iterations) {
     const Bytes device_bytes = job.measure();
     iteration = checkpoints.next_stop(iteration);
     meter.resume();
     trainer.run_until(iteration, [&](const IterationResult& result) {
       notify(request.on_iteration, meter.add(result, device_bytes));
+      charts.chart.add_loss(result.iteration, meter.latest().average_loss);
     });
 
-    download_weights(executor, weights);
     weights.images_seen = iteration * recipe.batch();
-    for (const Path& file : checkpoints.files_due(iteration)) write_darknet_weights(file, weights);
-    if (!checkpoints.validation_due(iteration)) continue;
-    const EvalResult score = validate();
-    map50 = score.map50;
-    if (score.map50 >= best_map) write_darknet_weights(checkpoints.file("best"), weights);
-    best_map = std::max(best_map, score.map50);
-    notify(request.on_validation, iteration, score);
+    if (checkpoints.average_due(iteration)) {
+      download_weights(executor, weights, true);
+      save(checkpoints.file("ema"), weights);
+    }
+    download_weights(executor, weights);
+    for (const Path& file : checkpoints.files_due(iteration)) save(file, weights);
+    if (checkpoints.validation_due(iteration)) {
+      validation = validate(vote_due(recipe, meter.latest()));
+      if (validation->score() >= best) save(checkpoints.file("best"), weights);
+      notify(request.on_validation, iteration, *validation);
+      best = std::max(best, validation->score());
+      charts.chart.add_score(iteration, validation->score());
+    }
+    charts.write(iteration == recipe.schedule.iterations);
   }
-
   return {.device = job.forecast().device,
           .precision = job.forecast().precision,
           .seed = seed,
@@ -187,8 +196,9 @@ TrainResult train(const TrainRequest& request, const Options& options) {
           .images_per_second = meter.latest().images_per_second,
           .allocated_bytes = job.forecast().allocated_bytes,
           .device_bytes = job.measure(),
-          .map50 = map50,
-          .weights = checkpoints.file("final")};
+          .map50 = validation && network.task() == Task::detection ? std::optional(validation->map50) : std::nullopt,
+          .weights = checkpoints.file("final"),
+          .validation = validation};
 }
 
 }  // namespace snugnet

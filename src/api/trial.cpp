@@ -56,7 +56,7 @@ class DarknetTrial final : public Trial {
 class SnugnetTrial final : public Trial {
  public:
   SnugnetTrial(const FitRequest& request, const Options& options)
-      : model_(read_detector(request.plan.model, options)),
+      : model_(read_model(request.plan.model, options)),
         venue_(options),
         inference_(request.plan.inference),
         max_slowdown_(request.max_slowdown) {}

@@ -3,12 +3,12 @@
 #include <cstdio>
 
 #include "base/bytes.hpp"
-#include "base/text.hpp"
 
 namespace snugnet::cli {
 
-CLI::App& Program::add_command(const std::string& name, const std::string& help, std::function<void()> action) {
-  CLI::App& command = *app.add_subcommand(name, help)->callback(std::move(action));
+CLI::App& Program::add_command(CLI::App& parent, const std::string& name, const std::string& help,
+                               std::function<void()> action) {
+  CLI::App& command = *parent.add_subcommand(name, help)->callback(std::move(action))->prefix_command(false);
   add_text(command, "--memory", "SIZE",
            "The most to use, such as 2GiB: on a GPU, all that nvidia-smi shows (what is free)",
            [this](const std::string& text) { options.memory = parse_bytes(text); });
@@ -20,7 +20,7 @@ CLI::App& Program::add_command(const std::string& name, const std::string& help,
   add_text(command, "--seed", "N", "Fixes the starting weights and every random draw",
            [this](const std::string& text) { options.seed = parse_count("--seed", text); });
   command.add_flag("--deterministic", options.deterministic, "The same bits in every run; turns TF32 off");
-  add_text(command, "--set", "KEY=VALUE", "Overrides a [net] key, random or classes; subdivisions may be auto",
+  add_text(command, "--set", "KEY=VALUE", "Overrides a [net] key, random, classes or joints; subdivisions may be auto",
            [this](const std::string& text) {
              options.overrides.push_back(parse_assignment(text, "--set takes KEY=VALUE", "--set width=608"));
            })
@@ -45,19 +45,6 @@ void add_paths(CLI::App& command, const std::string& name, std::vector<std::file
       ->expected(1, CLI::detail::expected_max_vector_size)
       ->allow_extra_args()
       ->required();
-}
-
-int64_t parse_count(const std::string& option, const std::string& text) {
-  const auto number = parse_integer(text);
-  if (!number || *number < 0) throw InputError(option + " takes a whole number from 0, not '" + text + "'");
-  return *number;
-}
-
-std::pair<std::string, std::string> parse_assignment(const std::string& text, const std::string& form,
-                                                     const std::string& example) {
-  const size_t sign = text.find('=');
-  if (sign == std::string::npos) throw InputError(form + ", not '" + text + "'", "For example: " + example);
-  return {text.substr(0, sign), text.substr(sign + 1)};
 }
 
 }  // namespace snugnet::cli

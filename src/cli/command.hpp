@@ -6,6 +6,8 @@
 
 #include "api/snugnet.hpp"
 #include "cli/console.hpp"
+#include "cli/darknet_flags.hpp"
+#include "cli/values.hpp"
 #include "report/json.hpp"
 #include "report/table.hpp"
 #include "report/text.hpp"
@@ -17,7 +19,8 @@ enum ExitCode : uint8_t { done = 0, failed = 1, bad_input = 2, does_not_fit = 3 
 /// The state of one run of the program. Parsing a command line runs its command.
 struct Program {
   /// With the options of every job.
-  CLI::App& add_command(const std::string& name, const std::string& help, std::function<void()> action);
+  CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
+                        std::function<void()> action);
 
   void print(const std::string& text) const;
 
@@ -26,9 +29,11 @@ struct Program {
     print(json ? as_json(result) : as_text(result));
   }
 
-  CLI::App app{"Snugnet trains Darknet models inside the memory that you have.", "snugnet"};
+  CLI::App app{"Snugnet trains the models of Darknet, DeepPose and CUDA-CNN inside the memory that you have.",
+               "snugnet"};
   Console console;
   Options options;
+  DarknetFlags flags;
   bool json = false;
   ExitCode exit_code = done;
 };
@@ -47,16 +52,21 @@ CLI::Option* add_path(CLI::App& command, const std::string& name, AnyPath& path,
 void add_paths(CLI::App& command, const std::string& name, std::vector<std::filesystem::path>& paths,
                const std::string& help);
 
-int64_t parse_count(const std::string& option, const std::string& text);
+inline constexpr const char* model_help = "A Darknet .cfg file, or a CUDA-CNN config";
 
-/// Cuts "KEY=VALUE" in two. `form` and `example` are for the message.
-std::pair<std::string, std::string> parse_assignment(const std::string& text, const std::string& form,
-                                                     const std::string& example);
+// What Snugnet's commands and Darknet's share. The request must outlive the command.
+void add_train_options(Program& program, CLI::App& command, TrainRequest& request);
+void add_eval_options(CLI::App& command, EvalRequest& request);
+/// `usual_out` is where drawings go, if the working directory may be written to.
+void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out);
+void add_missing_labels_flag(CLI::App& command, bool& allowed);
 
 /// plan, fit and cards.
 void add_planning_commands(Program& program);
 
 /// train, eval, predict and bench.
 void add_running_commands(Program& program);
+/// detector, classifier, detect and partial.
+void add_darknet_commands(Program& program);
 
 }  // namespace snugnet::cli

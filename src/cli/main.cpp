@@ -38,16 +38,24 @@ int run(int count, char** words) {
   app.footer("Exit codes: 0 done, 1 failed, 2 bad input or usage, 3 does not fit.");
   add_planning_commands(program);
   add_running_commands(program);
+  add_darknet_commands(program);
+
   try {
-    app.parse(count, words);
+    std::vector<std::string> arguments(words + 1, words + count);
+    program.flags.take_from(arguments);
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
     if (app.get_subcommands().empty()) return fail(program, bad_input, "no command was given\n\n" + app.help());
     return program.exit_code;
   } catch (const CLI::Success& answer) {
     return app.exit(answer);
   } catch (const CLI::ParseError& error) {
-    const auto commands = app.get_subcommands();
-    const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
-    const std::string hint = suggestion(commands.empty() ? app : *commands.front());
+    const CLI::App* parsed = &app;
+    std::string command;
+    while (!parsed->get_subcommands().empty()) {
+      parsed = parsed->get_subcommands().front();
+      command += parsed->get_name() + " ";
+    }
+    const std::string hint = suggestion(*parsed);
     return fail(program, bad_input, error.what() + ("\n  " + hint + "See `snugnet " + command + "--help`."));
   } catch (const InputError& error) {
     return fail(program, bad_input, error.what());

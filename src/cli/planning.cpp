@@ -25,7 +25,7 @@ class PlanCommand {
   explicit PlanCommand(Program& program) : program_(program) {}
 
   void add_options(CLI::App& command) {
-    add_paths(command, "MODEL", request_.models, "A Darknet .cfg file; several make a table");
+    add_paths(command, "MODEL", request_.models, std::string(model_help) + "; several make a table");
     add_forecast_options(program_, command, request_.plan, "Snugnet beside Darknet");
     command.add_flag("--explain", explain_, "Says why Snugnet keeps, recomputes or offloads each tensor");
     add_text(command, "--sweep", "KEY=A,B,C", "Prints a table over the values of a --set key, or of size",
@@ -107,10 +107,10 @@ class PlanCommand {
 
 void add_fit(Program& program) {
   const auto request = std::make_shared<FitRequest>();
-  CLI::App& command = program.add_command("fit", "Finds the best settings for a card", [&program, request] {
-    program.print_result(fit(*request, program.options));
-  });
-  add_path(command, "MODEL", request->plan.model, "A Darknet .cfg file")->required();
+  CLI::App& command =
+      program.add_command(program.app, "fit", "Finds the best settings for a card",
+                          [&program, request] { program.print_result(fit(*request, program.options)); });
+  add_path(command, "MODEL", request->plan.model, model_help)->required();
   add_forecast_options(program, command, request->plan, "snugnet");
   command
       .add_option("--vary", request->vary,
@@ -129,8 +129,9 @@ void add_fit(Program& program) {
 
 void add_planning_commands(Program& program) {
   const auto planner = std::make_shared<PlanCommand>(program);
-  planner->add_options(program.add_command(
-      "plan", "Says how much memory Snugnet and Darknet need, and whether they fit", [planner] { planner->run(); }));
+  planner->add_options(program.add_command(program.app, "plan",
+                                           "Says how much memory Snugnet and Darknet need, and whether they fit",
+                                           [planner] { planner->run(); }));
   add_fit(program);
   program.app.add_subcommand("cards", "Lists the cards that --card knows")
       ->callback([&program] { program.print_result(cards()); })

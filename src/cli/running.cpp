@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "base/text.hpp"
 #include "cli/command.hpp"
 
 namespace snugnet::cli {
@@ -8,76 +7,97 @@ namespace {
 
 // Each request is owned by its command's callback, which the options that fill it do not outlive.
 
-void add_threshold(CLI::App& command, float& threshold, const std::string& help) {
-  add_text(command, "--threshold", "T", help + " (0.25)", [&threshold](const std::string& text) {
-    const auto number = parse_real(text);
-    if (!number || *number < 0 || *number > 1)
-      throw InputError("--threshold takes a fraction from 0 to 1, not '" + text + "'");
-    threshold = static_cast<float>(*number);
-  });
+constexpr const char* data_help = "A Darknet .data file, or a folder of a classifier's or a pose model's data";
+
+void add_fraction(CLI::App& command, const std::string& name, float& value, const std::string& help) {
+  add_text(command, name, "T", help, [name, &value](const std::string& text) { value = parse_fraction(name, text); });
 }
 
 void add_train(Program& program) {
   const auto request = std::make_shared<TrainRequest>();
   Console& console = program.console;
-  request->on_start = [&console](const PlanResult& plan) { console.say(start_line(plan)); };
-  request->on_note = [&console](const std::string& note) { console.say(note); };
   request->on_iteration = [&console](const Progress& progress) { console.show(progress); };
   request->on_validation = [&console](int64_t iteration, const EvalResult& result) {
     console.say(validation_line(iteration, result));
   };
-  CLI::App& command = program.add_command(
-      "train", "Trains a model", [&program, request] { program.print_result(train(*request, program.options)); });
-  add_path(command, "DATA", request->data, "A Darknet .data file")->required();
-  add_path(command, "MODEL", request->model, "A Darknet .cfg file")->required();
-  add_path(command, "WEIGHTS", request->weights, "Whole or partial weights to start from");
-  add_path(command, "--out", request->out, "The folder for checkpoints (the .data file's backup)");
-  command.add_flag("--resume", request->resume, "Goes on from the last checkpoint, if there is one");
-  command.add_flag("--clear", request->clear, "Starts the schedule afresh, however far WEIGHTS was trained");
-  command.add_flag("--allow-missing-labels", request->allow_missing_labels,
-                   "Takes images without labels as background");
+  CLI::App& command = program.add_command(program.app, "train", "Trains a model", [&program, request] {
+    program.print_result(train(*request, program.options));
+  });
+  add_train_options(program, command, *request);
   command.add_flag("--map")->description("Validates, as Snugnet does whenever DATA has a validation list");
 }
 
 void add_eval(Program& program) {
   const auto request = std::make_shared<EvalRequest>();
-  CLI::App& command = program.add_command("eval", "Scores weights on the validation list", [&program, request] {
-    program.print_result(evaluate(*request, program.options));
-  });
-  add_path(command, "DATA", request->data, "A Darknet .data file")->required();
-  add_path(command, "MODEL", request->model, "A Darknet .cfg file")->required();
-  add_path(command, "WEIGHTS", request->weights, "Trained weights")->required();
-  add_threshold(command, request->threshold, "The least confidence that counts as found or false");
-  command.add_flag("--allow-missing-labels", request->allow_missing_labels,
-                   "Takes images without labels as background");
+  const auto run = [&program, request] { program.print_result(evaluate(*request, program.options)); };
+  CLI::App& command = program.add_command(program.app, "eval", "Scores weights on the validation set", run);
+  add_eval_options(command, *request);
+  add_fraction(command, "--iou", request->iou_threshold, "The IoU above which a box has found its object (0.5)");
+  add_text(command, "--points", "N", "Reads precision at N recalls: 11 for VOC 2007, 101 for COCO (at all)",
+           [request](const std::string& text) { request->recall_points = parse_count("--points", text); });
 }
 
 void add_predict(Program& program) {
   const auto request = std::make_shared<PredictRequest>();
-  if (access(".", W_OK) == 0) request->out = "predictions";
-  CLI::App& command = program.add_command("predict", "Finds objects in images, and draws them", [&program, request] {
-    program.print_result(predict(*request, program.options));
-  });
-  add_path(command, "MODEL", request->model, "A Darknet .cfg file")->required();
+  const auto run = [&program, request] { program.print_result(predict(*request, program.options)); };
+  CLI::App& command =
+      program.add_command(program.app, "predict", "Finds the objects, classes or joints of images", run);
+  add_path(command, "MODEL", request->model, model_help)->required();
   add_path(command, "WEIGHTS", request->weights, "Trained weights")->required();
   add_paths(command, "IMAGE", request->images, "Images");
-  add_threshold(command, request->threshold, "The least confidence");
-  add_path(command, "--names", request->names, "The classes' names (a .names file beside MODEL)");
-  add_path(command, "--out", request->out, "A folder for the drawings, or one image's .png or .jpg (predictions)");
+  add_predict_options(command, *request, "predictions");
 }
 
 void add_bench(Program& program) {
   const auto request = std::make_shared<BenchRequest>();
   CLI::App& command =
-      program.add_command("bench", "Measures training speed and memory on generated images",
+      program.add_command(program.app, "bench", "Measures training speed and memory on generated images",
                           [&program, request] { program.print_result(bench(*request, program.options)); });
-  add_path(command, "MODEL", request->model, "A Darknet .cfg file")->required();
+  add_path(command, "MODEL", request->model, model_help)->required();
   add_text(command, "--iterations", "N", "How many to time (about three seconds' worth)",
            [request](const std::string& text) { request->iterations = parse_count("--iterations", text); });
   command.add_flag("--breakdown", request->breakdown, "Also says where the time goes, by kind of kernel");
 }
 
 }  // namespace
+
+void add_missing_labels_flag(CLI::App& command, bool& allowed) {
+  command.add_flag("--allow-missing-labels", allowed, "Takes images without labels as background");
+}
+
+void add_train_options(Program& program, CLI::App& command, TrainRequest& request) {
+  Console& console = program.console;
+  request.on_start = [&console](const PlanResult& plan) { console.say(start_line(plan)); };
+  request.on_note = [&console](const std::string& note) { console.say(note); };
+  add_path(command, "DATA", request.data, data_help)->required();
+  add_path(command, "MODEL", request.model, model_help)->required();
+  add_path(command, "WEIGHTS", request.weights, "Whole or partial weights to start from");
+  add_path(command, "--out", request.out, "The folder for checkpoints (the .data file's backup)");
+  command.add_flag("--resume", request.resume, "Goes on from the last checkpoint, if there is one");
+  command.add_flag("--clear", request.clear, "Starts the schedule afresh, however far WEIGHTS was trained");
+  command.add_flag("--fine-tune", request.fine_tune, "As --clear, and WEIGHTS may be for another count of classes");
+  add_text(command, "--chart", "PATH", "Keeps a .png chart of the loss and the score up to date",
+           [&request](const std::string& text) { request.charts = {text}; });
+  add_path(command, "--samples", request.samples, "A folder for pictures of the first augmented samples");
+  add_missing_labels_flag(command, request.allow_missing_labels);
+}
+
+void add_eval_options(CLI::App& command, EvalRequest& request) {
+  add_path(command, "DATA", request.data, data_help)->required();
+  add_path(command, "MODEL", request.model, model_help)->required();
+  add_path(command, "WEIGHTS", request.weights, "Trained weights")->required();
+  add_fraction(command, "--threshold", request.threshold, "The least confidence that counts as found or false (0.25)");
+  add_missing_labels_flag(command, request.allow_missing_labels);
+}
+
+void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out) {
+  if (access(".", W_OK) == 0) request.out = usual_out;
+  add_fraction(command, "--threshold", request.threshold, "The least confidence of an object (0.25)");
+  add_text(command, "--top", "N", "How many of a classifier's best guesses (5)",
+           [&request](const std::string& text) { request.top = parse_count("--top", text); });
+  add_path(command, "--names", request.names, "The classes' names (a .names file beside MODEL)");
+  add_path(command, "--out", request.out, "A folder for the drawings, or one image's .png or .jpg (" + usual_out + ")");
+}
 
 void add_running_commands(Program& program) {
   add_train(program);

@@ -13,10 +13,9 @@
 namespace snugnet {
 namespace {
 
-// The second row serves Darknet's other commands, and has no effect here.
-constexpr std::array<std::string_view, 13> known_keys = {
-    "classes", "train", "valid", "names",     "backup", "saveweights", "savelast",  //
-    "results", "eval",  "map",   "difficult", "labels", "top"};
+constexpr std::array<std::string_view, 13> known_keys = {"classes", "train",  "valid",       "names",    "labels",
+                                                         "top",     "backup", "saveweights", "savelast", "results",
+                                                         "eval",    "map",    "difficult"};
 
 struct Entry {
   std::string value;
@@ -117,10 +116,25 @@ DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& war
     data.valid = locate(*valid);
     if (!data.valid) warn(located(valid->where, not_found(*valid, "validation list") + "; nothing will be validated"));
   }
-  if (const Entry* names = find(entries, "names")) {
-    data.names_file = locate(*names);
-    if (!data.names_file) throw InputError(names->where, not_found(*names, "names file"), "Check the path.");
-    data.names = read_names(*data.names_file);
+  const auto read_list = [&](const Entry& entry, std::string_view what) {
+    data.names_file = locate(entry);
+    if (!data.names_file) throw InputError(entry.where, not_found(entry, what), "Check the path.");
+    return read_names(*data.names_file);
+  };
+  if (const Entry* labels = find(entries, "labels")) data.names = data.labels = read_list(*labels, "labels file");
+  if (const Entry* names = find(entries, "names")) data.names = read_list(*names, "names file");
+  if (const Entry* results = find(entries, "results")) data.results = to_path(results->value);
+  if (const Entry* eval = find(entries, "eval")) data.eval = lower_case(eval->value);
+  data.top = find_count(entries, "top");
+  for (const char* key : {"difficult", "map"}) {
+    const Entry* entry = find(entries, key);
+    if (entry != nullptr)
+      warn(located(entry->where, fmt::format("Snugnet does not support '{}', and scores without it", key)));
+  }
+  const std::optional<int64_t> stated = find_count(entries, "classes");
+  if (model_classes == 0) model_classes = std::min<int64_t>(stated.value_or(std::ssize(data.names)), 1 << 20);
+  if (stated && !data.labels.empty()) {  // Darknet's lists for ImageNet go on past the classes that are used
+    for (auto* list : {&data.labels, &data.names}) list->resize(std::min(std::ssize(*list), *stated));
   }
   check_class_counts(data, entries, model_classes);
   while (std::ssize(data.names) < model_classes) data.names.push_back(fmt::format("class {}", data.names.size()));

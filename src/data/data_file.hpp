@@ -20,12 +20,17 @@ struct DataFile {
   std::optional<int64_t> save_every;       // `saveweights`
   std::optional<int64_t> save_last_every;  // `savelast`
   std::optional<Path> names_file;
+  std::vector<std::string> labels;  // a classifier's: the part of an image's path that gives each class
+  std::optional<int64_t> top;       // how many of a classifier's best guesses count
+  Path results = "results";         // where `detector valid` writes, and in which format
+  std::string eval;
 
   bool operator==(const DataFile&) const = default;
 };
 
 /// Refuses class counts that differ between the model, the .data file and its names file. A list that is not there
-/// is only warned of, since not every job reads it: `valid` is then empty, and `train` is as written.
+/// is only warned of, since not every job reads it: `valid` is then empty, and `train` is as written. With 0
+/// for `model_classes`, the files have their own way.
 DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& warn);
 
 /// Writes to `data.path`. The lists and the names file are only named.

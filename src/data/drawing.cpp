@@ -1,39 +1,24 @@
 #include "data/drawing.hpp"
 
 #include <fmt/core.h>
-#include <stb/stb_easy_font.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/error.hpp"
-#include "data/rectangle.hpp"
-#include "maths/colour.hpp"
+#include "data/canvas.hpp"
 
 namespace snugnet {
 namespace {
 
-// In dots of the font.
-constexpr int64_t text_height = 9;
-constexpr int64_t text_margin = 2;
+using namespace canvas;
 
-constexpr Rgb black = {0, 0, 0};
-constexpr Rgb white = {full_intensity, full_intensity, full_intensity};
+constexpr int64_t text_margin = 2;  // in dots of the font
 
 /// Steps of the golden ratio round the wheel keep any few classes far apart.
 Rgb class_colour(int32_t class_id) {
   const double turns = 0.33 + 0.618034 * class_id;
   return to_rgb({static_cast<float>(6 * (turns - std::floor(turns))), 0.8F, 240});
-}
-
-void fill(Image& image, const Rectangle& area, const Rgb& colour) {
-  const std::array<uint8_t, 3> bytes = {to_byte(colour.red), to_byte(colour.green), to_byte(colour.blue)};
-  for (int64_t y = std::max<int64_t>(area.top, 0); y < std::min(area.bottom(), image.shape.height); ++y) {
-    for (int64_t x = std::max<int64_t>(area.left, 0); x < std::min(area.right(), image.shape.width); ++x) {
-      std::ranges::copy(bytes, &image.pixels[3 * (y * image.shape.width + x)]);
-    }
-  }
 }
 
 /// The part within the image. An untrained network can give boxes of any size, NaN too.
@@ -61,28 +46,10 @@ std::string caption(const Detection& detection, std::span<const std::string> nam
   return fmt::format("{} {:.0f}%", named ? names[id] : fmt::format("class {}", id), 100 * detection.confidence);
 }
 
-void draw_text(Image& image, std::string& text, int64_t top, int64_t left, int64_t dot, const Rgb& colour) {
-  struct Corner {
-    float x, y, z;
-    uint32_t colour;
-  };
-  using Stroke = std::array<Corner, 4>;  // clockwise from the top left
-  constexpr size_t most_strokes_per_letter = 16;
-  std::vector<Stroke> strokes(text.size() * most_strokes_per_letter);
-  strokes.resize(stb_easy_font_print(0, 0, text.data(), nullptr, strokes.data(),
-                                     static_cast<int>(strokes.size() * sizeof(Stroke))));
-  const auto pixels = [&](float dots) { return std::llround(dots) * dot; };
-  for (const Stroke& stroke : strokes) {
-    const Corner& from = stroke[0];
-    const Corner& to = stroke[2];
-    fill(image, {top + pixels(from.y), left + pixels(from.x), pixels(to.y - from.y), pixels(to.x - from.x)}, colour);
-  }
-}
-
 /// A tab on top of the box, or inside it where there is no room above.
-void draw_label(Image& image, const Rectangle& box, std::string text, int64_t dot, const Rgb& colour) {
+void draw_label(Image& image, const Rectangle& box, const std::string& text, int64_t dot, const Rgb& colour) {
   const int64_t height = (text_height + text_margin + 1) * dot;
-  const int64_t width = (stb_easy_font_width(text.data()) + 2 * text_margin - 1) * dot;
+  const int64_t width = (text_width(text) + 2 * text_margin - 1) * dot;
   const int64_t top = box.top >= height ? box.top - height : box.top;
   const int64_t left = std::max<int64_t>(0, std::min(box.left, image.shape.width - width));
   fill(image, {top, left, height, width}, colour);
@@ -90,12 +57,14 @@ void draw_label(Image& image, const Rectangle& box, std::string text, int64_t do
   draw_text(image, text, top + text_margin * dot, left + text_margin * dot, dot, bright ? black : white);
 }
 
+int64_t dot_for(Size size) { return std::max<int64_t>(1, (size.height + size.width + 350) / 700); }
+
 }  // namespace
 
 void draw_detections(Image& image, std::span<const Detection> detections, std::span<const std::string> names) {
   ensure(image.shape.channels == 3, "detections are drawn on an RGB image");
   const Size size = image.shape.size();
-  const int64_t dot = std::max<int64_t>(1, (size.height + size.width + 350) / 700);
+  const int64_t dot = dot_for(size);
 
   // The most confident come last and so lie on top, and no outline crosses a label.
   std::vector<Detection> shown(detections.begin(), detections.end());
@@ -109,6 +78,17 @@ void draw_detections(Image& image, std::span<const Detection> detections, std::s
   }
   for (const Detection& detection : shown) {
     draw_label(image, in_pixels(detection.box, size), caption(detection, names), dot, class_colour(detection.class_id));
+  }
+}
+
+void draw_skeleton(Image& image, std::span<const Point> joints, std::span<const std::pair<int, int>> limbs) {
+  ensure(image.shape.channels == 3, "a skeleton is drawn on an RGB image");
+  const int64_t dot = dot_for(image.shape.size());
+  int32_t number = 0;
+  for (const auto& [from, to] : limbs) draw_line(image, joints[from], joints[to], dot + 1, class_colour(number++));
+  for (const Point joint : joints) {
+    draw_line(image, joint, joint, 2 * dot + 3, black);
+    draw_line(image, joint, joint, 2 * dot + 1, white);
   }
 }
 

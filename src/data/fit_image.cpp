@@ -17,12 +17,13 @@ Size largest_of_same_aspect(Size image, Size room) {
   return {room.height, std::max<int64_t>(1, image.width * room.height / image.height)};
 }
 
-/// Spreads `from` rows or columns over the middle `to` of `room`.
+/// Spreads `from` rows or columns over `to`, which are centred on `room` and may overflow it.
 std::vector<Tap> centred_taps(int64_t from, int64_t to, int64_t room) {
   std::vector<Tap> taps(room);
-  for (int64_t i = 0; i < to; ++i) {
+  const int64_t first = (room - to) / 2;
+  for (int64_t i = std::max<int64_t>(0, -first); i < std::min(to, room - first); ++i) {
     const double position = static_cast<double>(i * (from - 1)) / static_cast<double>(std::max<int64_t>(1, to - 1));
-    taps[(room - to) / 2 + i] = Tap::at(position, from);
+    taps[first + i] = Tap::at(position, from);
   }
   return taps;
 }
@@ -38,6 +39,16 @@ Box fit_image(const Image& image, Size size, bool letterbox, std::span<uint8_t> 
   const Rectangle place = {(size.height - fitted.height) / 2, (size.width - fitted.width) / 2, fitted.height,
                            fitted.width};
   return place.as_box(size);
+}
+
+void fill_with_image(const Image& image, Size size, int64_t margin, std::span<uint8_t> pixels) {
+  const auto [channels, height, width] = image.shape;
+  const Size room = {size.height + margin, size.width + margin};
+  const Size scaled = room.width * height > room.height * width ? Size{height * room.width / width, room.width}
+                                                                : Size{room.height, width * room.height / height};
+  const std::vector<Tap> rows = centred_taps(height, scaled.height, size.height);
+  const std::vector<Tap> columns = centred_taps(width, scaled.width, size.width);
+  resample(image, {rows, columns}, pixels, size.width * channels);
 }
 
 Box to_original(const Box& box, const Box& placement) {

@@ -11,6 +11,9 @@ namespace snugnet {
 /// Returns where the image lies in the result.
 Box fit_image(const Image& image, Size size, bool letterbox, std::span<uint8_t> pixels);
 
+/// Scales an image, in the same way, until it just covers `size` and a margin. Then takes the middle.
+void fill_with_image(const Image& image, Size size, int64_t margin, std::span<uint8_t> pixels);
+
 /// Turns a box in the fitted image into one in the original. `placement` is fit_image's result.
 Box to_original(const Box& box, const Box& placement);
 

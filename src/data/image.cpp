@@ -26,6 +26,17 @@ StoredImage decode(std::string_view bytes, bool prefer_grey) {
   throw BadImage("it is no JPEG, PNG, TIFF, BMP, or binary PGM or PPM");
 }
 
+}  // namespace
+
+Image allocate_image(Shape shape) {
+  if (shape.height < 1 || shape.width < 1) throw BadImage("it has no pixels");
+  if (shape.height > most_image_pixels / shape.width) {
+    throw BadImage(fmt::format("its {} x {} pixels are more than the limit of {}", shape.width, shape.height,
+                               with_thousands(most_image_pixels)));
+  }
+  return {shape, std::vector<uint8_t>(shape.channels * shape.height * shape.width)};
+}
+
 Image with_channels(Image image, int64_t channels) {
   if (image.shape.channels == channels) return image;
   Image converted = allocate_image({channels, image.shape.height, image.shape.width});
@@ -38,17 +49,6 @@ Image with_channels(Image image, int64_t channels) {
     }
   }
   return converted;
-}
-
-}  // namespace
-
-Image allocate_image(Shape shape) {
-  if (shape.height < 1 || shape.width < 1) throw BadImage("it has no pixels");
-  if (shape.height > most_image_pixels / shape.width) {
-    throw BadImage(fmt::format("its {} x {} pixels are more than the limit of {}", shape.width, shape.height,
-                               with_thousands(most_image_pixels)));
-  }
-  return {shape, std::vector<uint8_t>(shape.channels * shape.height * shape.width)};
 }
 
 void check_image_channels(int64_t channels) {

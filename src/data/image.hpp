@@ -14,6 +14,12 @@ struct Image {
   std::vector<uint8_t> pixels;
 };
 
+/// A place in an image, in pixels from its top left corner.
+struct Point {
+  float x = 0;
+  float y = 0;
+};
+
 /// Larger images are refused before anything is allocated for them.
 inline constexpr int64_t most_image_pixels = int64_t{1} << 27;
 
@@ -30,6 +36,9 @@ struct UprightImage {
 
 /// As read_image().
 UprightImage read_upright_image(const Path& path, int64_t channels);
+
+/// From grey to colour or back, if it is not so already.
+Image with_channels(Image image, int64_t channels);
 
 /// Writes a PNG or a JPEG, as the name's ending says.
 void write_image(const Path& path, const Image& image);

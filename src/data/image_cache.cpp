@@ -34,7 +34,7 @@ std::shared_ptr<const SourceImage> ImageCache::get(int64_t index, int64_t channe
   }
   // Two threads may now decode the same image, which is rare and costs less than waiting for each other.
   auto source = std::make_shared<SourceImage>();
-  source->image = read_image(set_.image_path(index), channels);
+  source->image = set_.read(index, channels);
   source->mean = mean_colour(source->image);
   const Bytes bytes = std::ssize(source->image.pixels) + bookkeeping;
   const std::scoped_lock lock(mutex_);

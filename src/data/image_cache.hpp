@@ -6,8 +6,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "data/detection_set.hpp"
-#include "data/image.hpp"
+#include "data/image_set.hpp"
 #include "maths/colour.hpp"
 
 namespace snugnet {
@@ -21,14 +20,14 @@ struct SourceImage {
 /// so replacing one with another would gain nothing.
 class ImageCache {
  public:
-  ImageCache(const DetectionSet& set, Bytes capacity) : set_(set), room_(capacity) {}
+  ImageCache(const ImageSet& set, Bytes capacity) : set_(set), room_(capacity) {}
 
   std::shared_ptr<const SourceImage> get(int64_t index, int64_t channels);
 
  private:
   using Key = std::pair<int64_t, int64_t>;  // index and channels
 
-  const DetectionSet& set_;
+  const ImageSet& set_;
   std::mutex mutex_;
   Bytes room_;
   std::map<Key, std::shared_ptr<const SourceImage>> kept_;

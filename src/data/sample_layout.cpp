@@ -78,11 +78,6 @@ int64_t frame_start(const Extent& area, const Margins& margins, bool mirrored, i
   return area.before_cut ? area.length - side + hidden : area.start - hidden;
 }
 
-ColourShift draw_colour(Random& random, const Augmentation& augmentation) {
-  return {std::remainder(random.uniform(-augmentation.hue, augmentation.hue), 1.F),
-          random.factor(augmentation.saturation), random.factor(augmentation.exposure)};
-}
-
 Tile draw_tile(Random& random, const Recipe& recipe, Size image, Size sample, const Extent& rows, const Extent& columns,
                bool in_mosaic) {
   const Augmentation& augmentation = recipe.augmentation;
@@ -116,6 +111,11 @@ Tile draw_tile(Random& random, const Recipe& recipe, Size image, Size sample, co
 }
 
 }  // namespace
+
+ColourShift draw_colour(Random& random, const Augmentation& augmentation) {
+  return {std::remainder(random.uniform(-augmentation.hue, augmentation.hue), 1.F),
+          random.factor(augmentation.saturation), random.factor(augmentation.exposure)};
+}
 
 std::vector<int64_t> draw_images(Random& random, const Augmentation& augmentation, int64_t set_size) {
   std::vector<int64_t> images(augmentation.mosaic && random.coin() ? mosaic_tiles : 1);

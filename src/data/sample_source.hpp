@@ -12,7 +12,8 @@ namespace snugnet {
 struct SampleSlot {
   Shape shape;
   std::span<uint8_t> pixels;  // interleaved rows
-  std::span<Truth> truths;    // places left over get Truth{}
+  std::span<Truth> truths;    // a detector's; places left over get Truth{}
+  std::span<float> answers;   // any other model's: each class's share, or each joint's x and y
 };
 
 /// Makes training samples. Many threads may call it at once.

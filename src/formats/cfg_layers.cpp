@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "formats/cfg_foreign_keys.hpp"
+#include "formats/cfg_heads.hpp"
 #include "formats/cfg_words.hpp"
 
 namespace snugnet::cfg {
@@ -30,10 +31,13 @@ Layer read_convolution(Section& section, const LayerContext& context) {
       .groups = section.integer("groups", 1, from_one),
       .batch_norm = section.flag("batch_normalize"),
       .activation = section.word("activation", Activation::logistic, activations)};
-  return {convolution, {context.index - 1}};
+  Layer layer = {convolution, {context.index - 1}};
+  if (section.text("share_index")) layer.shares_with = read_sources(section, "share_index", context.index).front();
+  return layer;
 }
 
-Layer read_max_pool(Section& section, const LayerContext& context) {
+template <class Pool>
+Layer read_pool(Section& section, const LayerContext& context) {
   const int64_t stride = section.integer("stride", 1, window_extent);
   const int64_t size = section.integer("size", stride, window_extent);
   const int64_t both_sides = section.integer("padding", size - 1, padding_extent);
@@ -41,7 +45,7 @@ Layer read_max_pool(Section& section, const LayerContext& context) {
   const int64_t after = both_sides - before;
   const Window window = {
       .size = {size, size}, .stride = read_strides(section, stride), .padding = {before, after, before, after}};
-  return {MaxPool{window}, {context.index - 1}};
+  return {Pool{window}, {context.index - 1}};
 }
 
 Layer read_route(Section& section, const LayerContext& context) {
@@ -64,50 +68,47 @@ Layer read_dropout(Section& section, const LayerContext& context) {
   return {Dropout{section.real("probability", 0.2F, {0, 0.999})}, {context.index - 1}};
 }
 
-std::vector<Anchor> read_anchors(Section& section, const Warn& warn) {
-  section.require("anchors", "10,14, 23,27, 37,58");
-  const std::vector<double> sides = section.reals("anchors", {0.001, no_limit});
-  std::vector<Anchor> anchors(section.integer("num", 1, {1, max_anchors}));
-  const std::string counts = fmt::format("num={} takes {} numbers, a width and a height each, and there are {}",
-                                         anchors.size(), 2 * anchors.size(), sides.size());
-  if (sides.size() < 2 * anchors.size()) {
-    throw section.fault("anchors", counts, "List the anchors of all heads, and set num to their count.");
-  }
-  if (sides.size() > 2 * anchors.size()) warn(section.about("anchors", counts + ", so the last are ignored"));
-  for (size_t i = 0; i < anchors.size(); ++i) {
-    anchors[i] = {static_cast<float>(sides[2 * i]), static_cast<float>(sides[2 * i + 1])};
-  }
-  return anchors;
+Layer read_connected(Section& section, const LayerContext& context) {
+  return {Connected{section.integer("output", 1, from_one), section.flag("batch_normalize"),
+                    section.word("activation", Activation::logistic, activations)},
+          {context.index - 1}};
 }
 
-std::vector<int> read_mask(Section& section, int anchors) {
-  const std::vector<int64_t> given = section.integers("mask", from_zero);
-  if (given.size() > anchors || std::ranges::any_of(given, [&](int64_t anchor) { return anchor >= anchors; })) {
-    throw section.fault("mask", fmt::format("num={} gives only anchors 0 to {}", anchors, anchors - 1),
-                        "Name some of those, each once, or set num to the count of all heads' anchors.");
-  }
-  std::vector<int> mask(given.begin(), given.end());
-  for (int anchor = 0; given.empty() && anchor < anchors; ++anchor) mask.push_back(anchor);
-  return mask;
+Layer read_activation(Section& section, const LayerContext& context) {
+  return {Nonlinearity{section.word("activation", Activation::linear, activations)}, {context.index - 1}};
 }
 
-Layer read_yolo(Section& section, const LayerContext& context) {
-  YoloHead head;
-  head.classes = section.integer("classes", 20, {1, 1 << 20});
-  head.anchors = read_anchors(section, context.warn);
-  head.mask = read_mask(section, static_cast<int>(head.anchors.size()));
-  head.coding = {.centre_scale = section.real("scale_x_y", 1.0F, {0.1, 10}), .squashed = section.flag("new_coords")};
-  head.loss = {.box_loss = section.word("iou_loss", BoxLoss::mse, box_losses),
-               .box_weight = section.real("iou_normalizer", 0.75F, from_zero),
-               .object_weight = section.real("obj_normalizer", 1.0F, from_zero),
-               .gradient_weight = section.real("delta_normalizer", 1.0F, from_zero),
-               .max_box_delta = section.real("max_delta", FLT_MAX, from_zero),
-               .ignore_iou = section.real("ignore_thresh", 0.5F, fraction),
-               .truth_iou = section.real("truth_thresh", 1.0F, fraction),
-               .extra_anchor_iou = section.real("iou_thresh", 1.0F, fraction),
-               .label_smoothing = section.real("label_smooth_eps", context.label_smoothing, fraction),
-               .smooth_objectness = section.flag("objectness_smooth")};
-  return {head, {context.index - 1}};
+template <class Kind>
+Layer read_plain(Section& /*section*/, const LayerContext& context) {
+  return {Kind{}, {context.index - 1}};
+}
+
+Layer read_response(Section& section, const LayerContext& context) {
+  return {LocalResponse{{.size = static_cast<int>(section.integer("size", 5, window_extent)),
+                         .alpha = section.real("alpha", 1e-4F, from_zero),
+                         .beta = section.real("beta", 0.75F, from_zero),
+                         .kappa = section.real("kappa", 1.0F, {1e-10, no_limit})}},
+          {context.index - 1}};
+}
+
+template <Fold::Order order>
+Layer read_fold(Section& section, const LayerContext& context) {
+  return {Fold{order, section.integer("stride", 1, window_extent)}, {context.index - 1}};
+}
+
+Layer read_crop(Section& section, const LayerContext& context) {
+  if (context.index > 0) {
+    throw InputError(section.origin(), "[crop] works on images, but here it follows another layer",
+                     "Make it the first layer.");
+  }
+  const Size size = {section.integer("crop_height", 1, window_extent), section.integer("crop_width", 1, window_extent)};
+  return {Crop{size, section.flag("flip"), !section.flag("noadjust")}, {network_input}};
+}
+
+Layer read_gate(Section& section, const LayerContext& context) {
+  const std::vector<TensorId> from = read_sources(section, "from", context.index);
+  if (from.size() > 1) throw section.fault("from", "this layer multiplies only two", "Name one layer.");
+  return {Gate{section.word("activation", Activation::linear, activations)}, {context.index - 1, from.front()}};
 }
 
 struct LayerReader {
@@ -117,35 +118,49 @@ struct LayerReader {
 };
 
 constexpr LayerReader layer_readers[] = {{"convolutional", read_convolution, "conv"},
-                                         {"maxpool", read_max_pool, "max"},
+                                         {"connected", read_connected, "conn"},
+                                         {"batchnorm", read_plain<BatchNorm>},
+                                         {"activation", read_activation},
+                                         {"lrn", read_response, "normalization"},
+                                         {"maxpool", read_pool<MaxPool>, "max"},
+                                         {"local_avgpool", read_pool<AveragePool>, "local_avg"},
+                                         {"avgpool", read_plain<GlobalAverage>, "avg"},
                                          {"route", read_route},
                                          {"shortcut", read_shortcut},
+                                         {"sam", read_gate},
+                                         {"scale_channels", read_gate},
                                          {"upsample", read_upsample},
+                                         {"reorg", read_fold<Fold::Order::yolov2>},
+                                         {"reorg3d", read_fold<Fold::Order::blocks>},
+                                         {"crop", read_crop},
                                          {"dropout", read_dropout},
-                                         {"yolo", read_yolo}};
+                                         {"yolo", read_yolo},
+                                         {"gaussian_yolo", read_gaussian_yolo},
+                                         {"region", read_region},
+                                         {"softmax", read_softmax, "soft"},
+                                         {"cost", nullptr},  // see read_cost()
+                                         {"joints", read_joints}};
 
 /// From any of Darknet's forks.
 constexpr std::string_view other_darknet_layers =
-    "activation avg avgpool batchnorm conn connected contrastive conv_lstm cost crnn crop deconv deconvolutional "
-    "detection empty gaussian_yolo gru history implicit implicit_add implicit_mul iseg l2norm local local_avg "
-    "local_avgpool logistic lrn lstm normalization region reorg reorg3d rnn sam scale_channels silence soft softmax";
+    "contrastive conv_lstm crnn deconv deconvolutional detection empty gru history implicit implicit_add implicit_mul "
+    "iseg l2norm local logistic lstm rnn silence";
 
 const LayerReader& reader_of(const Section& section) {
   const std::string& name = section.name();
   std::vector<std::string_view> names;
-  std::string choices = "Snugnet's layers are";
   for (const LayerReader& reader : layer_readers) {
     if (name == reader.name || name == reader.alias) return reader;
-    choices += fmt::format("{} [{}]", names.empty() ? "" : ",", reader.name);
     names.push_back(reader.name);
   }
-  choices += '.';
   if (is_darknet_layer(name)) {
     throw InputError(section.origin(), fmt::format("[{}] is a Darknet layer that Snugnet does not support", name),
-                     choices);
+                     "Recurrent, contrastive, segmentation and YOLOv1 models cannot be run. docs/models.md lists the "
+                     "layers that can.");
   }
-  throw InputError(section.origin(), fmt::format("[{:.60}] is an unknown section", name),
-                   suggest(name, names, choices));
+  throw InputError(
+      section.origin(), fmt::format("[{:.60}] is an unknown section", name),
+      suggest(name, names, "The file may be for another fork of Darknet. docs/models.md lists the layers."));
 }
 
 }  // namespace

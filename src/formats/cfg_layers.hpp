@@ -19,7 +19,7 @@ struct LayerContext {
 void check_is_layer(const Section& section);
 Layer read_layer(Section& section, const LayerContext& context);
 
-/// Whether any of Darknet's forks has a layer of this name.
+/// Whether Snugnet or any of Darknet's forks has a layer of this name.
 bool is_darknet_layer(std::string_view name);
 
 Size read_strides(Section& section, int64_t both);

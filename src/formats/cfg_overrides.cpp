@@ -7,11 +7,8 @@
 namespace snugnet::cfg {
 namespace {
 
-constexpr Range class_count = {1, 1 << 20};
-
-bool is_named(const Section& section, std::string_view names) {
-  return std::ranges::count(split(names, " "), section.name()) > 0;
-}
+bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, " "), word) > 0; }
+bool is_named(const Section& section, std::string_view names) { return is_among(section.name(), names); }
 
 bool is_net(const Section& section) { return is_named(section, "net network"); }
 bool is_head(const Section& section) { return is_named(section, "yolo gaussian_yolo region"); }
@@ -45,32 +42,42 @@ void fit_filters(std::span<Section> sections) {
   }
 }
 
-/// A classifier has as many classes as its last layer with weights has outputs.
-void set_last_outputs(std::span<Section> sections, std::string_view classes) {
+/// A classifier or a pose model takes its count from the last layer with weights, which has `each` outputs for one.
+void set_last_outputs(std::span<Section> sections, std::string_view key, std::string_view value, Range range,
+                      int64_t each) {
   Section given("net", {});
-  given.set("classes", classes);
-  const std::string count = std::to_string(given.integer("classes", 1, class_count));
+  given.set(std::string(key), value);
+  const std::string count = std::to_string(each * given.integer(key, 1, range));
   const auto last = std::find_if(sections.rbegin(), sections.rend(), [](const Section& section) {
     return is_convolution(section) || is_connected(section);
   });
   if (last != sections.rend()) return last->set(is_convolution(*last) ? "filters" : "output", count);
-  throw given.fault("classes", "the model has no layer with weights to take it", "Leave it out.");
+  throw given.fault(key, "the model has no layer with weights to take it", "Leave it out.");
 }
 
 void apply_override(const Override& given, std::span<Section> sections) {
   const std::string key = lower_case(trim(given.key));
   const std::string_view value = trim(given.value);
+  if (sections.back().name() == "joints") {
+    if (key == "joints" || key == "classes") {
+      set_last_outputs(sections, key, value, joint_count, 2);
+      return sections.back().set("joints", value);
+    }
+    const bool of_head = is_among(key, "symmetric_joints limbs crop_pad_inf crop_pad_sup shift");
+    return (of_head ? sections.back() : sections.front()).set(key, value);
+  }
   if (key != "random" && key != "classes") return sections.front().set(key, value);
   if (std::ranges::any_of(sections, is_head)) {
     for (Section& section : sections) {
       if (is_head(section)) section.set(key, value);
     }
   } else if (std::ranges::none_of(sections, is_classifying)) {
-    throw InputError(fmt::format("--set {}={}: the model has no [yolo] layer to take it", key, value), "Leave it out.");
+    throw InputError(fmt::format("--set {}={}: the model has no head, such as [yolo], to take it", key, value),
+                     "Leave it out.");
   } else if (key == "random") {
     sections.front().set(key, value);
   } else {
-    set_last_outputs(sections, value);
+    set_last_outputs(sections, key, value, class_count, 1);
   }
 }
 
@@ -99,7 +106,7 @@ InputError blame_overrides(const InputError& misfit, std::span<const Override> o
   std::string shaping;
   for (const Override& given : overrides) {
     const std::string key = lower_case(trim(given.key));
-    if (key == "width" || key == "height" || key == "channels" || key == "classes") {
+    if (is_among(key, "width height channels classes")) {
       shaping += fmt::format(" --set {}={}", key, given.value);
     }
   }

@@ -6,7 +6,8 @@
 
 namespace snugnet {
 
-/// A value given from outside the file: any [net] key, `random`, or `classes`, which also sets the heads' filters.
+/// A value given from outside the file: any key of [net] or [joints], `random`, or `classes`. The counts of classes
+/// and joints also set the outputs of the layers before the heads.
 struct Override {
   std::string key;
   std::string value;

@@ -7,7 +7,7 @@
 namespace snugnet::cfg {
 namespace {
 
-constexpr Range image_side = {1, 65536};
+constexpr Range degrees = {0, 360};
 constexpr Range batch_size = {1, 1 << 20};
 constexpr Range colour_factor = {0.01, 100};
 
@@ -47,6 +47,8 @@ Schedule read_schedule(Section& net, const Warn& warn) {
   Schedule schedule;
   schedule.rate = net.real("learning_rate", 0.001, from_zero);
   schedule.iterations = net.integer("max_batches", 0, from_zero);
+  schedule.epochs = net.integer("epochs", 0, epoch_count);
+  if (net.is_set("epochs") && !net.is_set("max_batches")) schedule.iterations = 0;
   schedule.burn_in = net.integer("burn_in", 0, from_zero);
   schedule.policy = net.word("policy", Policy::constant, policies);
   schedule.power = net.real("power", 4.0, from_zero);
@@ -59,6 +61,23 @@ Schedule read_schedule(Section& net, const Warn& warn) {
   schedule.cycle_growth = net.integer("sgdr_mult", 2, from_one);
   warn_of_steps_left_behind(net, schedule, warn);
   return schedule;
+}
+
+Optimiser read_optimiser(Section& net) {
+  constexpr Range momentum = {0, 0.999999};
+  // One that --set switches on replaces the file's.
+  const bool adam = net.flag("adam") && (net.is_set("adam") || !net.is_set("adagrad") || !net.flag("adagrad"));
+  const bool adagrad = net.flag("adagrad") && (net.is_set("adagrad") || !net.is_set("adam") || !adam);
+  if (adam && adagrad) throw net.fault("adagrad", "adam is switched on too", "Choose one of them.");
+  return {.momentum = net.real("momentum", 0.9F, {0, 0.9999}),
+          .decay = net.real("decay", 0.0001F, fraction),
+          .method = adam      ? Method::adam
+                    : adagrad ? Method::adagrad
+                              : Method::sgd,
+          .mean_momentum = net.real("b1", 0.9F, momentum),
+          .squares_momentum = net.real("b2", 0.999F, momentum),
+          .epsilon = net.real("eps", 1e-6F, {1e-20, 1000}),
+          .averaging = net.real("ema_alpha", 0.0F, momentum)};
 }
 
 Suppression read_suppression(Section& head) {
@@ -81,18 +100,21 @@ Shape read_input_size(Section& net) {
           .width = net.integer("width", 0, image_side)};
 }
 
-Shape read_input_shape(Section& net) {
-  const Shape input = read_input_size(net);
-  if (input.channels != 1 && input.channels != 3) {
-    throw net.fault("channels", "images are read as grey or as colour", "It must be 1 or 3.");
-  }
-  return input;
+int64_t read_channels(Section& net) {
+  const int64_t channels = net.integer("channels", 0, image_side);
+  if (channels == 1 || channels == 3) return channels;
+  throw net.fault("channels", "images are read as grey or as colour", "It must be 1 or 3.");
 }
 
-Batch read_batch(Section& net, const Warn& warn) {
-  const int64_t batch = net.integer("batch", 1, batch_size);
+Shape read_input_shape(Section& net) {
+  const Shape input = read_input_size(net);
+  return {read_channels(net), input.height, input.width};
+}
+
+Batch read_batch(Section& net, const Warn& warn, std::string_view key) {
+  const int64_t batch = net.integer(key, 1, batch_size);
   const int64_t subdivisions = net.integer("subdivisions", 1, batch_size);
-  const std::string_view culprit = net.is_set("batch") ? "batch" : "subdivisions";
+  const std::string_view culprit = net.is_set(key) ? key : "subdivisions";
   if (batch < subdivisions) {
     throw net.fault(culprit, fmt::format("a batch of {} cannot be cut into {} parts", batch, subdivisions),
                     "subdivisions must be at most batch. Lower the one, or raise the other.");
@@ -125,8 +147,7 @@ Recipe read_recipe(Section& net, const Warn& warn) {
   recipe.mini_batch = batch.mini_batch;
   recipe.subdivisions = batch.subdivisions;
   recipe.letterbox = net.flag("letter_box");
-  recipe.optimiser = {.momentum = net.real("momentum", 0.9F, {0, 0.9999}),
-                      .decay = net.real("decay", 0.0001F, fraction)};
+  recipe.optimiser = read_optimiser(net);
   recipe.schedule = read_schedule(net, warn);
   recipe.augmentation = {.hue = net.real("hue", 0.0F, fraction),
                          .saturation = net.real("saturation", 1.0F, colour_factor),
@@ -135,6 +156,28 @@ Recipe read_recipe(Section& net, const Warn& warn) {
                          .mosaic = net.flag("mosaic")};
   recipe.multi_scale.step = net.integer("resize_step", 32, image_side);
   return recipe;
+}
+
+Framing read_framing(Section& net, const Shape& input) {
+  constexpr int64_t usual_blur = 15;
+  const auto [least, most] = std::minmax(
+      {net.integer("min_crop", input.width, image_side), net.integer("max_crop", 2 * input.width, {1, 1 << 17})});
+  const int64_t blur = net.integer("blur", 0, {0, 255});
+  return {.least_side = least,
+          .most_side = most,
+          .aspect = net.real("aspect", 1.0F, colour_factor),
+          .angle = net.real("angle", 0.0F, degrees),
+          .blur = blur == 1 ? usual_blur : blur,
+          .mixup = net.flag("mixup"),
+          .cutmix = net.flag("cutmix")};
+}
+
+void read_pose_recipe(Section& net, Section& head, Recipe& recipe) {
+  constexpr Range padding = {0.1, 100};
+  const auto [least, most] =
+      std::minmax({head.real("crop_pad_inf", 1.5F, padding), head.real("crop_pad_sup", 2.0F, padding)});
+  recipe.pose_crop = {least, most, head.real("shift", 5.0F, {0, 65536})};
+  recipe.framing.angle = net.real("angle", 0.0F, degrees);
 }
 
 void read_head_recipe(Section& head, Recipe& recipe) {

@@ -5,6 +5,11 @@
 
 namespace snugnet::cfg {
 
+inline constexpr Range image_side = {1, 65536};
+inline constexpr Range epoch_count = {0, 1e6};
+
+/// Refuses a count that images cannot be read in.
+int64_t read_channels(Section& net);
 Shape read_input_size(Section& net);
 
 /// The same, if images can be read in that many channels.
@@ -15,7 +20,7 @@ struct Batch {
   int64_t subdivisions = 1;
 };
 
-Batch read_batch(Section& net, const Warn& warn);
+Batch read_batch(Section& net, const Warn& warn, std::string_view key = "batch");
 
 /// A head's `random` as it is written, and the MultiScale::range that it stands for.
 float read_random(Section& head);
@@ -24,7 +29,13 @@ float scale_range_of(float random);
 /// The part of the recipe that stands in [net].
 Recipe read_recipe(Section& net, const Warn& warn);
 
-/// The part that stands in a [yolo] section. It replaces all that an earlier head gave.
+/// The part that only a classifier's [net] has.
+Framing read_framing(Section& net, const Shape& input);
+
+/// The part that only a pose model has.
+void read_pose_recipe(Section& net, Section& head, Recipe& recipe);
+
+/// The part that stands in a detector's head. It replaces all that an earlier head gave.
 void read_head_recipe(Section& head, Recipe& recipe);
 
 }  // namespace snugnet::cfg

@@ -24,6 +24,8 @@ struct Range {
 inline constexpr Range from_zero = {0, no_limit};
 inline constexpr Range from_one = {1, no_limit};
 inline constexpr Range fraction = {0, 1};
+inline constexpr Range class_count = {1, 1 << 20};
+inline constexpr Range joint_count = {1, 1000};
 
 /// How the format spells one value of an enumeration.
 template <class Value>

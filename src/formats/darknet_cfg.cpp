@@ -3,34 +3,80 @@
 #include <fmt/core.h>
 
 #include "formats/cfg_foreign_keys.hpp"
-#include "formats/cfg_layers.hpp"
+#include "formats/cfg_heads.hpp"
 #include "formats/cfg_recipe.hpp"
+#include "graph/weights.hpp"
 
 namespace snugnet {
 namespace {
 
 using cfg::Section;
 
-void check_classes(const Network& network, const Section& section, const YoloHead& head) {
-  if (network.classes() == 0 || network.classes() == head.classes) return;
+void check_heads_agree(const Network& network, const Section& section) {
+  const std::vector<int> heads = network.heads();
+  if (heads.size() < 2) return;
+  const int earlier = heads[heads.size() - 2];
+  const int line = network.layers[earlier].origin.line;
+  if (network.task() != Task::detection) {
+    throw InputError(section.origin(), fmt::format("the model already has a head on line {}", line),
+                     "Only a detector may have several, and then all must find boxes.");
+  }
+  if (network.classes_of(earlier) == network.classes()) return;
   throw section.fault("classes",
-                      fmt::format("this head has {} classes, but the one on line {} has {}", head.classes,
-                                  network.layers[network.heads().back()].origin.line, network.classes()),
+                      fmt::format("this head has {} classes, but the one on line {} has {}", network.classes(), line,
+                                  network.classes_of(earlier)),
                       "Give every [yolo] section the same classes, or use --set classes=N.");
 }
 
-void add_layer(Model& model, Section& section, float label_smoothing, const Warn& warn) {
-  const int index = model.network.layer_count();
-  Layer layer = cfg::read_layer(section, {index, label_smoothing, warn});
-  if (const auto* head = std::get_if<YoloHead>(&layer.operation)) {
-    check_classes(model.network, section, *head);
-    cfg::read_head_recipe(section, model.recipe);
+void add_layer(Model& model, Section& net, Section& section, const Warn& warn) {
+  auto& [network, recipe] = model;
+  if (section.name() == "cost") return cfg::read_cost(section, network, warn);
+  if (!network.heads().empty() && network.task() != Task::detection) {
+    throw InputError(section.origin(), fmt::format("[{}] follows the model's head", section.name()),
+                     "Nothing but [cost] may follow [softmax], and nothing may follow [joints].");
+  }
+  const int index = network.layer_count();
+  network.layers.push_back(cfg::read_layer(section, {index, net.real("label_smooth_eps", 0.0F, cfg::fraction), warn}));
+  const std::optional<Task> task = task_of(network.layers.back().operation);
+  if (task) check_heads_agree(network, section);
+  if (task == Task::detection) cfg::read_head_recipe(section, recipe);
+  if (task == Task::classification) recipe.framing = cfg::read_framing(net, network.input);
+  if (task == Task::pose) {
+    cfg::read_pose_recipe(net, section, recipe);
+    if (recipe.augmentation.flip && network.head<JointHead>().mirrored.empty()) {
+      warn(section.about("symmetric_joints", "flip=1 mirrors images, but left and right joints do not change places"));
+    }
   }
   if (const int64_t until = section.integer("stopbackward", 0, cfg::from_zero); until > 0) {
-    model.recipe.freezes.push_back({.layers = index + 1, .until = until > 1 ? until : 0});
+    recipe.freezes.push_back({.layers = index + 1, .until = until > 1 ? until : 0});
   }
-  section.report_unknown_keys(warn);
-  model.network.layers.push_back(std::move(layer));
+}
+
+/// Leaves the layer pointing at the one that owns the weights.
+void settle_sharing(Model& model, const Shapes& shapes, int index, const Section& section) {
+  Network& network = model.network;
+  std::optional<int>& shares_with = network.layers[index].shares_with;
+  if (!shares_with) return;
+  const int owner = network.layers[*shares_with].shares_with.value_or(*shares_with);
+  shares_with = owner;
+  if (!std::holds_alternative<Convolution>(network.layers[owner].operation) ||
+      filters_of(network, shapes, owner) != filters_of(network, shapes, index)) {
+    throw section.fault("share_index", fmt::format("the weights of {} do not fit this layer", network.describe(owner)),
+                        "Both must be convolutions with the same size, filters, input channels and batch_normalize.");
+  }
+  const auto parts_them = [&](const Freeze& freeze) { return owner < freeze.layers && freeze.layers <= index; };
+  if (std::ranges::any_of(model.recipe.freezes, parts_them)) {
+    throw section.fault("share_index", fmt::format("stopbackward freezes layer {}, but not this one", owner),
+                        "Freeze both or neither.");
+  }
+}
+
+Shapes shapes_or_blame(const Network& network, std::span<const Override> overrides) {
+  try {
+    return infer_shapes(network);
+  } catch (const InputError& misfit) {
+    throw cfg::blame_overrides(misfit, overrides);
+  }
 }
 
 }  // namespace
@@ -46,15 +92,19 @@ Model parse_darknet_cfg(std::string_view text, const std::string& name, std::spa
   for (const Section& section : std::span(sections).subspan(1)) cfg::check_is_layer(section);
   cfg::check_foreign_keys(net, "net", warn);
   Model model = {.network = {.input = cfg::read_input_shape(net)}, .recipe = cfg::read_recipe(net, warn)};
-  const float label_smoothing = net.real("label_smooth_eps", 0.0F, cfg::fraction);
+  Network& network = model.network;
+  network.scaling.standardised = net.flag("standardize");
+  for (Section& section : std::span(sections).subspan(1)) {
+    add_layer(model, net, section, warn);
+    section.report_unknown_keys(warn);
+  }
+  const Task task = network.heads().empty() ? Task::detection : network.task();
+  if (task == Task::detection) cfg::check_foreign_keys(net, "detector's net", warn);
+  if (task == Task::pose) cfg::check_foreign_keys(net, "pose model's net", warn);
   net.report_unknown_keys(warn);
 
-  for (Section& section : std::span(sections).subspan(1)) add_layer(model, section, label_smoothing, warn);
-  try {
-    infer_shapes(model.network);
-  } catch (const InputError& misfit) {
-    throw cfg::blame_overrides(misfit, overrides);
-  }
+  const Shapes shapes = shapes_or_blame(network, overrides);
+  for (int index = 0; index < network.layer_count(); ++index) settle_sharing(model, shapes, index, sections[index + 1]);
   return model;
 }
 

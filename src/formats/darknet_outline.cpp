@@ -6,6 +6,7 @@
 #include "formats/cfg_foreign_keys.hpp"
 #include "formats/cfg_layers.hpp"
 #include "formats/cfg_recipe.hpp"
+#include "formats/cuda_cnn_config.hpp"
 #include "graph/network.hpp"
 
 namespace snugnet {
@@ -62,6 +63,7 @@ LayerKind kind_named_by(const Section& section) {
     if (section.name() == name) return kind;
     names.push_back(name);
   }
+  if (section.name() == "joints") throw InputError(section.origin(), "Darknet has no [joints] layer", "");
   if (cfg::is_darknet_layer(section.name())) {
     throw InputError(section.origin(), fmt::format("Snugnet cannot forecast what a [{}] layer takes", section.name()),
                      "Recurrent, contrastive and segmentation layers are not covered.");
@@ -246,6 +248,7 @@ bool DarknetOutline::is_detector() const {
 
 DarknetOutline parse_darknet_outline(std::string_view text, const std::string& name,
                                      std::span<const Override> overrides, const Warn& warn) {
+  if (is_cuda_cnn_config(text)) throw InputError({name}, "Darknet cannot read a CUDA-CNN config", "");
   std::vector<Section> sections = cfg::model_sections(text, name, overrides, warn);
   // A recurrent model has no width, which is not the reason to give.
   check_kinds(std::span(sections).subspan(1));

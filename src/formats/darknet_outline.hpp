@@ -103,6 +103,4 @@ struct LayerShapes {
 /// For each layer. Throws InputError where they do not meet.
 std::vector<LayerShapes> outline_shapes(const DarknetOutline& outline, Size size);
 
-inline int64_t values_in(const Shape& shape) { return checked_product({shape.channels, shape.height, shape.width}); }
-
 }  // namespace snugnet

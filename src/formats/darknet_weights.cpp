@@ -19,8 +19,12 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "the files are read and written as they lie in memory");
 
 /// A layer's blocks, in the order of the file.
-constexpr std::array blocks = {&LayerWeights::bias, &LayerWeights::scale, &LayerWeights::mean, &LayerWeights::variance,
-                               &LayerWeights::kernel};
+auto blocks_of(const Layer& layer) {
+  using Own = LayerWeights;
+  return std::holds_alternative<Connected>(layer.operation)
+             ? std::array{&Own::bias, &Own::kernel, &Own::scale, &Own::mean, &Own::variance}
+             : std::array{&Own::bias, &Own::scale, &Own::mean, &Own::variance, &Own::kernel};
+}
 
 // Three 32-bit version numbers, then the count of images seen: in 32 bits before version 0.2, in 64 since.
 using Version = std::array<uint32_t, 3>;
@@ -42,12 +46,18 @@ bool is_text(std::string_view bytes) {
                              [](char byte) { return (byte >= ' ' && byte <= '~') || (byte >= '\t' && byte <= '\r'); });
 }
 
+/// Nothing for the oldest files.
+std::optional<Version> version_of(std::string_view start) {
+  Version version;
+  std::memcpy(version.data(), start.data(), sizeof version);
+  return version[0] <= 1000 && version[1] <= 1000 ? std::optional(version) : std::nullopt;
+}
+
 /// The length of the header that the file starts with, or 0 if it starts with none.
 Bytes header_size(std::string_view start, Bytes file_size, std::span<const Bytes> boundaries) {
   if (file_size < short_header || is_text(start) || is_zip(start)) return 0;
-  Version version;
-  std::memcpy(version.data(), start.data(), sizeof version);
-  if (version[0] <= 1000 && version[1] <= 1000) return 10 * version[0] + version[1] >= 2 ? long_header : short_header;
+  if (const auto version = version_of(start))
+    return 10 * (*version)[0] + (*version)[1] >= 2 ? long_header : short_header;
   // The oldest files have any bits at all in place of a version, so only their size can vouch for them.
   for (const Bytes header : {short_header, long_header}) {
     if (file_size > header && std::ranges::binary_search(boundaries, file_size - header)) return header;
@@ -87,21 +97,30 @@ int layers_covered(const Network& network, std::span<const Bytes> boundaries, By
   return layers;
 }
 
-LayerWeights read_layer(std::istream& file, const WeightCounts& count) {
+/// The oldest files hold a connected layer's matrix by input, not by output.
+void transpose(LayerWeights& layer) {
+  const std::vector<float> by_input = layer.kernel;
+  const size_t outputs = layer.bias.size();
+  for (size_t index = 0; index < by_input.size(); ++index) {
+    layer.kernel[index % outputs * (by_input.size() / outputs) + index / outputs] = by_input[index];
+  }
+}
+
+LayerWeights read_layer(std::istream& file, const Layer& kind, const WeightCounts& count) {
   const std::vector<float> statistics(count.batch_norm);
   LayerWeights layer = {.kernel = std::vector<float>(count.kernel),
                         .bias = std::vector<float>(count.bias),
                         .scale = statistics,
                         .mean = statistics,
                         .variance = statistics};
-  for (const auto block : blocks) {
+  for (const auto block : blocks_of(kind)) {
     file.read(reinterpret_cast<char*>((layer.*block).data()), (layer.*block).size() * sizeof(float));
   }
   return layer;
 }
 
 void check_values(const LayerWeights& layer, const std::string& name, const Location& where) {
-  for (const auto block : blocks) {
+  for (const auto block : blocks_of({})) {
     if (!std::ranges::all_of(layer.*block, [](float value) { return std::isfinite(value); })) {
       throw InputError(where, fmt::format("{} holds values that are NaN or infinite", name),
                        "The training that wrote them had diverged, or the file is damaged. Use an earlier checkpoint.");
@@ -113,12 +132,9 @@ void check_values(const LayerWeights& layer, const std::string& name, const Loca
   }
 }
 
-void write_layers(const Path& path, std::span<const LayerWeights> layers, uint64_t images_seen) {
+void write_layers(const Path& path, const Network& network, const Weights& weights, int layers, uint64_t images_seen) {
   constexpr Version version = {0, 2, 5};
-  size_t size = long_header;
-  for (const LayerWeights& layer : layers) {
-    for (const auto block : blocks) size += (layer.*block).size() * sizeof(float);
-  }
+  const Bytes size = long_header + layer_boundaries(weight_counts(network))[layers];
   std::string bytes;
   bytes.reserve(size);
   const auto append = [&](const auto* values, size_t count) {
@@ -126,8 +142,9 @@ void write_layers(const Path& path, std::span<const LayerWeights> layers, uint64
   };
   append(version.data(), version.size());
   append(&images_seen, 1);
-  for (const LayerWeights& layer : layers) {
-    for (const auto block : blocks) append((layer.*block).data(), (layer.*block).size());
+  for (int index = 0; index < layers; ++index) {
+    const LayerWeights& layer = weights.layers[index];
+    for (const auto block : blocks_of(network.layers[index])) append((layer.*block).data(), (layer.*block).size());
   }
   write_file(path, bytes);
 }
@@ -162,7 +179,9 @@ int read_darknet_weights(const Path& path, const Network& network, Weights& weig
   std::vector<LayerWeights> layers;
   file.seekg(header);
   for (int index = 0; index < covered; ++index) {
-    layers.push_back(read_layer(file, counts[index]));
+    layers.push_back(read_layer(file, network.layers[index], counts[index]));
+    if (!version_of(start) && std::holds_alternative<Connected>(network.layers[index].operation))
+      transpose(layers.back());
     if (!file) throw InputError(where, "the file could not be read to its end", "Is it still being written or copied?");
     check_values(layers.back(), network.describe(index), where);
   }
@@ -172,17 +191,34 @@ int read_darknet_weights(const Path& path, const Network& network, Weights& weig
   return covered;
 }
 
-void write_darknet_weights(const Path& path, const Weights& weights) {
-  write_layers(path, weights.layers, weights.images_seen);
+std::optional<int64_t> classes_in_darknet_weights(const Path& path, const Network& network) {
+  const auto size_with = [&](int64_t classes) -> std::optional<Bytes> {
+    const std::optional<Network> other = with_classes(network, classes);
+    return other ? std::optional(layer_boundaries(weight_counts(*other)).back()) : std::nullopt;
+  };
+  std::error_code unreadable;
+  const auto size = static_cast<Bytes>(std::filesystem::file_size(path, unreadable));
+  const auto one = size_with(1);
+  const auto two = size_with(2);
+  if (unreadable || !one || !two || *two <= *one) return std::nullopt;
+  for (const Bytes header : {long_header, short_header}) {
+    const int64_t classes = 1 + (size - header - *one) / (*two - *one);
+    if (classes >= 1 && classes <= 1 << 20 && size_with(classes) == size - header) return classes;
+  }
+  return std::nullopt;
 }
 
-void write_partial_darknet_weights(const Path& path, const Weights& weights, int layers) {
+void write_darknet_weights(const Path& path, const Network& network, const Weights& weights) {
+  write_layers(path, network, weights, network.layer_count(), weights.images_seen);
+}
+
+void write_partial_darknet_weights(const Path& path, const Network& network, const Weights& weights, int layers) {
   if (layers < 1 || layers > weights.layers.size()) {
     throw InputError(
         fmt::format("cannot keep the first {} layers of a model that has {}", layers, weights.layers.size()),
         fmt::format("Give a count from 1 to {}.", weights.layers.size()));
   }
-  write_layers(path, std::span(weights.layers).first(layers), 0);
+  write_layers(path, network, weights, layers, 0);
 }
 
 }  // namespace snugnet

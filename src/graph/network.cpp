@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "base/overloaded.hpp"
+
 namespace snugnet {
 namespace {
 
@@ -12,9 +14,9 @@ Shape output_shape(const Network& network, int index, const Shapes& shapes) {
   std::vector<Shape> inputs;
   for (const TensorId input : layer.inputs) {
     ensure(input >= network_input && input < index, "a layer reads only earlier layers");
-    if (input != network_input && std::holds_alternative<YoloHead>(network.layers[input].operation)) {
+    if (input != network_input && task_of(network.layers[input].operation)) {
       throw InputError(fmt::format("it reads {}, which ends a branch", network.describe(input)),
-                       "Put a route to an earlier layer after each yolo layer but the last.");
+                       "Put a route to an earlier layer after each head but the last.");
     }
     inputs.push_back(shapes[input]);
   }
@@ -69,14 +71,40 @@ std::string Network::describe(int layer) const {
 std::vector<int> Network::heads() const {
   std::vector<int> found;
   for (int index = 0; index < layer_count(); ++index) {
-    if (std::holds_alternative<YoloHead>(layers[index].operation)) found.push_back(index);
+    if (task_of(layers[index].operation)) found.push_back(index);
   }
   return found;
 }
 
-int64_t Network::classes() const {
-  const std::vector<int> found = heads();
-  return found.empty() ? 0 : std::get<YoloHead>(layers[found.back()].operation).classes;
+int64_t Network::classes_of(int head) const {
+  return std::visit(Overloaded{[](const YoloHead& yolo) { return yolo.classes; },
+                               [](const RegionHead& region) { return region.classes; },
+                               [&](const ClassHead&) { return values_in(infer_shapes(*this)[head]); },
+                               [](const auto&) { return int64_t{0}; }},
+                    layers[head].operation);
+}
+
+std::optional<Network> with_classes(Network network, int64_t classes) {
+  for (const int index : network.heads()) {
+    const Overloaded recount = {[&](YoloHead& yolo) { return yolo.classes = classes, yolo.channels(); },
+                                [&](RegionHead& region) { return region.classes = classes, region.channels(); },
+                                [&](JointHead& pose) { return pose.joints = classes, 2 * classes; },
+                                [&](auto&) { return classes; }};
+    const int64_t channels = std::visit(recount, network.layers[index].operation);
+    TensorId source = index;
+    int64_t* outputs = nullptr;
+    while (outputs == nullptr && (source = network.layers[source].inputs.front()) != network_input) {
+      Operation& operation = network.layers[source].operation;
+      if (auto* convolution = std::get_if<Convolution>(&operation)) outputs = &convolution->filters;
+      if (auto* connected = std::get_if<Connected>(&operation)) outputs = &connected->outputs;
+    }
+    if (outputs == nullptr) return std::nullopt;
+    *outputs = channels;
+  }
+  if (network.heads().empty() || !std::holds_alternative<Shapes>(try_shapes(network, network.input.size()))) {
+    return std::nullopt;
+  }
+  return network.task() == Task::pose || network.classes() == classes ? std::optional(network) : std::nullopt;
 }
 
 Shapes infer_shapes(const Network& network, Size input) {

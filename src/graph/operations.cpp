@@ -10,11 +10,6 @@
 namespace snugnet {
 namespace {
 
-const Shape& only(std::span<const Shape> inputs) {
-  ensure(inputs.size() == 1, "the layer has one input");
-  return inputs.front();
-}
-
 std::string describe(const Shape& shape) { return fmt::format("{}x{}x{}", shape.width, shape.height, shape.channels); }
 
 Shape slide(const Window& window, const Shape& input, int64_t channels) {
@@ -30,6 +25,16 @@ Shape slide(const Window& window, const Shape& input, int64_t channels) {
   return {channels, spare_height / window.stride.height + 1, spare_width / window.stride.width + 1};
 }
 
+Shape pooled(const Window& window, const Shape& input) {
+  ensure(window.dilation == Size{1, 1}, "a pooling window is not dilated");
+  const Padding& padding = window.padding;
+  if (std::max(padding.top, padding.bottom) >= window.size.height ||
+      std::max(padding.left, padding.right) >= window.size.width) {
+    throw InputError("some of its windows would hold nothing but padding", "Use less padding or a larger window.");
+  }
+  return slide(window, input, input.channels);
+}
+
 }  // namespace
 
 Shape Convolution::output_shape(std::span<const Shape> inputs) const {
@@ -42,17 +47,53 @@ Shape Convolution::output_shape(std::span<const Shape> inputs) const {
   return slide(window, input, filters);
 }
 
+Shape Connected::output_shape(std::span<const Shape> /*inputs*/) const { return {outputs, 1, 1}; }
+
+Shape LocalFilter::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+
+Shape BatchNorm::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+
+Shape Nonlinearity::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+
+Shape LocalResponse::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+
 Shape MaxPool::output_shape(std::span<const Shape> inputs) const {
-  ensure(window.dilation == Size{1, 1}, "a pooling window is not dilated");
-  const Padding& padding = window.padding;
-  if (std::max(padding.top, padding.bottom) >= window.size.height ||
-      std::max(padding.left, padding.right) >= window.size.width) {
-    throw InputError("some of its windows would hold nothing but padding", "Use less padding or a larger window.");
-  }
   if (window.size.height > 256 || window.size.width > 256) {  // a position in the window is kept in two bytes
     throw InputError("its window is larger than 256x256", "Pool in two steps.");
   }
-  return slide(window, only(inputs), only(inputs).channels);
+  return pooled(window, only(inputs));
+}
+
+Shape AveragePool::output_shape(std::span<const Shape> inputs) const { return pooled(window, only(inputs)); }
+
+Shape GlobalAverage::output_shape(std::span<const Shape> inputs) const { return {only(inputs).channels, 1, 1}; }
+
+Shape Fold::output_shape(std::span<const Shape> inputs) const {
+  const auto [channels, height, width] = only(inputs);
+  if (order == Order::flat) return {checked_product({channels, height, width}), 1, 1};
+  if (height % stride != 0 || width % stride != 0) {
+    throw InputError(fmt::format("stride={} does not divide its {}x{} input", stride, width, height),
+                     "Change width and height.");
+  }
+  if (order == Order::yolov2 && channels % (stride * stride) != 0) {
+    throw InputError(fmt::format("the square of stride={} does not divide its {} channels", stride, channels),
+                     "Change the filters before it, or use [reorg3d].");
+  }
+  return {checked_product({channels, stride, stride}), height / stride, width / stride};
+}
+
+FoldLattice Fold::lattice(const Shape& input) const {
+  const Shape shape = order == Order::blocks ? output_shape({&input, 1}) : input;
+  return {shape.channels, shape.height, shape.width, order == Order::flat ? 1 : stride};
+}
+
+Shape Crop::output_shape(std::span<const Shape> inputs) const {
+  const Shape& input = only(inputs);
+  if (size.height > input.height || size.width > input.width) {
+    throw InputError(fmt::format("it cuts {}x{} out of {}x{}", size.width, size.height, input.width, input.height),
+                     "Raise width and height, or lower crop_width and crop_height.");
+  }
+  return {input.channels, size.height, size.width};
 }
 
 Shape Concat::output_shape(std::span<const Shape> inputs) const {
@@ -74,13 +115,16 @@ Shape Concat::output_shape(std::span<const Shape> inputs) const {
 
 Shape Add::output_shape(std::span<const Shape> inputs) const {
   ensure(inputs.size() >= 2, "a shortcut has at least two inputs");
-  for (const Shape& input : inputs) {
-    if (input != inputs.front()) {
-      throw InputError(fmt::format("it adds {} to {}", describe(input), describe(inputs.front())),
-                       "Snugnet adds only inputs of the same shape.");
-    }
-  }
   return inputs.front();
+}
+
+Shape Gate::output_shape(std::span<const Shape> inputs) const {
+  ensure(inputs.size() == 2, "a gate has two inputs");
+  if (inputs[0] != inputs[1] && inputs[0] != Shape{inputs[1].channels, 1, 1}) {
+    throw InputError(fmt::format("it multiplies {} by {}", describe(inputs[1]), describe(inputs[0])),
+                     "The layer before it must have the shape of `from`, or one pixel of as many channels.");
+  }
+  return inputs[1];
 }
 
 Shape Upsample::output_shape(std::span<const Shape> inputs) const {
@@ -93,29 +137,13 @@ Shape Dropout::output_shape(std::span<const Shape> inputs) const {
   return only(inputs);
 }
 
-Shape YoloHead::output_shape(std::span<const Shape> inputs) const {
-  ensure(anchors.size() <= max_anchors && mask.size() <= max_anchors, "a head has at most 64 anchors");
-  const int64_t needed = std::ssize(mask) * values_per_box();
-  if (only(inputs).channels != needed) {
-    throw InputError(fmt::format("{} anchors with {} classes need {} x (5 + {}) = {} channels, but it gets {}",
-                                 mask.size(), classes, mask.size(), classes, needed, only(inputs).channels),
-                     fmt::format("Set filters={} in the convolution before it.", needed));
-  }
-  return only(inputs);
-}
-
-YoloGrid YoloHead::grid(Size cells, Size input) const {
-  YoloGrid plain = {.rows = static_cast<int>(cells.height),
-                    .columns = static_cast<int>(cells.width),
-                    .classes = static_cast<int>(classes),
-                    .anchor_count = static_cast<int>(anchors.size()),
-                    .mask_count = static_cast<int>(mask.size()),
-                    .coding = coding};
-  std::ranges::transform(anchors, plain.anchors, [&](const Anchor& anchor) {
-    return Anchor{anchor.width / static_cast<float>(input.width), anchor.height / static_cast<float>(input.height)};
-  });
-  std::ranges::copy(mask, plain.mask);
-  return plain;
+std::optional<Task> task_of(const Operation& operation) {
+  return std::visit(
+      [](const auto& kind) -> std::optional<Task> {
+        if constexpr (requires { kind.task; }) return kind.task;
+        return std::nullopt;
+      },
+      operation);
 }
 
 }  // namespace snugnet

@@ -47,8 +47,32 @@ double Schedule::rate_at(int64_t iteration, uint64_t seed) const {
     case Policy::sigmoid: return rate / (1 + std::exp(gamma * (time - static_cast<double>(step))));
     case Policy::random: return rate * std::pow(Random(seed, Draw::learning_rate, iteration).uniform(), power);
     case Policy::warm_restarts: return warm_restart_rate(*this, iteration);
+    case Policy::stages: {
+      const int64_t last = std::ssize(stages) - 1;
+      return rate *
+             stages[std::clamp<int64_t>((iteration - 1) * (last + 1) / std::max<int64_t>(iterations, 1), 0, last)];
+    }
   }
   return rate;
+}
+
+StepScalars Recipe::scalars_at(int64_t iteration, int64_t first_image, uint64_t seed) const {
+  const auto grown = [&](double momentum) { return static_cast<float>(1 - std::pow(momentum, iteration)); };
+  // As in Darknet, the average replaces the weights in time for the rolling statistics to follow.
+  constexpr int64_t settling = 1000;
+  const int64_t adoption = schedule.iterations - settling;
+  const bool adopts = adoption > averaging_start();
+  const bool averages = !adopts || iteration < adoption;
+  return {.seed = seed,
+          .iteration = iteration,
+          .first_image = first_image,
+          .learning_rate = static_cast<float>(schedule.rate_at(iteration, seed)),
+          .mean_grown = grown(optimiser.mean_momentum),
+          .squares_grown = grown(optimiser.squares_momentum),
+          .towards_weights = iteration <= averaging_start() ? 1
+                             : averages                     ? 1 - optimiser.averaging
+                                                            : 0,
+          .towards_average = adopts && iteration == adoption ? 1.F : 0.F};
 }
 
 int Recipe::frozen_layers(int64_t iteration) const {

@@ -4,18 +4,26 @@
 #include <vector>
 
 #include "graph/network.hpp"
+#include "maths/optimiser.hpp"
 
 namespace snugnet {
 
-/// SGD on the mean gradient, with the learning rate applied outside the momentum. Only kernels decay.
-struct Sgd {
-  float momentum = 0.9F;
-  float decay = 0.0001F;
+enum class Method : uint8_t { sgd, adam, adagrad };
 
-  bool operator==(const Sgd&) const = default;
+/// SGD works on the mean gradient, with the learning rate applied outside the momentum. Only kernels decay.
+struct Optimiser {
+  float momentum = 0.9F;  // SGD's
+  float decay = 0.0001F;
+  Method method = Method::sgd;
+  float mean_momentum = 0.9F;  // these two are Adam's
+  float squares_momentum = 0.999F;
+  float epsilon = 1e-6F;  // against the sum of a batch's gradients
+  float averaging = 0;    // how much of itself the weights' moving average keeps in an iteration; 0: there is none
+
+  bool operator==(const Optimiser&) const = default;
 };
 
-enum class Policy : uint8_t { constant, steps, step, exponential, polynomial, sigmoid, random, warm_restarts };
+enum class Policy : uint8_t { constant, steps, step, exponential, polynomial, sigmoid, random, warm_restarts, stages };
 
 struct Schedule {
   /// From this iteration on, the rate is multiplied by `scale`.
@@ -30,14 +38,17 @@ struct Schedule {
   int64_t iterations = 0;  // of the whole run
   int64_t burn_in = 0;
   Policy policy = Policy::constant;
-  double power = 4;          // of burn-in, polynomial and random
-  std::vector<Drop> drops;   // steps
-  int64_t step = 1;          // step's period; sigmoid's midpoint
-  double scale = 1;          // step
-  double gamma = 1;          // exponential, sigmoid
-  double least_rate = 1e-5;  // warm restarts
-  int64_t first_cycle = 0;   // warm restarts; 0: the whole run
-  int64_t cycle_growth = 2;  // warm restarts
+  double power = 4;               // of burn-in, polynomial and random
+  std::vector<Drop> drops;        // steps
+  int64_t step = 1;               // step's period; sigmoid's midpoint
+  double scale = 1;               // step
+  double gamma = 1;               // exponential, sigmoid
+  double least_rate = 1e-5;       // warm restarts
+  int64_t first_cycle = 0;        // warm restarts; 0: the whole run
+  int64_t cycle_growth = 2;       // warm restarts
+  std::vector<double> stages;     // factors on the rate, each for an equal share of the run
+  int64_t epochs = 0;             // gives `iterations` once the data set is known, if those are 0
+  int64_t validation_epochs = 4;  // from one validation to the next
 
   /// Iterations count from 1.
   double rate_at(int64_t iteration, uint64_t seed) const;
@@ -54,6 +65,35 @@ struct Augmentation {
   bool mosaic = false;  // half of the samples are tiled from four images
 
   bool operator==(const Augmentation&) const = default;
+};
+
+/// How a classifier's samples are made, beside Augmentation's colours, flip and mosaic.
+struct Framing {
+  // An image's shorter side is scaled to between these, and the sample is cut from anywhere in it.
+  int64_t least_side = 0;
+  int64_t most_side = 0;
+  float aspect = 1;   // the largest factor, either way
+  float angle = 0;    // the largest, in degrees
+  float stretch = 0;  // each axis grows or shrinks by up to this fraction
+  float elastic = 0;  // the strength of a smooth random displacement
+  float noise = 0;    // the most that is added to an intensity, of 1
+  int64_t blur = 0;   // a quarter of the samples are blurred, by a window of this side
+  bool mixup = false;
+  bool cutmix = false;
+  int64_t margin = 0;         // outside training, the image is scaled to this much more than the input
+  int64_t voting_epochs = 0;  // how often validation also takes a vote among several views; 0: never
+
+  bool operator==(const Framing&) const = default;
+};
+
+/// How a pose's sample is cut from its image.
+struct PoseCrop {
+  // The box round the joints is enlarged by between these factors.
+  float least_padding = 1.5F;
+  float most_padding = 2;
+  float shift = 5;  // the most, in pixels of the image
+
+  bool operator==(const PoseCrop&) const = default;
 };
 
 /// Training at an input size that changes every ten iterations.
@@ -86,15 +126,20 @@ struct Recipe {
   int64_t subdivisions = 1;  // mini-batches for each update
   int64_t max_boxes = 200;   // truths for each image
   bool letterbox = false;    // images keep their aspect ratio
-  Sgd optimiser;
+  Optimiser optimiser;
   Schedule schedule;
   Augmentation augmentation;
   MultiScale multi_scale;
   std::vector<Freeze> freezes;
   Suppression suppression;
+  Framing framing;
+  PoseCrop pose_crop;
 
   int64_t batch() const { return mini_batch * subdivisions; }
 
+  StepScalars scalars_at(int64_t iteration, int64_t first_image, uint64_t seed) const;
+  /// The first iteration at which the weights are averaged.
+  int64_t averaging_start() const { return schedule.iterations / 2; }
   /// How many leading layers this iteration leaves alone.
   int frozen_layers(int64_t iteration) const;
 

@@ -2,6 +2,10 @@
 
 #include <compare>
 #include <cstdint>
+#include <span>
+
+#include "base/bytes.hpp"
+#include "base/error.hpp"
 
 // clang-tidy 14 takes the 0 that a defaulted <=> compares with for a null pointer, hence each NOLINT.
 
@@ -23,6 +27,13 @@ struct Shape {
   Size size() const { return {height, width}; }
   auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr)
 };
+
+inline int64_t values_in(const Shape& shape) { return checked_product({shape.channels, shape.height, shape.width}); }
+
+inline const Shape& only(std::span<const Shape> inputs) {
+  ensure(inputs.size() == 1, "the layer has one input");
+  return inputs.front();
+}
 
 struct Padding {
   int64_t top = 0;

@@ -25,6 +25,18 @@ struct Weights {
   bool operator==(const Weights&) const = default;
 };
 
+/// What a layer learns: for each filter a kernel, a bias and perhaps batch norm.
+struct Filters {
+  int64_t count = 0;
+  Shape kernel;  // of one filter; empty where there is only batch norm
+  bool batch_norm = false;
+
+  bool operator==(const Filters&) const = default;
+};
+
+/// Those that a layer uses, be they its own or shared. Nothing for one without weights.
+std::optional<Filters> filters_of(const Network& network, const Shapes& shapes, int layer);
+
 /// The lengths of a layer's blocks.
 struct WeightCounts {
   int64_t kernel = 0;
@@ -40,7 +52,7 @@ std::vector<WeightCounts> weight_counts(const Network& network);
 /// How many values training changes by their gradient.
 int64_t parameter_count(const Network& network);
 
-/// Kernels are sqrt(2 / fan-in) times U(-1, 1). Everything else starts as the identity.
+/// Kernels are drawn as their layers say. Everything else starts as the identity.
 Weights initial_weights(const Network& network, uint64_t seed);
 
 }  // namespace snugnet

@@ -1,19 +1,49 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 
 #include "maths/portable.hpp"
 
 namespace snugnet {
 
-enum class Activation : uint8_t { linear, relu, leaky, logistic, swish, mish };
+enum class Activation : uint8_t {
+  // The common ones, each with loops of its own.
+  linear,
+  relu,
+  leaky,
+  logistic,
+  swish,
+  mish,
+  // The rare ones, which share theirs.
+  relu6,
+  relie,
+  ramp,
+  elu,
+  selu,
+  gelu,
+  tanh,
+  scaled_tanh,  // LeCun's
+  loggy,
+  hardtan,
+  lhtan,
+  plse,
+  stair,
+  hard_mish,
+  // Each of a pixel's channels as its share of them all: of their positive parts, or of their exponentials.
+  positive_share,
+  softmax_share,
+};
+
+constexpr bool mixes_channels(Activation activation) { return activation >= Activation::positive_share; }
 
 inline constexpr float leaky_slope = 0.1F;
 
 /// Whether the slope at the output equals the slope at the input, so that the output may replace the input.
 constexpr bool slope_survives(Activation activation) {
-  return activation == Activation::linear || activation == Activation::relu || activation == Activation::leaky;
+  using enum Activation;
+  return activation == linear || activation == relu || activation == leaky || activation == relie || activation == ramp;
 }
 
 /// e^x to about one part in a million, without a library call.
@@ -78,20 +108,83 @@ SNUGNET_PORTABLE float slope(float x) {
 }
 
 template <Activation kind>
-struct ActivationTag {
-  static constexpr Activation value = kind;
+struct CommonCurve {
+  SNUGNET_PORTABLE float value_at(float x) const { return activate<kind>(x); }
+  SNUGNET_PORTABLE float slope_at(float x) const { return slope<kind>(x); }
 };
 
-/// Calls `body` with the activation as a compile-time tag, which keeps the choice out of its loops.
+/// At a kink, the slope is the one on its left.
+struct RareCurve {
+  Activation kind;
+
+  SNUGNET_PORTABLE float value_at(float x) const { return at(x).value; }
+  SNUGNET_PORTABLE float slope_at(float x) const { return at(x).slope; }
+
+ private:
+  struct Point {
+    float value, slope;
+  };
+
+  /// Of slope `inner` between `low` and `high`, where it passes through 0, and of slope `outer` beyond.
+  SNUGNET_PORTABLE static Point bent(float x, float low, float high, float inner, float outer) {
+    const float middle = clamped(x, low, high);
+    return {inner * middle + outer * (x - middle), x > low && x <= high ? inner : outer};
+  }
+
+  /// height * tanh(rate * x).
+  SNUGNET_PORTABLE static Point sigmoid(float x, float height, float rate) {
+    const float s = logistic(2 * rate * x);
+    return {height * (2 * s - 1), 4 * height * rate * s * (1 - s)};
+  }
+
+  SNUGNET_PORTABLE static Point exponential(float x, float gain, float depth) {
+    const float e = quick_exp(lesser(x, 0));
+    return x > 0 ? Point{gain * x, gain} : Point{gain * depth * (e - 1), gain * depth * e};
+  }
+
+  SNUGNET_PORTABLE Point at(float x) const {
+    switch (kind) {
+      case Activation::relu6: return bent(x, 0, 6, 1, 0);
+      case Activation::relie: return bent(x, 0, INFINITY, 1, 0.01F);
+      case Activation::ramp: return bent(x, 0, INFINITY, 1.1F, 0.1F);
+      case Activation::elu: return exponential(x, 1, 1);
+      case Activation::selu: return exponential(x, 1.0507F, 1.6732F);
+      case Activation::tanh: return sigmoid(x, 1, 1);
+      case Activation::scaled_tanh: return sigmoid(x, 1.7159F, 2 / 3.F);
+      case Activation::loggy: return sigmoid(x, 1, 0.5F);
+      case Activation::hardtan: return bent(x, -1, 1, 1, 0);
+      case Activation::lhtan: return bent(x, 0, 1, 1, 0.001F);
+      case Activation::hard_mish: return x > 0 ? Point{x, 1} : x > -2 ? Point{x * x / 2 + x, x + 1} : Point{0, 0};
+      case Activation::plse: {
+        const Point point = bent(x, -4, 4, 0.125F, 0.01F);
+        return {point.value + 0.5F, point.slope};
+      }
+      case Activation::gelu: {
+        const float s = logistic(2 * x * (0.797885F + 0.035677F * x * x));
+        return {x * s, s + 2 * x * s * (1 - s) * (0.797885F + 3 * 0.035677F * x * x)};
+      }
+      case Activation::stair: {  // level from each even number to the next odd one, then rising by 1
+        const float steps = ceilf(x / 2) - 1;
+        const Point rise = bent(x - 2 * steps - 1, 0, 1, 1, 0);
+        return {steps + rise.value, rise.slope};
+      }
+      default: return {NAN, NAN};
+    }
+  }
+};
+
+/// Calls `body` with the activation's curve, whose type keeps the choice out of its loops. The activation must not mix
+/// channels.
 template <class Body>
 void with_activation(Activation activation, const Body& body) {
   switch (activation) {
-    case Activation::linear: return body(ActivationTag<Activation::linear>{});
-    case Activation::relu: return body(ActivationTag<Activation::relu>{});
-    case Activation::leaky: return body(ActivationTag<Activation::leaky>{});
-    case Activation::logistic: return body(ActivationTag<Activation::logistic>{});
-    case Activation::swish: return body(ActivationTag<Activation::swish>{});
-    case Activation::mish: return body(ActivationTag<Activation::mish>{});
+    case Activation::linear: return body(CommonCurve<Activation::linear>{});
+    case Activation::relu: return body(CommonCurve<Activation::relu>{});
+    case Activation::leaky: return body(CommonCurve<Activation::leaky>{});
+    case Activation::logistic: return body(CommonCurve<Activation::logistic>{});
+    case Activation::swish: return body(CommonCurve<Activation::swish>{});
+    case Activation::mish: return body(CommonCurve<Activation::mish>{});
+    default: return body(RareCurve{activation});
   }
 }
 

@@ -18,6 +18,11 @@ struct AxisDelta {
 struct BoxDelta {
   AxisDelta across;
   AxisDelta down;
+
+  SNUGNET_PORTABLE void operator+=(const BoxDelta& more) {
+    across = {across.centre + more.across.centre, across.size + more.across.size};
+    down = {down.centre + more.down.centre, down.size + more.down.size};
+  }
 };
 
 /// A predicted box against its truth, along one axis.

@@ -14,6 +14,12 @@ struct StepScalars {
   int64_t iteration = 0;
   int64_t first_image = 0;  // this mini-batch's place in the batch
   float learning_rate = 0;
+  // Adam's moments start at zero, and have by now grown to these shares of their true size.
+  float mean_grown = 1;
+  float squares_grown = 1;
+  // How far the weights' moving average moves towards the weights, and then the weights towards it.
+  float towards_weights = 0;
+  float towards_average = 0;
 };
 
 struct SgdRule {
@@ -27,6 +33,26 @@ struct SgdRule {
     const float total = velocity + (decays ? decay * batch * value : 0);
     value -= learning_rate * rate_scale / batch * total;
     velocity = momentum * total;
+  }
+};
+
+/// Adam, or AdaGrad: each weight's step is divided by the size that its gradient has had.
+struct AdaptiveRule {
+  float mean_momentum = 0;  // these two are Adam's
+  float squares_momentum = 0;
+  float epsilon = 0;
+  float decay = 0;  // for the whole batch
+  float rate_scale = 1;
+
+  /// AdaGrad has no `mean`, and never forgets a square.
+  SNUGNET_PORTABLE float step(float gradient, float* mean, float& squares, const StepScalars& now) const {
+    if (mean == nullptr) {
+      squares += square(gradient);
+      return now.learning_rate * rate_scale * gradient / (sqrtf(squares) + epsilon);
+    }
+    *mean = mean_momentum * *mean + (1 - mean_momentum) * gradient;
+    squares = squares_momentum * squares + (1 - squares_momentum) * square(gradient);
+    return now.learning_rate * rate_scale * (*mean / now.mean_grown) / (sqrtf(squares / now.squares_grown) + epsilon);
   }
 };
 

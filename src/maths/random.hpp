@@ -14,7 +14,10 @@ enum class Draw : uint8_t {
   dropout = 4,
   generated_data = 5,
   learning_rate = 6,
-  plan_search = 7
+  plan_search = 7,
+  crop = 8,
+  epoch = 9,
+  anchors = 10
 };
 
 /// A SplitMix64 stream that is a function of its key alone: never of a thread, a rank or an earlier draw.

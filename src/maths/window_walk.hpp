@@ -37,6 +37,13 @@ struct WindowWalk {
   AxisSlide down;
   AxisSlide across;
 
+  /// How many inputs an output pixel has.
+  SNUGNET_PORTABLE int input_count(int64_t output) const {
+    const auto row = static_cast<int>(output / across.outputs % down.outputs);
+    const auto column = static_cast<int>(output % across.outputs);
+    return (down.end_input(row) - down.first_input(row)) * (across.end_input(column) - across.first_input(column));
+  }
+
   /// Calls visit(input pixel, position) for each input of an output pixel, by rising position.
   template <class Visit>
   SNUGNET_PORTABLE void for_each_input(int64_t output, const Visit& visit) const {

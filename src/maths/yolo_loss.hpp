@@ -18,8 +18,8 @@ struct YoloSums {
   }
 
   /// Darknet's figure for one head and mini-batch. Under the IoU losses it is not the function being minimised.
-  SNUGNET_PORTABLE float loss(const YoloLossRules& rules) const {
-    if (rules.box_loss == BoxLoss::mse) return box_squares + other_squares;
+  SNUGNET_PORTABLE float loss(const YoloLossRules& rules, const BoxCoding& coding) const {
+    if (rules.box_loss == BoxLoss::mse || coding.gaussian) return box_squares + other_squares;
     return rules.box_weight * missed_overlap / greater(matches, 1) + rules.object_weight * other_squares;
   }
 };
@@ -45,46 +45,51 @@ class SlotLoss {
   SNUGNET_PORTABLE YoloSums write_gradient(Element* gradient, float scale) const {
     const float factor = -scale * rules_.gradient_weight;
     YoloSums sums;
-    BoxDelta box_delta;
-    if (promoted()) add_pull(truths_[best_].box, box_delta);
+    Pull pull;
+    if (promoted()) add_pull(truths_[best_].box, pull);
     for (int truth = 0; truth < count_; ++truth) {
       const Box& box = truths_[truth].box;
       if (!claims(box)) continue;
-      add_pull(box, box_delta);
+      add_pull(box, pull);
       sums.missed_overlap += 1 - (rules_.box_loss == BoxLoss::giou ? generalised_iou(box_, box) : iou(box_, box));
       sums.matches += 1;
     }
 
     const float object = object_delta(sums.matches > 0);
-    gradient[value_object] = factor * object;
+    gradient[grid_.channel(value_object)] = factor * object;
     sums.other_squares = square(object);
     if (sums.matches == 0 && !promoted()) return sums;
 
     const int rising_classes = write_classes(gradient, factor, sums);
-    const bool shared = rules_.extra_anchor_iou < 1 && object != 0 && rising_classes > 0;
+    const bool shared = (grid_.coding.gaussian || (rules_.extra_anchor_iou < 1 && object != 0)) && rising_classes > 0;
     const float share = shared ? 1 / static_cast<float>(rising_classes) : 1;
-    const auto write_box = [&](BoxValue value, float delta) {
-      gradient[value] = factor * share * delta;
-      sums.box_squares += square(share * delta);
+    const auto write_box = [&](const BoxDelta& box, int offset) {
+      const auto write = [&](BoxValue value, float delta) {
+        gradient[grid_.channel(value) + offset] = factor * share * delta;
+        sums.box_squares += square(share * delta);
+      };
+      write(value_x, box.across.centre);
+      write(value_y, box.down.centre);
+      write(value_width, box.across.size);
+      write(value_height, box.down.size);
     };
-    write_box(value_x, box_delta.across.centre);
-    write_box(value_y, box_delta.down.centre);
-    write_box(value_width, box_delta.across.size);
-    write_box(value_height, box_delta.down.size);
+    write_box(pull.box, 0);
+    if (grid_.coding.gaussian) write_box(pull.deviations, 1);
     return sums;
   }
 
  private:
-  SNUGNET_PORTABLE float probability(int value) const { return grid_.probability(values_[value]); }
+  struct Pull {
+    BoxDelta box, deviations;
+  };
 
+  SNUGNET_PORTABLE float raw(int value) const { return values_[grid_.channel(value)]; }
+  SNUGNET_PORTABLE float probability(int value) const { return grid_.probability(raw(value)); }
   SNUGNET_PORTABLE bool promoted() const { return best_iou_ > rules_.truth_iou; }
 
   /// A truth goes to its centre's cell: to the anchor nearest its shape, and to any other that is near enough.
   SNUGNET_PORTABLE bool claims(const Box& truth) const {
-    const auto cell = [](float fraction, int cells) {
-      return static_cast<int>(clamped(fraction * static_cast<float>(cells), 0, static_cast<float>(cells - 1)));
-    };
-    if (cell(truth.x, grid_.columns) != at_.column || cell(truth.y, grid_.rows) != at_.row) return false;
+    if (!grid_.holds_centre(at_, truth)) return false;
     const auto fit = [&](int anchor) {
       return iou({0, 0, grid_.anchors[anchor].width, grid_.anchors[anchor].height}, {0, 0, truth.width, truth.height});
     };
@@ -96,34 +101,58 @@ class SlotLoss {
     return true;
   }
 
-  SNUGNET_PORTABLE void add_pull(const Box& truth, BoxDelta& total) const {
-    const BoxDelta pull = rules_.box_loss == BoxLoss::mse ? squared_error_pull(truth) : overlap_pull(truth);
-    total.across = {total.across.centre + pull.across.centre, total.across.size + pull.across.size};
-    total.down = {total.down.centre + pull.down.centre, total.down.size + pull.down.size};
+  SNUGNET_PORTABLE void add_pull(const Box& truth, Pull& total) const {
+    const float weight = 2 - truth.area();
+    BoxDelta pull = rules_.box_loss == BoxLoss::mse ? error(truth, weight * rules_.box_weight) : overlap_pull(truth);
+    if (grid_.coding.gaussian) {
+      const Pull likelihood = likelihood_pull(error(truth, 1), weight);
+      if (rules_.box_loss == BoxLoss::mse) pull = likelihood.box;
+      total.deviations += likelihood.deviations;
+    }
+    total.box += pull;
   }
 
-  SNUGNET_PORTABLE BoxDelta squared_error_pull(const Box& truth) const {
+  /// From the slot's values to those that would give the truth, times `weight`.
+  SNUGNET_PORTABLE BoxDelta error(const Box& truth, float weight) const {
     const Anchor& anchor = grid_.anchors[grid_.mask[at_.mask_index]];
-    const float weight = (2 - truth.area()) * rules_.box_weight;
-    const auto centre = [&](float fraction, int cells, int cell, float raw) {
-      return weight * (fraction * static_cast<float>(cells) - static_cast<float>(cell) - grid_.centre(raw));
+    const auto centre = [&](float fraction, int cells, int cell, BoxValue value) {
+      return weight * (fraction * static_cast<float>(cells) - static_cast<float>(cell) - grid_.centre(raw(value)));
     };
-    const auto size = [&](float anchors, float raw) { return weight * (grid_.raw_size(anchors) - raw); };
-    return {{centre(truth.x, grid_.columns, at_.column, values_[value_x]),
-             size(truth.width / anchor.width, values_[value_width])},
-            {centre(truth.y, grid_.rows, at_.row, values_[value_y]),
-             size(truth.height / anchor.height, values_[value_height])}};
+    const auto size = [&](float anchors, BoxValue value) { return weight * (grid_.raw_size(anchors) - raw(value)); };
+    return {{centre(truth.x, grid_.columns, at_.column, value_x), size(truth.width / anchor.width, value_width)},
+            {centre(truth.y, grid_.rows, at_.row, value_y), size(truth.height / anchor.height, value_height)}};
+  }
+
+  SNUGNET_PORTABLE float bounded(float delta) const {
+    return fabsf(delta) <= FLT_MAX ? clamped(delta, -rules_.max_box_delta, rules_.max_box_delta) : 0;
   }
 
   SNUGNET_PORTABLE BoxDelta overlap_pull(const Box& truth) const {
-    const auto bounded = [&](float delta) {
-      const float weighted = delta * rules_.box_weight;
-      return fabsf(weighted) <= FLT_MAX ? clamped(weighted, -rules_.max_box_delta, rules_.max_box_delta) : 0;
-    };
-    const auto growth = [&](float raw) { return grid_.coding.squashed ? 1 : expf(raw); };
+    const auto weighted = [&](float delta) { return bounded(delta * rules_.box_weight); };
+    const auto growth = [&](BoxValue value) { return grid_.coding.squashed ? 1 : expf(raw(value)); };
     const BoxDelta delta = iou_delta(rules_.box_loss, box_, truth);
-    return {{bounded(delta.across.centre), bounded(delta.across.size * growth(values_[value_width]))},
-            {bounded(delta.down.centre), bounded(delta.down.size * growth(values_[value_height]))}};
+    return {{weighted(delta.across.centre), weighted(delta.across.size * growth(value_width))},
+            {weighted(delta.down.centre), weighted(delta.down.size * growth(value_height))}};
+  }
+
+  /// Up the logarithm of a bell curve's density at the truth. Darknet lowers the bell, and lets go of far truths.
+  SNUGNET_PORTABLE Pull likelihood_pull(const BoxDelta& errors, float weight) const {
+    constexpr float root_of_two_pi = 2.50662827F;
+    const auto along = [&](BoxValue value, float error, float& on_mean, float& on_deviation) {
+      const float deviation = logistic(values_[grid_.channel(value) + 1]);
+      const float padded = deviation + 0.3F;
+      const float score = error / deviation;
+      const float density = expf(-square(score) / 2) / (root_of_two_pi * padded);
+      const float grip = weight / 2 * density / (density + 1e-9F);
+      on_mean = bounded(rules_.box_weight * grip * score / deviation);
+      on_deviation = bounded(rules_.deviation_weight * grip * (square(score) / deviation - 1 / padded));
+    };
+    Pull pull;
+    along(value_x, errors.across.centre, pull.box.across.centre, pull.deviations.across.centre);
+    along(value_y, errors.down.centre, pull.box.down.centre, pull.deviations.down.centre);
+    along(value_width, errors.across.size, pull.box.across.size, pull.deviations.across.size);
+    along(value_height, errors.down.size, pull.box.down.size, pull.deviations.down.size);
+    return pull;
   }
 
   SNUGNET_PORTABLE bool names_a_class() const {
@@ -162,7 +191,7 @@ class SlotLoss {
         }
         if (((claimed >> (index - first)) & 1U) != 0) target = 1 - smoothing;
         const float delta = target - probability(value_first_class + index);
-        gradient[value_first_class + index] = factor * delta;
+        gradient[grid_.channel(value_first_class + index)] = factor * delta;
         sums.other_squares += square(delta);
         rising += delta > 0 ? 1 : 0;
       }

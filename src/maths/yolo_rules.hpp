@@ -19,6 +19,7 @@ struct Anchor {
 struct BoxCoding {
   float centre_scale = 1;  // how far a centre may range, in cells
   bool squashed = false;   // the inputs are already in (0, 1), and a size is 4 t^2 anchors rather than e^t
+  bool gaussian = false;   // each of a box's four numbers is followed by its deviation
 
   bool operator==(const BoxCoding&) const = default;
 };
@@ -36,8 +37,23 @@ struct YoloLossRules {
   float extra_anchor_iou = 1;     // above it, an anchor that is not the best fit also takes a truth
   float label_smoothing = 0;
   bool smooth_objectness = false;  // objectness is trained towards the IoU
+  float deviation_weight = 1;      // of a Gaussian head
 
   bool operator==(const YoloLossRules&) const = default;
+};
+
+/// YOLOv2's.
+struct RegionRules {
+  float box_weight = 1;
+  float object_weight = 1;
+  float background_weight = 1;
+  float class_weight = 1;
+  float ignore_iou = 0.5F;       // above it, a prediction is not pushed towards background
+  bool softmax = false;          // if not, the classes' values count as they are
+  bool matches_anchors = false;  // a truth goes to the anchor nearest its shape, not to the nearest prediction
+  bool rescores = false;         // objectness is trained towards the IoU
+
+  bool operator==(const RegionRules&) const = default;
 };
 
 }  // namespace snugnet

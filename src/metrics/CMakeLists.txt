@@ -1,1 +1,1 @@
-snugnet_library(snugnet_metrics SOURCES average_precision.cpp suppression.cpp STANDS_ON snugnet_graph)
+snugnet_library(snugnet_metrics SOURCES anchors.cpp average_precision.cpp suppression.cpp STANDS_ON snugnet_graph)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <tuple>
 
 #include "base/error.hpp"
 
@@ -35,17 +36,21 @@ class Curve {
     ++misses_at_[std::ranges::lower_bound(hits_, confidence, std::greater()) - hits_.begin()];
   }
 
-  /// The area under its envelope.
-  double average_precision(int64_t truths) const {
+  /// The mean of its envelope at this many recalls, or with 0 the area under it.
+  double average_precision(int64_t truths, int64_t points) const {
+    if (hits_.empty()) return 0;
     int64_t misses = std::reduce(misses_at_.begin(), misses_at_.end());
-    double envelope = 0;
-    double area = 0;
+    std::vector<double> envelope(hits_.size() + 2);  // by the count of hits
     for (int64_t found = std::ssize(hits_); found > 0; --found) {
       misses -= misses_at_[found];
-      envelope = std::max(envelope, static_cast<double>(found) / static_cast<double>(found + misses));
-      area += envelope;
+      envelope[found] = std::max(envelope[found + 1], static_cast<double>(found) / static_cast<double>(found + misses));
     }
-    return hits_.empty() ? 0 : area / static_cast<double>(truths);
+    if (points == 0) return std::accumulate(envelope.rbegin(), envelope.rend(), 0.0) / static_cast<double>(truths);
+    double sum = 0;
+    for (int64_t point = 0; point < points; ++point) {
+      sum += envelope[std::clamp<int64_t>(divide_up(point * truths, points - 1), 1, std::ssize(hits_) + 1)];
+    }
+    return sum / static_cast<double>(points);
   }
 
  private:
@@ -64,35 +69,41 @@ void DetectionScorer::check_class(int32_t class_id) const {
 void DetectionScorer::add_image(std::span<const Detection> detections, std::span<const Truth> truths) {
   truths = {truths.begin(), std::ranges::find_if(truths, [](const Truth& truth) { return truth.class_id < 0; })};
   // A detection has no second choice, so each truth simply goes to the most confident of those that chose it.
-  std::vector<std::optional<float>> claims(truths.size());
+  std::vector<std::optional<Hit>> claims(truths.size());
   for (const Detection& detection : detections) {
     if (std::isnan(detection.confidence)) continue;
     check_class(detection.class_id);
     const auto match = best_match(detection, truths, least_iou_);
     if (!match) {
       misses_.push_back({detection.class_id, detection.confidence});
-    } else if (std::optional<float>& claim = claims[*match]) {
-      misses_.push_back({detection.class_id, std::min(*claim, detection.confidence)});
-      claim = std::max(*claim, detection.confidence);
-    } else {
-      claim = detection.confidence;
+      continue;
     }
+    const Hit hit = {detection.confidence, iou(detection.box, truths[*match].box)};
+    std::optional<Hit>& claim = claims[*match];
+    if (claim) misses_.push_back({detection.class_id, std::min(claim->confidence, hit.confidence)});
+    if (!claim || std::tie(hit.confidence, hit.iou) > std::tie(claim->confidence, claim->iou)) claim = hit;
   }
   for (size_t index = 0; index < truths.size(); ++index) {
     check_class(truths[index].class_id);
     Tally& tally = tallies_[truths[index].class_id];
     ++tally.truths;
-    if (const std::optional<float>& claim = claims[index]) tally.hits.push_back(*claim);
+    if (const std::optional<Hit>& claim = claims[index]) tally.hits.push_back(*claim);
   }
 }
 
-DetectionScore DetectionScorer::score(float threshold) const {
+DetectionScore DetectionScorer::score(float threshold, int64_t recall_points) const {
   const auto counts = [&](float confidence) { return confidence > threshold; };
-  DetectionScore score;
+  DetectionScore score = {.detections = misses_.size()};
   std::vector<Curve> curves;
   for (const Tally& tally : tallies_) {
-    curves.emplace_back(tally.hits);
-    score.classes.push_back({.truths = tally.truths, .true_positives = std::ranges::count_if(tally.hits, counts)});
+    std::vector<float> confidences;
+    for (const Hit& hit : tally.hits) {
+      confidences.push_back(hit.confidence);
+      score.average_iou += counts(hit.confidence) ? hit.iou : 0;
+    }
+    score.detections += std::ssize(confidences);
+    score.classes.push_back({.truths = tally.truths, .true_positives = std::ranges::count_if(confidences, counts)});
+    curves.emplace_back(std::move(confidences));
   }
   constexpr int64_t at_once = 1 << 16;
   for (int64_t first = 0; first < misses_.size(); first += at_once) {
@@ -101,10 +112,14 @@ DetectionScore DetectionScorer::score(float threshold) const {
       score.classes[class_id].false_positives += counts(confidence) ? 1 : 0;
     }
   }
+  int64_t counted = 0;
   for (size_t index = 0; index < curves.size(); ++index) {
-    score.classes[index].average_precision = curves[index].average_precision(tallies_[index].truths);
-    score.mean_average_precision += score.classes[index].average_precision;
+    ClassScore& own = score.classes[index];
+    own.average_precision = curves[index].average_precision(own.truths, recall_points);
+    score.mean_average_precision += own.average_precision;
+    counted += own.true_positives + own.false_positives;
   }
+  score.average_iou /= static_cast<double>(std::max<int64_t>(counted, 1));
   if (!tallies_.empty()) score.mean_average_precision /= static_cast<double>(tallies_.size());
   return score;
 }

@@ -18,6 +18,8 @@ struct ClassScore {
 struct DetectionScore {
   double mean_average_precision = 0;  // over all classes; one without truths counts as 0
   std::vector<ClassScore> classes;
+  int64_t detections = 0;  // of any confidence
+  double average_iou = 0;  // over those above the threshold; a false one counts as 0
 };
 
 /// Gathers detections image by image, and scores them as Darknet does. Only the hits stay in memory.
@@ -28,13 +30,18 @@ class DetectionScorer {
 
   void add_image(std::span<const Detection> detections, std::span<const Truth> truths);
 
-  /// `threshold` affects only the counts of true and false positives.
-  DetectionScore score(float threshold) const;
+  /// `threshold` affects only the counts of true and false positives. Precision is averaged at `recall_points`
+  /// recalls from 0 to 1, or with 0 over the whole curve.
+  DetectionScore score(float threshold, int64_t recall_points = 0) const;
 
  private:
+  struct Hit {
+    float confidence;
+    float iou;
+  };
   struct Tally {
     int64_t truths = 0;
-    std::vector<float> hits;  // their confidences
+    std::vector<Hit> hits;
   };
 
   struct Miss {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/overloaded.hpp"
+
 namespace snugnet {
 
 bool is_supported(const Card& card) { return card.capability >= SNUGNET_OLDEST_CAPABILITY; }
@@ -52,10 +54,14 @@ Bytes LateDriverMemory::bytes(int64_t calls) const {
 std::vector<Engine> AbsentCard::engines(const Kernel& kernel) {
   late_.expect(kernel);
   // As much as cuDNN's good engines, or our sums over pixels, were seen to take.
-  const bool sums = std::holds_alternative<kernel::MeasureBatch>(kernel) ||
-                    std::holds_alternative<kernel::ActivateBackward>(kernel) ||
-                    std::holds_alternative<kernel::YoloLoss>(kernel);
-  return {{0, std::holds_alternative<kernel::Convolve>(kernel) ? 4 * mebibyte : sums ? mebibyte : 0}};
+  const auto sums_over = [](const View& x) { return std::max(mebibyte, 16 * x.shape.channels); };
+  const Overloaded workspace = {
+      [](const kernel::Convolve&) { return 4 * mebibyte; },
+      [&](const kernel::MeasureBatch& call) { return sums_over(call.x); },
+      [&](const kernel::ActivateBackward& call) { return sums_over(call.x); },
+      [](const kernel::YoloLoss&) { return mebibyte; },
+      []<class Kind>(const Kind&) { return std::is_base_of_v<kernel::Loss, Kind> ? mebibyte : 0; }};
+  return {{0, std::visit(workspace, kernel)}};
 }
 
 }  // namespace snugnet

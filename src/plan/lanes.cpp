@@ -9,7 +9,8 @@ Lane lane_of(const Routine& routine, const Call& call) {
   if (call.timing != Timing::in_order) return std::get<kernel::Copy>(kernel).to_host ? Lane::outbound : Lane::inbound;
   if (!routine.branches) return Lane::main;
   // Updates are independent of each other, and most are too small to fill a card.
-  if (std::holds_alternative<kernel::Update>(kernel))
+  if (std::holds_alternative<kernel::Update>(kernel) || std::holds_alternative<kernel::Adapt>(kernel) ||
+      std::holds_alternative<kernel::Blend>(kernel))
     return static_cast<Lane>(static_cast<size_t>(call.layer) % lane_count);
   const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
   const bool for_weights = std::holds_alternative<kernel::Accumulate>(kernel) ||

@@ -81,6 +81,34 @@ Json json_of(const DarknetResult& result) {
           {"reasons", result.reasons}};
 }
 
+Json headline_of(const EvalResult& result) {
+  if (const auto& pose = result.pose) {
+    return {{"pck", pose->pck}, {"mean_error", pose->mean_error}, {"mean_pose_error", pose->mean_pose_error}};
+  }
+  const auto& scores = result.classifier;
+  if (!scores) return {{"map50", result.map50}, {"iou_threshold", rounded(result.iou_threshold)}};
+  Json json = {{"top1", scores->top1}, {"k", scores->k}, {"top_k", scores->top_k}};
+  if (scores->top1_voted) json["top1_voted"] = *scores->top1_voted;
+  return json;
+}
+
+Json json_of(const ImageResult& image) {
+  Json json = {{"path", image.path.string()}, {"width", image.width}, {"height", image.height}};
+  if (image.classes.empty() && image.joints.empty()) json["objects"] = Json::array();
+  for (const auto& [class_id, name, confidence, box] : image.objects) {
+    json["objects"].push_back({{"class_id", class_id},
+                               {"name", name},
+                               {"confidence", rounded(confidence)},
+                               {"box", {rounded(box[0]), rounded(box[1]), rounded(box[2]), rounded(box[3])}}});
+  }
+  for (const auto& [class_id, name, confidence] : image.classes) {
+    json["classes"].push_back({{"class_id", class_id}, {"name", name}, {"confidence", rounded(confidence)}});
+  }
+  for (const auto& [x, y] : image.joints) json["joints"].push_back({rounded(x), rounded(y)});
+  if (image.drawing) json["drawing"] = image.drawing->string();
+  return json;
+}
+
 Json failure(std::string_view message, int exit_code) { return {{"error", message}, {"exit_code", exit_code}}; }
 
 }  // namespace
@@ -159,13 +187,15 @@ std::string as_json(const TrainResult& result) {
                {"allocated_bytes", result.allocated_bytes},
                {"device_bytes", result.device_bytes},
                {"weights", result.weights.string()}};
-  if (result.map50) json["map50"] = *result.map50;
+  if (result.validation) json.update(headline_of(*result.validation));
   return print(json);
 }
 
 std::string as_json(const EvalResult& result) {
-  Json classes = Json::array();
+  Json json = headline_of(result);
+  json["images"] = result.images;
   for (const ClassResult& own : result.classes) {
+    Json& classes = json["classes"];
     classes.push_back({{"class_id", classes.size()},
                        {"name", own.name},
                        {"average_precision", own.average_precision},
@@ -173,22 +203,12 @@ std::string as_json(const EvalResult& result) {
                        {"true_positives", own.true_positives},
                        {"false_positives", own.false_positives}});
   }
-  return print({{"map50", result.map50}, {"images", result.images}, {"classes", classes}});
+  return print(json);
 }
 
 std::string as_json(const PredictResult& result) {
   Json images = Json::array();
-  for (const ImageResult& image : result.images) {
-    Json objects = Json::array();
-    for (const auto& [class_id, name, confidence, box] : image.objects) {
-      objects.push_back({{"class_id", class_id},
-                         {"name", name},
-                         {"confidence", rounded(confidence)},
-                         {"box", {rounded(box[0]), rounded(box[1]), rounded(box[2]), rounded(box[3])}}});
-    }
-    images.push_back({{"path", image.path.string()}, {"objects", objects}});
-    if (image.drawing) images.back()["drawing"] = image.drawing->string();
-  }
+  for (const ImageResult& image : result.images) images.push_back(json_of(image));
   return print({{"images", images}});
 }
 
@@ -203,6 +223,21 @@ std::string as_json(const BenchResult& result) {
     json["kernels"].push_back({{"name", name}, {"calls", calls}, {"seconds", seconds}, {"bytes", bytes}});
   }
   return print(json);
+}
+
+std::string as_json(const AnchorResult& result) {
+  Json anchors = Json::array();
+  for (const auto& [width, height] : result.anchors) anchors.push_back({rounded(width), rounded(height)});
+  return print(
+      {{"anchors", anchors}, {"average_iou", result.average_iou}, {"images", result.images}, {"boxes", result.boxes}});
+}
+
+std::string files_as_json(const std::vector<std::filesystem::path>& written) {
+  return print({{"written", std::vector<std::string>(written.begin(), written.end())}});
+}
+
+std::string quoted_as_json(const std::string& text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 std::string failure_as_json(std::string_view message, int exit_code) { return print(failure(message, exit_code)); }

@@ -19,7 +19,12 @@ std::string as_json(const TrainResult& result);
 std::string as_json(const EvalResult& result);
 std::string as_json(const PredictResult& result);
 std::string as_json(const BenchResult& result);
+std::string as_json(const AnchorResult& result);
+std::string files_as_json(const std::vector<std::filesystem::path>& written);
 
 std::string failure_as_json(std::string_view message, int exit_code);
+
+/// One JSON string, with no line end.
+std::string quoted_as_json(const std::string& text);
 
 }  // namespace snugnet

@@ -26,6 +26,21 @@ std::string duration(double seconds) {
   return whole >= 60 ? fmt::format("{} min {:02} s", whole / 60, whole % 60) : fmt::format("{} s", whole);
 }
 
+/// "mAP@0.5" and its figure, or what stands for them.
+std::pair<std::string, std::string> headline(const EvalResult& result) {
+  if (const auto& pose = result.pose) {
+    return {"PCK@0.1", fmt::format("{}; mean error {:.2f} pixels, where the mean pose has {:.2f}", percent(pose->pck),
+                                   pose->mean_error, pose->mean_pose_error)};
+  }
+  const auto& scores = result.classifier;
+  if (!scores) return {fmt::format("mAP@{:g}", result.iou_threshold), percent(result.map50)};
+  const auto fine_percent = [](double fraction) { return fmt::format("{:.2f} %", 100 * fraction); };
+  std::string figures = fine_percent(scores->top1);
+  if (scores->top1_voted) figures += fmt::format(", by vote {}", fine_percent(*scores->top1_voted));
+  if (scores->k > 1) figures += fmt::format("; top {}: {}", scores->k, fine_percent(scores->top_k));
+  return {"Top 1", figures};
+}
+
 }  // namespace
 
 std::string as_text(const std::vector<CardInfo>& cards) {
@@ -43,25 +58,38 @@ std::string as_text(const TrainResult& result) {
       speed(result.images_per_second), format_bytes(result.device_bytes), result.seed, result.first_loss, result.loss);
   if (result.skipped_updates > 0)
     text += fmt::format("Updates skipped for an fp16 overflow: {}\n", result.skipped_updates);
-  if (result.map50) text += fmt::format("mAP@0.5: {}\n", percent(*result.map50));
+  if (result.validation) {
+    const auto [name, figures] = headline(*result.validation);
+    text += fmt::format("{}: {}\n", name, figures);
+  }
   return text + fmt::format("Weights: {}\n", result.weights.string());
 }
 
 std::string as_text(const EvalResult& result) {
-  std::string text = fmt::format("{:>8} {:>8} {:>8} {:>8}  class\n", "AP", "objects", "found", "false");
+  std::string text;
+  if (!result.classes.empty())
+    text = fmt::format("{:>8} {:>8} {:>8} {:>8}  class\n", "AP", "objects", "found", "false");
   for (const ClassResult& own : result.classes) {
     text += fmt::format("{:>8} {:>8} {:>8} {:>8}  {}\n", percent(own.average_precision), own.truths, own.true_positives,
                         own.false_positives, own.name);
   }
-  return text + fmt::format("mAP@0.5: {} on {} images\n", percent(result.map50), with_thousands(result.images));
+  const auto [name, figures] = headline(result);
+  return text + fmt::format("{}: {} on {} images\n", name, figures, with_thousands(result.images));
 }
 
 std::string as_text(const PredictResult& result) {
   std::string text;
   for (const ImageResult& image : result.images) {
-    text +=
-        fmt::format("{}: {} object{}{}\n", image.path.string(), image.objects.size(),
-                    image.objects.size() == 1 ? "" : "s", image.drawing ? ", drawn in " + image.drawing->string() : "");
+    const bool is_pose = !image.joints.empty();
+    const size_t count = is_pose ? image.joints.size() : image.objects.size();
+    const std::string counted = fmt::format(" {} {}{}", count, is_pose ? "joint" : "object", count == 1 ? "" : "s");
+    text += fmt::format("{}:{}{}\n", image.path.string(), image.classes.empty() ? counted : "",
+                        image.drawing ? ", drawn in " + image.drawing->string() : "");
+    for (const LikelyClass& guess : image.classes)
+      text += fmt::format("  {:>7}  {}\n", percent(guess.confidence), guess.name);
+    for (size_t joint = 0; joint < image.joints.size(); ++joint) {
+      text += fmt::format("  {:>3}  at {:.3f}, {:.3f}\n", joint, image.joints[joint][0], image.joints[joint][1]);
+    }
     for (const auto& [class_id, name, confidence, box] : image.objects) {
       text += fmt::format("  {:>7}  centre {:.3f}, {:.3f}  size {:.3f} x {:.3f}  {}\n", percent(confidence), box[0],
                           box[1], box[2], box[3], name);
@@ -95,7 +123,8 @@ std::string progress_line(const Progress& progress) {
 }
 
 std::string validation_line(int64_t iteration, const EvalResult& result) {
-  return fmt::format("mAP@0.5 at iteration {}: {}", iteration, percent(result.map50));
+  const auto [name, figures] = headline(result);
+  return fmt::format("{} at iteration {}: {}", name, iteration, figures);
 }
 
 }  // namespace snugnet

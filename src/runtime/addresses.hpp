@@ -4,19 +4,10 @@
 #include <vector>
 
 #include "maths/batch_norm.hpp"
+#include "maths/pixels.hpp"
 #include "step/kernels.hpp"
 
 namespace snugnet {
-
-/// A view with its address, for a kernel to walk.
-template <class Element>
-struct Pixels {
-  Element* data = nullptr;  // null: absent
-  int64_t pitch = 0;
-
-  SNUGNET_PORTABLE explicit operator bool() const { return data != nullptr; }
-  SNUGNET_PORTABLE Element* operator[](int64_t pixel) const { return data + pixel * pitch; }
-};
 
 /// Turns a plan's views into pointers. An absent view gives null.
 class Addresses {
@@ -31,6 +22,12 @@ class Addresses {
   template <class Element>
   Pixels<Element> pixels(const View& view) const {
     return {of<Element>(view), view.pitch};
+  }
+
+  template <class Element>
+  Tensor<Element> tensor(const View& view) const {
+    const auto [channels, height, width] = view.shape;
+    return {pixels<Element>(view), static_cast<int>(channels), static_cast<int>(height), static_cast<int>(width)};
   }
 
   ChannelTerms terms(const kernel::Terms& terms) const {

@@ -4,17 +4,12 @@
 #include <type_traits>
 #include <variant>
 
-#include "maths/optimiser.hpp"
-#include "maths/window_walk.hpp"
-#include "maths/yolo_grid.hpp"
-#include "step/view.hpp"
+#include "step/formula_kernels.hpp"
 
 // Everything that a backend can be asked to do. Each kernel names its operands once, in operands(), which is all
 // that the planner and the validator know of it. "d" marks a gradient. An output may be the very view of an input
 // only where the comment says so.
 namespace snugnet::kernel {
-
-enum class Access : uint8_t { read, write, update };
 
 /// y = bytes / 255. Channels of y beyond those of `bytes` become zero. Both are packed.
 struct LoadImages {
@@ -57,8 +52,6 @@ struct Sum {
     use(Access::write, self.y);
   }
 };
-
-enum class Direction : uint8_t { forward, input_gradient, kernel_gradient };
 
 /// All that tells one convolution from another, wherever its tensors lie.
 struct ConvolutionProblem {
@@ -195,6 +188,18 @@ struct EnlargeBackward {
   }
 };
 
+/// y, one pixel for each image, is `gain` times the sum over the image of a * b, or of a if b is absent.
+struct SumPixels {
+  static constexpr std::string_view name = "sum pixels";
+  float gain = 1;
+  View a, b, y;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.a, self.b);
+    use(Access::write, self.y);
+  }
+};
+
 /// Multiplies by the layer's DropoutMask. It is its own backward pass.
 struct Drop {
   static constexpr std::string_view name = "drop";
@@ -275,13 +280,15 @@ struct AdjustLossScale {
 
 namespace snugnet {
 
-using kernel::Access;
-
 using Kernel =
     std::variant<kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve, kernel::MeasureBatch,
                  kernel::Activate, kernel::ActivateBackward, kernel::Pool, kernel::PoolBackward, kernel::Enlarge,
                  kernel::EnlargeBackward, kernel::Drop, kernel::YoloLoss, kernel::YoloDecode, kernel::Accumulate,
-                 kernel::Update, kernel::AdjustLossScale>;
+                 kernel::Update, kernel::AdjustLossScale, kernel::SumPixels, kernel::MeasureImages, kernel::LoadScaled,
+                 kernel::Cut, kernel::Average, kernel::AverageBackward, kernel::Damp, kernel::DampBackward,
+                 kernel::ShareOut, kernel::ShareOutBackward, kernel::Shuffle, kernel::Multiply, kernel::Overlay,
+                 kernel::FilterLocally, kernel::RegionLoss, kernel::ClassLoss, kernel::JointLoss, kernel::RegionDecode,
+                 kernel::ClassDecode, kernel::JointDecode, kernel::Adapt, kernel::Blend>;
 
 inline std::string_view name_of(const Kernel& kernel) {
   return std::visit([](const auto& kind) { return kind.name; }, kernel);

@@ -1,93 +1,35 @@
-// One function for each kind of layer: its forward calls, what it keeps, and its backward calls.
+// The layers without weights.
 
-#include "step/pass.hpp"
+#include <utility>
+
+#include "step/lowering.hpp"
 
 namespace snugnet {
 namespace {
 
-using kernel::Direction;
-
-View packed(Pass& pass, const View& view) {
-  if (view.packed()) return view;
-  const View copy = pass.tensor_like(view, Role::activation);
-  pass.emit(kernel::Sum{view, {}, copy});
-  return copy;
-}
-
-/// Turns `x`, the input of the current layer's activation, into its gradient.
-void activate_backward(Pass& pass, Activation activation, const kernel::Terms& terms, const View& x,
-                       const View& dbias = {}, const View& dscale = {}) {
-  const std::vector<View> dy = pass.gradients().terms(pass.layer());
-  pass.emit(kernel::ActivateBackward{activation, terms, x, dy[0], dy.size() > 1 ? dy[1] : View{}, dbias, dscale});
-}
+using snugnet::lower_layer;
 
 /// For a layer with one input and no parameters: `make(dy, dx)` gives the kernel that writes dx.
 template <class Make>
 Backward simple_backward(Pass& pass, const Make& make) {
   return [&pass, make] {
     const View dy = pass.gradients().total(pass.layer());
-    const View dx = pass.tensor_like(pass.input(), Role::gradient);
-    pass.emit(make(dy, dx));
-    pass.gradients().add(pass.inputs().front(), dx);
+    pass.add_gradient(pass.inputs().front(), [&](const View& dx) { return make(dy, dx); });
   };
 }
 
-kernel::Terms channel_terms(Pass& pass, const Parameters& parameters, const View& z) {
-  kernel::Terms terms = {parameters.bias, parameters.scale, parameters.rolling_mean, parameters.rolling_variance};
-  if (parameters.scale && parameters.values && pass.spec().training) {
-    const int64_t channels = z.shape.channels;
-    const View statistics = pass.float_vector(2 * channels);
-    terms.mean = statistics.range(0, channels);
-    terms.variance = statistics.range(channels, channels);
-    pass.emit(
-        kernel::MeasureBatch{z, terms.mean, terms.variance, parameters.rolling_mean, parameters.rolling_variance});
-  }
-  return terms;
+Backward lower_layer(Pass& pass, const Nonlinearity& layer) {
+  const auto copy = [&](const View& z) { pass.emit(kernel::Sum{pass.input(), {}, z}); };
+  return activated(pass, layer.activation, copy,
+                   [&pass](const View& dz) { pass.gradients().add(pass.inputs().front(), dz); });
 }
 
-void convolve_backward(Pass& pass, kernel::Convolve convolve, const View& kernel_total) {
-  // The kernel's gradient comes first, since it is often the last to read x.
-  kernel::Convolve for_kernel = convolve;
-  for_kernel.direction = Direction::kernel_gradient;
-  for_kernel.weights = pass.tensor_like(convolve.weights, Role::gradient);
-  pass.emit(for_kernel);
-  pass.emit(kernel::Accumulate{for_kernel.weights, kernel_total, pass.step().loss_scale});
-
-  const TensorId input = pass.inputs().front();
-  if (!pass.wants_gradient(input)) return;
-  const View earlier = pass.gradients().unshared_term(input, true);
-  convolve.direction = Direction::input_gradient;
-  convolve.accumulate = static_cast<bool>(earlier);
-  convolve.x = earlier ? earlier : pass.tensor_like(convolve.x, Role::gradient);
-  pass.emit(convolve);
-  if (!earlier) pass.gradients().add(input, convolve.x);
-}
-
-/// Keeps its input and z, the bare convolution. The backward pass redoes batch norm and the activation from z, and
-/// leaves z's gradient in its place. Where the output tells as much as z, the two are one tensor.
-Backward lower_layer(Pass& pass, const Convolution& convolution) {
-  const Parameters parameters = pass.step().parameters[pass.layer()];
-  const Activation activation = convolution.activation;
-  const std::optional<TensorId> residual = pass.storage().residual(pass.layer());
-  const View y = pass.output();
-  const bool y_tells_all = !convolution.batch_norm && slope_survives(activation) && !residual;
-  const bool in_place = y.packed() && (y_tells_all || !pass.wants_gradient(pass.layer()));
-  const View z = in_place ? y : pass.tensor_like(y, Role::activation);
-
-  const kernel::Convolve convolve = {Direction::forward,         convolution.window, convolution.groups,
-                                     packed(pass, pass.input()), parameters.kernel,  z};
-  pass.emit(convolve);
-  const kernel::Terms terms = channel_terms(pass, parameters, z);
-  pass.emit(kernel::Activate{activation, terms, z, residual ? pass.storage().home(*residual) : View{}, y});
-
-  return [=, &pass] {
-    const int64_t length = parameters.kernel.elements();
-    const int64_t filters = z.shape.channels;
-    const View& totals = parameters.gradient;
-    activate_backward(pass, activation, in_place ? kernel::Terms{} : terms, z, totals.range(length, filters),
-                      parameters.scale ? totals.range(length + filters, filters) : View{});
-    convolve_backward(pass, convolve, totals.range(0, length));
-  };
+/// Keeps its input.
+Backward lower_layer(Pass& pass, const LocalResponse& response) {
+  pass.emit(kernel::Damp{{pass.input(), pass.output()}, response.rule});
+  return simple_backward(pass, [x = pass.input(), rule = response.rule](const View& dy, const View& dx) {
+    return kernel::DampBackward{{x, dy, dx}, rule};
+  });
 }
 
 /// Keeps where each maximum was, and neither its input nor its output.
@@ -101,6 +43,39 @@ Backward lower_layer(Pass& pass, const MaxPool& pool) {
   return simple_backward(pass, [=](const View& dy, const View& dx) {
     return kernel::PoolBackward{walk, dy, winners, dx};
   });
+}
+
+Backward average_backward(Pass& pass, const WindowWalk& walk, bool counts_padding) {
+  return simple_backward(pass, [=](const View& dy, const View& dx) {
+    return kernel::AverageBackward{{{}, dy, dx}, walk, counts_padding};
+  });
+}
+
+Backward lower_layer(Pass& pass, const AveragePool& pool) {
+  const WindowWalk walk = kernel::walk_of(pool.window, pass.input().shape.size(), pass.output().shape.size());
+  pass.emit(kernel::Average{{pass.input(), pass.output()}, walk, pool.counts_padding});
+  return average_backward(pass, walk, pool.counts_padding);
+}
+
+Backward lower_layer(Pass& pass, const GlobalAverage& /*average*/) {
+  const Size whole = pass.input().shape.size();
+  pass.emit(kernel::SumPixels{1 / static_cast<float>(whole.height * whole.width), pass.input(), {}, pass.output()});
+  return average_backward(pass, kernel::walk_of({whole, whole}, whole, {}), true);
+}
+
+Backward lower_layer(Pass& pass, const Fold& fold) {
+  const FoldLattice lattice = fold.lattice(pass.input().shape);
+  pass.emit(kernel::Shuffle{{pass.input(), pass.output()}, lattice});
+  return simple_backward(pass, [=](const View& dy, const View& dx) {
+    return kernel::Shuffle{{dy, dx}, lattice, true};
+  });
+}
+
+Backward lower_layer(Pass& pass, const Crop& crop) {
+  ensure(pass.inputs().front() == network_input, "a crop reads the network's input, and so has no gradient");
+  pass.emit(kernel::Cut{crop.flip, crop.signed_values ? Line{2, -1} : Line{},
+                        pass.spec().training ? pass.step().scalars : View{}, pass.input(), pass.output()});
+  return {};
 }
 
 /// Adds `dy` to the gradient of some of a tensor's channels.
@@ -145,27 +120,38 @@ Backward lower_layer(Pass& pass, const Concat& concat) {
   };
 }
 
-/// A plain shortcut keeps nothing; one with an activation keeps the sum.
 Backward lower_layer(Pass& pass, const Add& add) {
-  const Activation activation = add.activation;
-  const std::vector<TensorId>& inputs = pass.inputs();
-  const View y = pass.output();
-  const bool in_place = slope_survives(activation) || !pass.wants_gradient(pass.layer());
-  const View sum = in_place ? y : pass.tensor_like(y, Role::activation);
-  if (!pass.storage().residual(inputs.front())) {
-    for (size_t next = 1; next < inputs.size(); ++next) {
-      pass.emit(kernel::Sum{next == 1 ? pass.input() : sum, pass.storage().home(inputs[next]), sum});
+  const auto add_up = [&](const View& sum) {
+    if (pass.storage().residual(pass.inputs().front())) return;
+    View so_far = pass.input();
+    for (const TensorId input : std::span(pass.inputs()).subspan(1)) {
+      const View next = pass.storage().home(input);
+      pass.emit(next.shape == sum.shape ? Kernel(kernel::Sum{so_far, next, sum}) : kernel::Overlay{so_far, next, sum});
+      so_far = sum;
     }
-  }
-  if (activation != Activation::linear) pass.emit(kernel::Activate{activation, {}, sum, {}, y});
-
-  return [=, &pass] {
-    if (activation != Activation::linear) activate_backward(pass, activation, {}, sum);
-    const View dsum = activation != Activation::linear ? sum : pass.gradients().total(pass.layer());
-    // The layer holds it until all inputs do, so that none takes it for unshared and adds into it.
-    pass.gradients().replace(pass.layer(), dsum);
-    for (const TensorId input : pass.inputs()) pass.gradients().add(input, dsum);
   };
+  return activated(pass, add.activation, add_up, [&pass](const View& dsum) {
+    for (const TensorId input : pass.inputs()) {
+      if (pass.storage().home(input).shape == dsum.shape) {
+        pass.gradients().add(input, dsum);
+      } else {
+        pass.add_gradient(input, [&](const View& dx) { return kernel::Overlay{{}, dsum, dx}; });
+      }
+    }
+  });
+}
+
+/// Keeps both inputs.
+Backward lower_layer(Pass& pass, const Gate& layer) {
+  const View gate = pass.input();
+  const View x = pass.storage().home(pass.inputs()[1]);
+  const auto multiply = [&](const View& z) { pass.emit(kernel::Multiply{x, gate, z}); };
+  return activated(pass, layer.activation, multiply, [=, &pass](const View& dz) {
+    pass.add_gradient(pass.inputs()[0], [&](const View& dgate) {
+      return gate.shape == x.shape ? Kernel(kernel::Multiply{dz, x, dgate}) : kernel::SumPixels{1, dz, x, dgate};
+    });
+    pass.add_gradient(pass.inputs()[1], [&](const View& dx) { return kernel::Multiply{dz, gate, dx}; });
+  });
 }
 
 Backward lower_layer(Pass& pass, const Upsample& upsample) {
@@ -186,25 +172,56 @@ Backward lower_layer(Pass& pass, const Dropout& dropout) {
   return simple_backward(pass, drop);
 }
 
-/// Keeps its input. The loss waits for the backward pass, so that its gradient is not held meanwhile.
-Backward lower_layer(Pass& pass, const YoloHead& head) {
-  const View x = pass.input();
-  const YoloGrid grid = head.grid(x.shape.size(), pass.spec().size);
-  if (!pass.spec().training) {
-    pass.emit(kernel::YoloDecode{grid, x, pass.take_boxes(grid.slots_per_image() * grid.values_per_box())});
-  }
-  return [=, &pass, rules = head.loss] {
-    const View dx = pass.tensor_like(x, Role::gradient);
-    pass.emit(
-        kernel::YoloLoss{grid, rules, pass.loss_share(), x, pass.truths(), pass.step().loss_scale, dx, pass.loss()});
-    pass.gradients().add(pass.inputs().front(), dx);
+/// An activation that mixes channels cannot be fused. It follows the layer without it, and keeps that one's output.
+template <class Kind>
+Backward lower_and_share_out(Pass& pass, Kind layer) {
+  const Activation activation = std::exchange(layer.activation, Activation::linear);
+  const View y = pass.output();
+  const View z = pass.tensor_like(y, Role::activation);
+  pass.divert_output(z);
+  const Backward rest = lower_layer(pass, layer);
+  pass.divert_output({});
+  pass.emit(kernel::ShareOut{{z, y}, activation});
+  return [=, &pass] {
+    const View dz = pass.tensor_like(z, Role::gradient);
+    pass.emit(kernel::ShareOutBackward{{z, pass.gradients().total(pass.layer()), dz}, activation});
+    pass.gradients().replace(pass.layer(), dz);
+    rest();
   };
 }
 
 }  // namespace
 
+void activate_backward(Pass& pass, Activation activation, const kernel::Terms& terms, const View& x, const View& dbias,
+                       const View& dscale) {
+  const std::vector<View> dy = pass.gradients().terms(pass.layer());
+  pass.emit(kernel::ActivateBackward{activation, terms, x, dy[0], dy.size() > 1 ? dy[1] : View{}, dbias, dscale});
+}
+
+Backward activated(Pass& pass, Activation activation, const std::function<void(const View& z)>& fill,
+                   std::function<void(const View& dz)> backward) {
+  const View y = pass.output();
+  const bool in_place = slope_survives(activation) || !pass.wants_gradient(pass.layer());
+  const View z = in_place ? y : pass.tensor_like(y, Role::activation);
+  fill(z);
+  if (activation != Activation::linear) pass.emit(kernel::Activate{activation, {}, z, {}, y});
+  return [&pass, activation, z, backward = std::move(backward)] {
+    if (activation != Activation::linear) activate_backward(pass, activation, {}, z);
+    const View dz = activation != Activation::linear ? z : pass.gradients().total(pass.layer());
+    pass.gradients().replace(pass.layer(), dz);  // so that no input takes it for unshared, and adds into it
+    backward(dz);
+  };
+}
+
 Backward lower(Pass& pass, const Operation& operation) {
-  return std::visit([&](const auto& kind) { return lower_layer(pass, kind); }, operation);
+  return std::visit(
+      [&](const auto& kind) {
+        if constexpr (requires { kind.activation; }) {
+          if (mixes_channels(kind.activation)) return lower_and_share_out(pass, kind);
+        }
+        return lower_layer(pass, kind);
+      },
+      operation);
 }
 
 }  // namespace snugnet

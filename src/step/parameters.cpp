@@ -1,52 +1,57 @@
 #include "step/parameters.hpp"
 
+#include "graph/weights.hpp"
 #include "step/storage.hpp"
 
 namespace snugnet {
 namespace {
 
-Parameters convolution_parameters(Step& step, int layer, const Convolution& convolution, const Shape& filter,
-                                  int64_t filters, bool trained) {
+Parameters place_weights(Step& step, int layer, const Filters& filters, bool trained) {
   const Buffer weights = {Role::weights, Lifetime::run, 0, layer};
-  const Buffer state = {Role::optimiser, Lifetime::run, 0, layer};
+  const auto& [count, shape, batch_norm] = filters;
   const bool half = is_half(step.target.precision);
-  const int64_t kernel_length =
-      trained || !half ? checked_product({filters, filter.height, filter.width, filter.channels}) : 0;
-  const int64_t length = kernel_length + (convolution.batch_norm ? 2 : 1) * filters;
-  const View values = step.add_vector(weights, DataType::fp32, length);
+  const int64_t kernel_length = trained || !half ? checked_product({count, values_in(shape)}) : 0;
+  const View values = step.add_vector(weights, DataType::fp32, kernel_length + (batch_norm ? 2 : 1) * count);
 
-  Parameters parameters;
-  parameters.kernel =
-      half ? step.add_tensor(weights, step.target.precision, filters, filter) : values.reshaped(filters, filter);
-  parameters.bias = values.range(kernel_length, filters);
-  if (convolution.batch_norm) {
-    const View rolling = step.add_vector(weights, DataType::fp32, 2 * filters);
-    parameters.scale = values.range(kernel_length + filters, filters);
-    parameters.rolling_mean = rolling.range(0, filters);
-    parameters.rolling_variance = rolling.range(filters, filters);
+  Parameters parameters = {.bias = values.range(kernel_length, count), .values = trained ? values : View{}};
+  if (shape != Shape{}) {
+    parameters.kernel =
+        half ? step.add_tensor(weights, step.target.precision, count, shape) : values.reshaped(count, shape);
   }
-  if (trained) {
-    parameters.values = values;
-    parameters.velocity = step.add_vector(state, DataType::fp32, length);
-    // A gradient that may yet prove to have overflowed must stay out of the momentum.
-    parameters.gradient =
-        scales_loss(step.target) ? step.add_vector(state, DataType::fp32, length) : parameters.velocity;
+  if (batch_norm) {
+    const View rolling = step.add_vector(weights, DataType::fp32, 2 * count);
+    parameters.scale = values.range(kernel_length + count, count);
+    parameters.rolling_mean = rolling.range(0, count);
+    parameters.rolling_variance = rolling.range(count, count);
   }
   return parameters;
 }
 
+void place_state(Step& step, int layer, const Optimiser& optimiser, Parameters& parameters) {
+  const auto vector = [&] {
+    return step.add_vector({Role::optimiser, Lifetime::run, 0, layer}, DataType::fp32, parameters.values.elements());
+  };
+  const bool sgd = optimiser.method == Method::sgd;
+  if (optimiser.method != Method::adagrad) parameters.velocity = vector();
+  // A gradient that may yet prove to have overflowed must stay out of the momentum.
+  parameters.gradient = sgd && !scales_loss(step.target) ? parameters.velocity : vector();
+  if (!sgd) parameters.squares = vector();
+  if (optimiser.averaging > 0) parameters.average = vector();
+}
+
 }  // namespace
 
-void add_parameters(Step& step, const Network& network, int fixed_layers) {
+void add_parameters(Step& step, const Network& network, int fixed_layers, const Optimiser& optimiser) {
   const Shapes shapes = stored_shapes(network, network.input.size(), step.target);
   step.parameters.resize(network.layers.size());
-  for (int index = 0; index < network.layer_count(); ++index) {
-    const Layer& layer = network.layers[index];
-    if (const auto* convolution = std::get_if<Convolution>(&layer.operation)) {
-      const Size window = convolution->window.size;
-      const Shape filter = {shapes[layer.inputs.front()].channels / convolution->groups, window.height, window.width};
-      step.parameters[index] =
-          convolution_parameters(step, index, *convolution, filter, shapes[index].channels, index >= fixed_layers);
+  for (int layer = 0; layer < network.layer_count(); ++layer) {
+    Parameters& parameters = step.parameters[layer];
+    if (const std::optional<int> owner = network.layers[layer].shares_with) {
+      parameters = step.parameters[*owner];
+      parameters.shared = true;
+    } else if (const std::optional<Filters> filters = filters_of(network, shapes, layer)) {
+      parameters = place_weights(step, layer, *filters, layer >= fixed_layers);
+      if (parameters.values) place_state(step, layer, optimiser, parameters);
     }
   }
 }

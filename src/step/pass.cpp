@@ -21,8 +21,11 @@ Pass::Pass(Step& step, const Network& network, const PassSpec& spec)
 }
 
 TrainingPass Pass::build_training() {
-  const Shape truth_list = {spec_.max_boxes * static_cast<Bytes>(sizeof(Truth)), 1, 1};
-  truths_ = step_.add_tensor({Role::input, Lifetime::input}, DataType::uint8, spec_.images, truth_list);
+  const bool boxes = network_.task() == Task::detection;
+  const int64_t length =
+      boxes ? spec_.max_boxes * static_cast<Bytes>(sizeof(Truth)) : answer_count(network_.heads()[0]);
+  truths_ = step_.add_tensor({Role::input, Lifetime::input}, boxes ? DataType::uint8 : DataType::fp32, spec_.images,
+                             {length, 1, 1});
   loss_ = step_.add_vector({Role::activation, Lifetime::output}, DataType::fp32, 1);
   emit(kernel::Clear{loss_});
   const View images = load_images();
@@ -31,21 +34,26 @@ TrainingPass Pass::build_training() {
 }
 
 InferencePass Pass::build_inference() {
-  const Shapes shapes = infer_shapes(network_, spec_.size);
   int64_t length = 0;
-  for (const int head : network_.heads()) {
-    length += checked_product({shapes[head].channels, shapes[head].height, shapes[head].width});
-  }
-  boxes_ = step_.add_tensor({Role::activation, Lifetime::output}, DataType::fp32, spec_.images, {length, 1, 1});
+  for (const int head : network_.heads()) length += answer_count(head);
+  answers_ = step_.add_tensor({Role::activation, Lifetime::output}, DataType::fp32, spec_.images, {length, 1, 1});
   const View images = load_images();
   run_layers();
-  return {finish("inference"), images, boxes_};
+  return {finish("inference"), images, answers_};
 }
 
 View Pass::load_images() {
   const Shape shape = {network_.input.channels, spec_.size.height, spec_.size.width};
   const View bytes = step_.add_tensor({Role::input, Lifetime::input}, DataType::uint8, spec_.images, shape);
-  emit(kernel::LoadImages{bytes, storage_.home(network_input)});
+  const InputScaling& scaling = network_.scaling;
+  View moments;
+  if (scaling.standardised) {
+    moments = step_.add_tensor({Role::input}, DataType::fp32, spec_.images, {2 * shape.channels, 1, 1});
+    emit(kernel::MeasureImages{bytes, moments});
+  }
+  const View y = storage_.home(network_input);
+  emit(scaling == InputScaling{} ? Kernel(kernel::LoadImages{bytes, y})
+                                 : kernel::LoadScaled{{scaling.gain, scaling.offset}, bytes, moments, y});
   return bytes;
 }
 
@@ -56,7 +64,7 @@ void Pass::run_layers() {
   }
   if (spec_.training) routine_.forward_calls = routine_.calls.size();
   for (layer_ = network_.layer_count() - 1; spec_.training && layer_ >= 0; --layer_) {
-    const bool is_head = std::holds_alternative<YoloHead>(network_.layers[layer_].operation);
+    const bool is_head = task_of(network_.layers[layer_].operation).has_value();
     if (is_head || !gradients_.terms(layer_).empty()) tape[layer_]();
     gradients_.release(layer_);
   }
@@ -75,9 +83,25 @@ View Pass::float_vector(int64_t length) {
   return step_.add_vector({Role::activation, Lifetime::local, 0, layer_}, DataType::fp32, length);
 }
 
-View Pass::take_boxes(int64_t length) {
-  boxes_taken_ += length;
-  return boxes_.channels(boxes_taken_ - length, length);
+void Pass::add_gradient(TensorId tensor, const std::function<Kernel(const View&)>& make) {
+  if (!wants_gradient(tensor)) return;
+  const View term = tensor_like(storage_.home(tensor), Role::gradient);
+  emit(make(term));
+  gradients_.add(tensor, term);
+}
+
+int64_t Pass::answer_count(int head) const {
+  const Shape shape = infer_shapes(network_, spec_.size)[head];
+  const auto* yolo = std::get_if<YoloHead>(&network_.layers[head].operation);
+  if (yolo == nullptr) return values_in(shape);
+  const YoloGrid grid = yolo->grid(shape.size(), spec_.size);
+  return checked_product({grid.slots_per_image(), grid.values_per_box()});
+}
+
+View Pass::take_answers() {
+  const int64_t length = answer_count(layer_);
+  answers_taken_ += length;
+  return answers_.channels(answers_taken_ - length, length);
 }
 
 }  // namespace snugnet

@@ -13,9 +13,10 @@ struct PassSpec {
   bool training = false;
   int frozen_layers = 0;
   int64_t max_boxes = 0;
+  int64_t batch = 1;
 };
 
-/// Builds the routine of one pass through the network. layers.cpp says what each kind of layer adds to it.
+/// Builds the routine of one pass through the network. lowering.hpp says what each kind of layer adds to it.
 class Pass {
  public:
   Pass(Step& step, const Network& network, const PassSpec& spec);
@@ -33,13 +34,18 @@ class Pass {
   int layer() const { return layer_; }
   const std::vector<TensorId>& inputs() const { return network_.layers[layer_].inputs; }
   View input() { return storage_.home(inputs().front()); }
-  View output() { return storage_.home(layer_); }
+  View output() { return diverted_ ? diverted_ : storage_.home(layer_); }
+  /// Has output() give this view, unless it is absent.
+  void divert_output(const View& view) { diverted_ = view; }
+  const Parameters& parameters() const { return step_.parameters[layer_]; }
 
   /// Whether training needs this tensor's gradient.
   bool wants_gradient(TensorId tensor) const { return wanted_[tensor] != 0; }
 
   void emit(const Kernel& kernel) { routine_.calls.push_back({kernel, layer_}); }
 
+  /// If the tensor's gradient is wanted, adds a new term to it, which the kernel from `make` writes.
+  void add_gradient(TensorId tensor, const std::function<Kernel(const View&)>& make);
   /// A new packed tensor in the shape of `model`, and of its type unless another is given.
   View tensor_like(const View& model, Role role, std::optional<DataType> type = {});
   View float_vector(int64_t length);
@@ -48,10 +54,11 @@ class Pass {
   const View& truths() const { return truths_; }
   const View& loss() const { return loss_; }
   float loss_share() const { return 1 / static_cast<float>(network_.heads().size()); }
-  /// The next `length` values of each image's decoded boxes.
-  View take_boxes(int64_t length);
+  /// This head's part of each image's answers.
+  View take_answers();
 
  private:
+  int64_t answer_count(int head) const;
   /// Returns the view that the host fills with the images.
   View load_images();
   void run_layers();
@@ -65,8 +72,8 @@ class Pass {
   PerTensor<uint8_t> wanted_;
   Routine routine_;
   int layer_ = no_layer;
-  View truths_, loss_, boxes_;
-  int64_t boxes_taken_ = 0;
+  View diverted_, truths_, loss_, answers_;
+  int64_t answers_taken_ = 0;
 };
 
 /// Emits a layer's backward pass. What it captures is what the layer keeps.

@@ -9,23 +9,43 @@
 namespace snugnet {
 namespace {
 
+View working_copy(const Parameters& parameters) { return is_half(parameters.kernel.type) ? parameters.kernel : View{}; }
+
+Kernel update_of(const Step& step, const Recipe& recipe, const Layer& layer, const Parameters& parameters) {
+  const Optimiser& optimiser = recipe.optimiser;
+  const float decay = layer.decay.value_or(optimiser.decay);
+  const auto batch = static_cast<float>(recipe.batch());
+  if (optimiser.method == Method::sgd) {
+    return kernel::Update{.rule = {optimiser.momentum, decay, batch, layer.learning_rate_scale},
+                          .decaying = parameters.kernel.elements(),
+                          .scalars = step.scalars,
+                          .loss_scale = step.loss_scale,
+                          .values = parameters.values,
+                          .velocity = parameters.velocity,
+                          .gradient = step.loss_scale ? parameters.gradient : View{},
+                          .working = working_copy(parameters)};
+  }
+  return kernel::Adapt{.rule = {optimiser.mean_momentum, optimiser.squares_momentum, optimiser.epsilon, decay * batch,
+                                layer.learning_rate_scale},
+                       .decaying = parameters.kernel.elements(),
+                       .scalars = step.scalars,
+                       .loss_scale = step.loss_scale,
+                       .values = parameters.values,
+                       .mean = parameters.velocity,
+                       .squares = parameters.squares,
+                       .gradient = parameters.gradient,
+                       .working = working_copy(parameters)};
+}
+
 Routine update_routine(const Step& step, const Model& model, int frozen_layers) {
   Routine routine = {"update"};
   for (int layer = frozen_layers; layer < model.network.layer_count(); ++layer) {
     const Parameters& parameters = step.parameters[layer];
-    if (!parameters.values) continue;
-    const Sgd& sgd = model.recipe.optimiser;
-    const SgdRule rule = {sgd.momentum, sgd.decay, static_cast<float>(model.recipe.batch()),
-                          model.network.layers[layer].learning_rate_scale};
-    routine.calls.push_back({kernel::Update{.rule = rule,
-                                            .decaying = parameters.kernel.elements(),
-                                            .scalars = step.scalars,
-                                            .loss_scale = step.loss_scale,
-                                            .values = parameters.values,
-                                            .velocity = parameters.velocity,
-                                            .gradient = step.loss_scale ? parameters.gradient : View{},
-                                            .working = is_half(parameters.kernel.type) ? parameters.kernel : View{}},
-                             layer});
+    if (!parameters.values || parameters.shared) continue;
+    routine.calls.push_back({update_of(step, model.recipe, model.network.layers[layer], parameters), layer});
+    if (!parameters.average) continue;
+    routine.calls.push_back(
+        {kernel::Blend{step.scalars, parameters.values, parameters.average, working_copy(parameters)}, layer});
   }
   if (step.loss_scale) routine.calls.push_back({kernel::AdjustLossScale{step.loss_scale}});
   return routine;
@@ -60,7 +80,7 @@ Step training_step(const Model& model, const Target& target) {
   const auto& [network, recipe] = model;
   const int fixed_layers = recipe.frozen_layers(INT64_MAX);
   Step step = {target};
-  add_parameters(step, network, fixed_layers);
+  add_parameters(step, network, fixed_layers, recipe.optimiser);
   step.scalars = step.add_vector({Role::optimiser, Lifetime::run}, DataType::uint8, sizeof(StepScalars));
   if (scales_loss(target)) {
     step.loss_scale = step.add_vector({Role::optimiser, Lifetime::run}, DataType::uint8, sizeof(LossScale));
@@ -73,7 +93,7 @@ Step training_step(const Model& model, const Target& target) {
   for (const int frozen_layers : phases) {
     const RoutineId update = step.add_routine(update_routine(step, model, frozen_layers));
     for (const Size size : recipe.training_sizes(network.input.size())) {
-      const PassSpec spec = {size, recipe.mini_batch, true, frozen_layers, recipe.max_boxes};
+      const PassSpec spec = {size, recipe.mini_batch, true, frozen_layers, recipe.max_boxes, recipe.batch()};
       TrainingPass& pass = step.training.emplace_back(Pass(step, network, spec).build_training());
       pass.update = update;
     }

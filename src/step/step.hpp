@@ -71,15 +71,18 @@ struct Routine {
 /// An index into Step::routines.
 enum class RoutineId : int32_t {};
 
-/// Where a convolution's weights live. Kernels are [filter][row][column][channel]; padding channels hold zeros.
+/// Where a layer's weights live. Kernels are [filter][row][column][channel]; padding channels hold zeros.
 struct Parameters {
-  View kernel;  // as convolutions read it, in the target's precision
+  View kernel;  // as the layer reads it, in the target's precision
   View bias, scale, rolling_mean, rolling_variance;
+  bool shared = false;  // they are an earlier layer's, which loads, updates and saves them
 
   // Only in a layer that is ever trained:
   View values;    // fp32: kernel, bias and scale in a row. The views above point into it where they can
-  View velocity;  // of `values`
-  View gradient;  // of `values`. It is the very view `velocity` unless the loss is scaled
+  View velocity;  // of `values`: SGD's, or Adam's first moment
+  View gradient;  // of `values`. Under SGD it is the very view `velocity`, unless the loss is scaled
+  View squares;   // of the gradients, under Adam and AdaGrad
+  View average;   // of `values`, if the recipe keeps one
 };
 
 /// Training at one input size with some layers frozen: `learn` for each mini-batch, then `update`.
@@ -88,12 +91,12 @@ struct TrainingPass {
   int frozen_layers = 0;
   RoutineId learn{};
   RoutineId update{};
-  View images, truths, loss;
+  View images, truths, loss;  // an image's truths are a list of Truth for a detector, else the answers wanted
 };
 
 struct InferencePass {
   RoutineId infer{};
-  View images, boxes;
+  View images, answers;
 };
 
 /// All that a job will ever do on its device, as calls over sized buffers.

@@ -16,24 +16,44 @@ const Concat* as_selection(const Network& network, TensorId tensor) {
   return concat != nullptr && network.layers[tensor].inputs.size() == 1 ? concat : nullptr;
 }
 
+bool needs_packed_input(const Network& network, int layer) {
+  return layer_as<Convolution>(network, layer) != nullptr || layer_as<Connected>(network, layer) != nullptr;
+}
+
+/// A convolution or a connected layer whose activation leaves each channel to itself.
+template <class Kind>
+const Kind* as_fused(const Network& network, TensorId tensor) {
+  const Kind* layer = layer_as<Kind>(network, tensor);
+  return layer != nullptr && !mixes_channels(layer->activation) ? layer : nullptr;
+}
+
 }  // namespace
 
 Shapes stored_shapes(const Network& network, Size input, const Target& target) {
+  PerTensor<int> sharers(network);  // whose kernels must keep the same shape
+  for (int layer = 0; layer < network.layer_count(); ++layer) {
+    if (const std::optional<int> owner = network.layers[layer].shares_with) sharers[layer] = sharers[*owner] = 1;
+  }
   const auto is_dense_convolution = [&](TensorId tensor) {
-    const auto* convolution = layer_as<Convolution>(network, tensor);
-    return convolution != nullptr && convolution->groups == 1;
+    const auto* convolution = as_fused<Convolution>(network, tensor);
+    return convolution != nullptr && convolution->groups == 1 && sharers[tensor] == 0;
+  };
+  const auto is_image = [&](TensorId tensor) {
+    return tensor == network_input || layer_as<Crop>(network, tensor) != nullptr;
   };
   PerTensor<int> fussy_readers(network);
   for (int layer = 0; layer < network.layer_count(); ++layer) {
     for (const TensorId read : network.layers[layer].inputs) {
       const bool indifferent =
-          read == network_input ? is_dense_convolution(layer) : layer_as<YoloHead>(network, layer) != nullptr;
+          is_image(read) ? is_dense_convolution(layer) : task_of(network.layers[layer].operation).has_value();
       fussy_readers[read] += indifferent ? 0 : 1;
     }
   }
   Shapes shapes = infer_shapes(network, input);
   for (TensorId tensor = network_input; tensor < network.layer_count(); ++tensor) {
-    if (fussy_readers[tensor] == 0 && (tensor == network_input || is_dense_convolution(tensor))) {
+    const bool can_pad =
+        is_image(tensor) || is_dense_convolution(tensor) || as_fused<Connected>(network, tensor) != nullptr;
+    if (can_pad && fussy_readers[tensor] == 0) {
       shapes[tensor].channels = round_up(shapes[tensor].channels, target.channel_multiple);
     }
   }
@@ -76,7 +96,8 @@ void Storage::fold_shortcut(int layer) {
   const std::vector<TensorId>& inputs = network_.layers[layer].inputs;
   const TensorId previous = layer - 1;
   if (add != nullptr && add->activation == Activation::linear && inputs.size() == 2 && inputs[0] == previous &&
-      layer_as<Convolution>(network_, previous) != nullptr && readers_[previous].size() == 1) {
+      as_fused<Convolution>(network_, previous) != nullptr && readers_[previous].size() == 1 &&
+      shapes_[inputs[1]] == shapes_[previous]) {
     residuals_[previous] = inputs[1];
     parts_[previous] = Part{layer, 0};
   }
@@ -85,12 +106,12 @@ void Storage::fold_shortcut(int layer) {
 void Storage::adopt_inputs(int layer) {
   const auto* concat = layer_as<Concat>(network_, layer);
   if (concat == nullptr || concat->parts != 1 || as_selection(network_, layer) != nullptr) return;
-  const auto is_convolution = [&](int reader) { return layer_as<Convolution>(network_, reader) != nullptr; };
+  const auto needs_packed = [&](int reader) { return needs_packed_input(network_, reader); };
   int64_t first_channel = 0;
   for (const TensorId input : network_.layers[layer].inputs) {
     const TensorId source = origin(input);
     if (source != network_input && !parts_[source] && as_selection(network_, source) == nullptr &&
-        std::ranges::none_of(readers_[source], is_convolution)) {
+        std::ranges::none_of(readers_[source], needs_packed)) {
       parts_[source] = Part{layer, first_channel};
     }
     first_channel += shapes_[input].channels;

@@ -4,8 +4,8 @@
 
 namespace snugnet {
 
-/// Shapes as the device holds them. Channels are padded to the target's multiple only where no layer can tell: in an
-/// input that only convolutions read, and in a convolution's output that only heads read.
+/// Shapes as the device holds them. Channels are padded to the target's multiple only where no layer can tell: in
+/// images that only convolutions read, and in a convolution's or connected layer's output that only heads read.
 Shapes stored_shapes(const Network& network, Size input, const Target& target);
 
 /// Decides where each tensor of a pass lives, so that as little as possible is copied:

@@ -5,6 +5,8 @@
 
 namespace snugnet {
 
+enum class Access : uint8_t { read, write, update };
+
 /// An index into Step::buffers.
 enum class BufferId : int32_t { none = -1 };
 

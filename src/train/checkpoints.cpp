@@ -33,8 +33,11 @@ Checkpoints::Checkpoints(Path folder, const Path& model_file, const DataFile& da
       iterations_(recipe.schedule.iterations),
       burn_in_(recipe.schedule.burn_in),
       numbered_every_(data.save_every.value_or(iterations_ < 10000 ? 1000 : 10000)),
-      last_every_(data.save_last_every.value_or(100)),
-      validate_every_(validates ? std::max<int64_t>(100, 4 * training_images / recipe.batch()) : 0) {}
+      last_every_(data.save_last_every.value_or(
+          std::max<int64_t>(100, recipe.schedule.epochs > 0 ? training_images / batch_ : 0))),
+      validate_every_(validates ? std::max<int64_t>(100, recipe.schedule.validation_epochs * training_images / batch_)
+                                : 0),
+      averaged_from_(recipe.optimiser.averaging > 0 ? std::optional(recipe.averaging_start()) : std::nullopt) {}
 
 Path Checkpoints::file(std::string_view tag) const { return folder_ / fmt::format("{}_{}.weights", base_, tag); }
 
@@ -60,6 +63,10 @@ std::vector<Path> Checkpoints::files_due(int64_t iteration) const {
   return files;
 }
 
+bool Checkpoints::average_due(int64_t iteration) const {
+  return averaged_from_ && iteration >= *averaged_from_ && (iteration == iterations_ || iteration % last_every_ == 0);
+}
+
 void Checkpoints::prepare(const Weights& weights) const {
   ensure_writable_folder(folder_);
   std::error_code unknown;
@@ -71,7 +78,8 @@ void Checkpoints::prepare(const Weights& weights) const {
   const int64_t all_numbered = iterations_ / numbered_every_;
   while (numbered < all_numbered && exists(file(std::to_string((numbered + 1) * numbered_every_)))) ++numbered;
   int64_t new_files = all_numbered - numbered + 1;
-  new_files += !exists(file("last")) + !exists(file("final")) + (validate_every_ > 0 && !exists(file("best")));
+  new_files += !exists(file("last")) + !exists(file("final")) + (validate_every_ > 0 && !exists(file("best"))) +
+               (averaged_from_ && !exists(file("ema")));
 
   const Bytes each = file_bytes(weights);
   if (disk.available / each >= new_files) return;

@@ -15,7 +15,7 @@ class Checkpoints {
   Checkpoints(Path folder, const Path& model_file, const DataFile& data, const Recipe& recipe, int64_t training_images,
               bool validates);
 
-  /// `tag` is "last", "best", "final" or an iteration.
+  /// `tag` is "last", "best", "ema", "final" or an iteration.
   Path file(std::string_view tag) const;
 
   /// The first iteration after this one at which something may be due.
@@ -23,6 +23,7 @@ class Checkpoints {
 
   bool validation_due(int64_t iteration) const;
   std::vector<Path> files_due(int64_t iteration) const;
+  bool average_due(int64_t iteration) const;
 
   /// Makes the folder. Throws InputError unless its disk has room for every file after the weights' own iteration.
   void prepare(const Weights& weights) const;
@@ -36,6 +37,7 @@ class Checkpoints {
   int64_t numbered_every_;
   int64_t last_every_;
   int64_t validate_every_;  // 0: never
+  std::optional<int64_t> averaged_from_;
 };
 
 }  // namespace snugnet

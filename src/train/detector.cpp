@@ -1,25 +1,15 @@
 #include "train/detector.hpp"
 
-#include <algorithm>
-
 #include "data/fit_image.hpp"
-#include "metrics/suppression.hpp"
 
 namespace snugnet {
+namespace {
 
-Detector::Detector(Executor& executor, const Model& model, Workers& workers)
-    : executor_(executor),
-      model_(model),
-      workers_(workers),
-      pass_(executor.step().inference),
-      images_(executor.backend().allocate_staging(pass_.images.extent())),
-      boxes_(executor.backend().allocate_staging(pass_.boxes.extent())) {}
-
-std::vector<Detection> Detector::read_boxes(int64_t image, float threshold, const Box& placement) const {
-  const int64_t classes = model_.network.classes();
-  const float* first = reinterpret_cast<const float*>(boxes_.get()) + image * pass_.boxes.pitch;
+std::vector<Detection> candidates_in(std::span<const float> answers, int64_t classes, float threshold,
+                                     const Box& placement) {
   std::vector<Detection> candidates;
-  for (const float* slot = first; slot < first + pass_.boxes.pitch; slot += value_first_class + classes) {
+  for (size_t first = 0; first < answers.size(); first += value_first_class + classes) {
+    const float* slot = &answers[first];
     if (slot[value_object] <= threshold) continue;
     const Box box = to_original({slot[value_x], slot[value_y], slot[value_width], slot[value_height]}, placement);
     if (!std::isfinite(box.x + box.y + box.area())) continue;
@@ -28,44 +18,34 @@ std::vector<Detection> Detector::read_boxes(int64_t image, float threshold, cons
       if (confidence > threshold) candidates.push_back({box, class_id, confidence});
     }
   }
-  return suppress_overlaps(std::move(candidates), model_.recipe.suppression);
+  return candidates;
 }
 
-void Detector::detect(int64_t count, const std::function<Path(int64_t)>& path_of, float threshold,
-                      const std::function<void(int64_t, std::vector<Detection>)>& found) {
-  const int64_t at_once = pass_.images.images;
-  const Shape shape = pass_.images.shape;
-  const Bytes image_bytes = pass_.images.extent() / at_once;
-  std::vector<Box> placements(at_once);
-  std::vector<std::vector<Detection>> detections(at_once);
-  for (int64_t first = 0; first < count; first += at_once) {
-    const int64_t images = std::min(at_once, count - first);
-    const auto load = [&](int64_t image) {
-      const std::span pixels(reinterpret_cast<uint8_t*>(images_.get()) + image * image_bytes, image_bytes);
-      const Image original = read_image(path_of(first + image), shape.channels);
-      placements[image] = fit_image(original, shape.size(), model_.recipe.letterbox, pixels);
-    };
-    const auto read = [&](int64_t image) { detections[image] = read_boxes(image, threshold, placements[image]); };
+}  // namespace
 
-    workers_.for_each(images, load).get();
-    executor_.upload(pass_.images, images_.get());
-    executor_.run(pass_.infer);
-    executor_.download(pass_.boxes, boxes_.get());
-    executor_.wait();
-    workers_.for_each(images, read).get();
-    for (int64_t image = 0; image < images; ++image) found(first + image, std::move(detections[image]));
-  }
+void detect(Inference& inference, const Model& model, const ImageSet& images, const DetectionLimits& limits,
+            const TakeFindings<Detection>& found) {
+  const Shape& shape = inference.shape();
+  const int64_t classes = model.network.classes();
+  const auto load = [&](int64_t index, std::span<uint8_t> pixels) {
+    const Image image = images.read(index, shape.channels);
+    return std::pair(image.shape.size(), fit_image(image, shape.size(), model.recipe.letterbox, pixels));
+  };
+  const auto read = [&](const std::pair<Size, Box>& fitted, std::span<const float> answers) {
+    return Findings<Detection>{
+        fitted.first, suppress_overlaps(candidates_in(answers, classes, limits.least_confidence, fitted.second),
+                                        model.recipe.suppression, limits.most_overlap)};
+  };
+  inference.run(images.size(), load, read, found);
 }
 
-DetectionScore Detector::score(const DetectionSet& set, float threshold) {
+DetectionScore score_detector(Inference& inference, const Model& model, const DetectionSet& set, float least_iou,
+                              float threshold, int64_t recall_points) {
   constexpr float least_confidence = 0.005F;  // Darknet's
-  DetectionScorer scorer(model_.network.classes());
-  detect(
-      set.size(), [&](int64_t index) { return set.image_path(index); }, least_confidence,
-      [&](int64_t index, const std::vector<Detection>& detections) {
-        scorer.add_image(detections, set.truths(index));
-      });
-  return scorer.score(threshold);
+  DetectionScorer scorer(model.network.classes(), least_iou);
+  detect(inference, model, set, {least_confidence},
+         [&](int64_t index, const Findings<Detection>& found) { scorer.add_image(found.items, set.truths(index)); });
+  return scorer.score(threshold, recall_points);
 }
 
 }  // namespace snugnet

@@ -37,6 +37,14 @@ void write_padded(Executor& executor, const View& to, std::vector<float> values)
   executor.write(to, values);
 }
 
+void upload_kernel(Executor& executor, const Parameters& parameters, const LayerWeights& layer) {
+  std::vector<float> kernel(parameters.kernel.elements());
+  pair_kernel_values(layer, parameters.kernel,
+                     [&](int64_t host, int64_t device) { kernel[device] = layer.kernel[host]; });
+  executor.write(parameters.kernel, kernel);
+  if (parameters.values && is_half(parameters.kernel.type)) executor.write(master_kernel(parameters), kernel);
+}
+
 std::vector<float> read_finite(Executor& executor, const View& view) {
   std::vector<float> values = executor.read(view);
   if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) return values;
@@ -51,17 +59,14 @@ void upload_weights(Executor& executor, const Weights& weights) {
   for (size_t index = 0; index < step.parameters.size(); ++index) {
     const Parameters& parameters = step.parameters[index];
     const LayerWeights& layer = weights.layers[index];
-    if (!parameters.kernel) continue;
-    std::vector<float> kernel(parameters.kernel.elements());
-    pair_kernel_values(layer, parameters.kernel,
-                       [&](int64_t host, int64_t device) { kernel[device] = layer.kernel[host]; });
-    executor.write(parameters.kernel, kernel);
+    if (!parameters.bias || parameters.shared) continue;
+    if (parameters.kernel) upload_kernel(executor, parameters, layer);
     pair_vectors(parameters, layer,
                  [&](const View& view, const auto& values) { write_padded(executor, view, values); });
-    if (!parameters.values) continue;
-    if (is_half(parameters.kernel.type)) executor.write(master_kernel(parameters), kernel);
-    write_padded(executor, parameters.velocity, {});
-    if (parameters.gradient != parameters.velocity) write_padded(executor, parameters.gradient, {});
+    for (const View& state : {parameters.velocity, parameters.gradient, parameters.squares}) {
+      if (state) write_padded(executor, state, {});
+    }
+    if (parameters.average) executor.write(parameters.average, executor.read(parameters.values));
   }
   if (step.loss_scale) {
     const LossScale fresh;
@@ -70,16 +75,22 @@ void upload_weights(Executor& executor, const Weights& weights) {
   }
 }
 
-void download_weights(Executor& executor, Weights& weights) {
+void download_weights(Executor& executor, Weights& weights, bool averaged) {
   for (size_t index = 0; index < weights.layers.size(); ++index) {
     const Parameters& parameters = executor.step().parameters[index];
     LayerWeights& layer = weights.layers[index];
-    if (!parameters.values) continue;
-    const std::vector<float> kernel = read_finite(executor, master_kernel(parameters));
-    pair_kernel_values(layer, parameters.kernel,
-                       [&](int64_t host, int64_t device) { layer.kernel[host] = kernel[device]; });
+    if (!parameters.values || parameters.shared) continue;
+    const auto read = [&](View view) {
+      if (averaged && view.buffer == parameters.values.buffer) view.buffer = parameters.average.buffer;
+      return read_finite(executor, view);
+    };
+    if (parameters.kernel) {
+      const std::vector<float> kernel = read(master_kernel(parameters));
+      pair_kernel_values(layer, parameters.kernel,
+                         [&](int64_t host, int64_t device) { layer.kernel[host] = kernel[device]; });
+    }
     pair_vectors(parameters, layer, [&](const View& view, auto& values) {
-      std::copy_n(read_finite(executor, view).begin(), values.size(), values.begin());
+      std::copy_n(read(view).begin(), values.size(), values.begin());
     });
   }
 }

@@ -36,6 +36,18 @@ Trainer::~Trainer() {
   }
 }
 
+SampleSlot Trainer::Slot::sample(int64_t image) const {
+  const auto bytes = static_cast<size_t>(values_in(pass->images.shape));
+  const auto length = static_cast<size_t>(pass->truths.pitch);
+  SampleSlot own = {pass->images.shape, {images() + image * bytes, bytes}};
+  if (pass->truths.type == DataType::fp32) {
+    own.answers = {reinterpret_cast<float*>(truths()) + image * length, length};
+  } else {
+    own.truths = {reinterpret_cast<Truth*>(truths() + image * length), length / sizeof(Truth)};
+  }
+  return own;
+}
+
 void Trainer::draw(int64_t mini_batch) {
   const Recipe& recipe = model_.recipe;
   const int64_t iteration = mini_batch / recipe.subdivisions + 1;
@@ -44,15 +56,9 @@ void Trainer::draw(int64_t mini_batch) {
       settings_.fixed_size.value_or(recipe.training_size(model_.network.input.size(), iteration, settings_.seed));
   Slot& slot = slot_of(mini_batch);
   slot.pass = &executor_.step().pass_for(size, recipe.frozen_layers(iteration));
-  const auto rate = static_cast<float>(recipe.schedule.rate_at(iteration, settings_.seed));
-  slot.header() = {{settings_.seed, iteration, first_image, rate}, 0};
+  slot.header() = {recipe.scalars_at(iteration, first_image, settings_.seed), 0};
   slot.drawn = workers_.for_each(recipe.mini_batch, [this, &slot, iteration, first_image](int64_t image) {
-    const View& images = slot.pass->images;
-    const int64_t bytes = images.extent() / images.images;
-    const int64_t boxes = model_.recipe.max_boxes;
-    samples_.draw(iteration, first_image + image,
-                  {images.shape, std::span(slot.images() + image * bytes, bytes),
-                   std::span(slot.truths() + image * boxes, boxes)});
+    samples_.draw(iteration, first_image + image, slot.sample(image));
   });
 }
 

@@ -56,8 +56,9 @@ class Trainer {
     std::unique_ptr<Fence> done;
 
     Header& header() const { return *reinterpret_cast<Header*>(memory.get()); }
-    Truth* truths() const { return reinterpret_cast<Truth*>(memory.get() + sizeof(Header)); }
+    std::byte* truths() const { return memory.get() + sizeof(Header); }
     uint8_t* images() const { return reinterpret_cast<uint8_t*>(truths()) + pass->truths.extent(); }
+    SampleSlot sample(int64_t image) const;
   };
 
   static constexpr int slot_count = 4;

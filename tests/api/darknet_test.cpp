@@ -1,10 +1,13 @@
 // Snugnet against Darknet itself: its recorded results, and its program.
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "api/project.hpp"
+#include "maths/random.hpp"
 #include "support/devices.hpp"
 
 namespace snugnet::testing {
@@ -63,7 +66,8 @@ class LikeDarknet : public OnEachDevice {
 RUN_ON_EACH_DEVICE(LikeDarknet);
 
 TEST_P(LikeDarknet, ThreeIterationsReachItsWeightsAndLosses) {
-  for (const char* name : {"yolo-mse", "yolo-ciou", "yolo-new-coords", "batchnorm-mse", "batchnorm-ciou"}) {
+  for (const char* name : {"yolo-mse", "yolo-ciou", "yolo-new-coords", "batchnorm-mse", "batchnorm-ciou", "region",
+                           "gates-gaussian", "classifier"}) {
     SCOPED_TRACE(name);
     check_step(name);
   }
@@ -150,6 +154,36 @@ TEST(DarknetProgram, FindsTheSameObjectsWithWeightsThatWeTrained) {
   RecordProperty("largest_gap", fmt::format("{:.2g} over {} objects", largest_gap, compared / 2));
   EXPECT_GE(compared, 2 * images);
   EXPECT_LT(largest_gap, 1e-3);
+}
+
+/// Debian's is pjreddie's, whose rule for unequal shortcuts is ours.
+TEST(DarknetProgram, GivesAClassifiersProbabilities) {
+  const Project project("classifier");
+  if (project.shell("command -v darknet").exit_code != 0)
+    GTEST_SKIP() << "needs the program of Debian's darknet package";
+  project.write(
+      "net.cfg",
+      "[net]\nwidth=64\nheight=64\nchannels=3\nbatch=1\n[crop]\ncrop_width=60\ncrop_height=56\n"
+      "[convolutional]\nfilters=4\nsize=3\nstride=2\npad=1\nactivation=stair\n"
+      "[convolutional]\nfilters=6\nsize=3\nstride=2\npad=1\nactivation=elu\n[shortcut]\nfrom=-2\nactivation=leaky\n"
+      "[connected]\noutput=9\nbatch_normalize=1\nactivation=tanh\n[connected]\noutput=3\nactivation=linear\n[softmax]"
+      "\n");
+  Weights weights = initial_weights(project.network(), 3);
+  Random random(3, Draw::weights);
+  for (LayerWeights& layer : weights.layers) {
+    for (auto* block : {&layer.bias, &layer.scale, &layer.mean, &layer.variance}) {
+      for (float& value : *block) value += random.uniform(-0.5F, 0.5F);
+    }
+  }
+  write_darknet_weights(project / "net.weights", project.network(), weights);
+
+  const Outcome darknet = project.shell("darknet classifier predict net.data net.cfg net.weights scene.png -t 3");
+  const PredictResult ours =
+      predict({project.model(), project / "net.weights", {project / "scene.png"}}, {.device = "cpu"});
+  ASSERT_EQ(ours.images.at(0).classes.size(), 3);
+  for (const LikelyClass& guess : ours.images[0].classes) {
+    EXPECT_THAT(darknet.out, ::testing::HasSubstr(fmt::format("{:5.2f}%: {}", 100 * guess.confidence, guess.name)));
+  }
 }
 
 }  // namespace

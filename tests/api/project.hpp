@@ -43,10 +43,11 @@ class Project : public ScratchFolder {
 
   std::string read(const Path& name) const { return read_file(path() / name, "test file"); }
 
+  Network network() const { return read_darknet_cfg(model(), {}, Options().warn).network; }
+
   Weights weights(const Path& name) const {
-    const Network network = read_darknet_cfg(model(), {}, Options().warn).network;
-    Weights loaded = initial_weights(network, 0);
-    read_darknet_weights(path() / name, network, loaded);
+    Weights loaded = initial_weights(network(), 0);
+    read_darknet_weights(path() / name, network(), loaded);
     return loaded;
   }
 

@@ -123,7 +123,7 @@ TEST_P(Training, WeightsThatOverflowBeforeAnyLossDoesAreNotSaved) {
   std::fill_n(start.layers[0].kernel.begin(), 3 * 3 * 3, 0.F);
   start.layers[0].bias[0] = 0;
   start.layers[2].kernel[0] = 1e35F;
-  write_darknet_weights(project / "start.weights", start);
+  write_darknet_weights(project / "start.weights", project.network(), start);
 
   TrainRequest request = project.request();
   request.weights = project / "start.weights";
@@ -176,7 +176,7 @@ TEST_F(CheckpointFiles, WeightsKeepTheirPlaceInTheScheduleUnlessCleared) {
 TEST_F(CheckpointFiles, PartialWeightsStartTheFirstLayersButCannotPredict) {
   const Weights whole = project.weights("expected.weights");
   const Path partial = project / "net.conv.3";
-  write_partial_darknet_weights(partial, whole, 3);
+  write_partial_darknet_weights(partial, project.network(), whole, 3);
   request.weights = partial;
   std::string notes;
   request.on_note = [&](const std::string& note) { notes += note; };

@@ -86,7 +86,7 @@ TEST_F(UsersFiles, DataFileIsTheSameHoweverItWasSaved) {
   EXPECT_EQ(data_from(utf16(plain)), expected);
   EXPECT_EQ(
       data_from("; mine\r\n\r\n\tClasses = 2#3 \r\n train\t= \"train.txt\" # all\r\nvalid =\r\nnames = my.names\r\n"
-                "eval=coco\r\nbackup = run one\\out#1\r\nsavelast = 50"),
+                "results=results\r\nbackup = run one\\out#1\r\nsavelast = 50"),
       expected);
   EXPECT_THAT(warnings, IsEmpty());
 }

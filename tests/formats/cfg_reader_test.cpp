@@ -197,7 +197,7 @@ TEST(CfgReader, WarnsOfWhatItDoesNotUse) {
       {with_net("steps=10\nscales=.1"), "net.cfg:7: steps=10", "without policy=steps"},
       {with_net("policy=steps\nsteps=10\nscales=.1,.1"), "net.cfg:9: scales", "the last scales are ignored"},
       {edit("7,8", "7,8,9,9"), "net.cfg:22: anchors", "num=4 takes 8 numbers"},
-      {with_net("ema_alpha=.9998"), "net.cfg:7: ema_alpha", "trains without it"},
+      {with_net("gaussian_noise=1"), "net.cfg:7: gaussian_noise", "trains without it"},
       {with_tail("counters_per_class=1,2,3"), "net.cfg:25: counters_per_class", "trains without it"},
       {with_tail("onlyforward=1"), "net.cfg:25: onlyforward", "trains without it"},
       {std::string(detector), "--set blur=1", "trains without it", {{"blur", "1"}}}};
@@ -222,10 +222,10 @@ TEST(CfgReader, RefusalsNameThePlaceTheCauseAndTheMend) {
       {"[net]\nwidth=8", "net.cfg: ", "no layer"},
       {with_tail("[net]"), "net.cfg:25: ", "already given on line 1"},
       {edit("[upsample]", "[upsample"), "net.cfg:14: ", "in brackets"},
-      {edit("[upsample]", "[reorg]"), "net.cfg:14: [reorg]", "a Darknet layer that Snugnet does not support"},
+      {edit("[upsample]", "[crnn]"), "net.cfg:14: [crnn]", "a Darknet layer that Snugnet does not support"},
       {edit("[upsample]", "[upsampel]"), "net.cfg:14: [upsampel] is an unknown", "Did you mean upsample?"},
       {edit("leaky", "leeky"), "net.cfg:11: activation=leeky", "Did you mean leaky?"},
-      {edit("leaky", "relu6"), "net.cfg:11: activation=relu6", "leaky, mish, swish, relu, logistic, linear"},
+      {edit("leaky", "prelu"), "net.cfg:11: activation=prelu", "leaky, mish, swish, relu, logistic, linear"},
       {edit("height=32\n", ""), "net.cfg:1: [net] needs height", "height=416"},
       {edit("height", "heigth"), "net.cfg:5: heigth=32", "Did you mean height?"},
       {edit("channels=3", "channels=4"), "net.cfg:6: channels=4", "1 or 3"},
@@ -235,9 +235,9 @@ TEST(CfgReader, RefusalsNameThePlaceTheCauseAndTheMend) {
       {with_net("momentum=9"), "net.cfg:7: momentum=9", "from 0 to 0.9999"},
       {with_net("policy=steps"), "net.cfg:7: policy=steps", "needs both steps and scales"},
       {with_net("policy=steps\nsteps=1,2\nscales=.1"), "net.cfg:9: scales", "one scale for each step"},
-      {with_net("adam=1"), "net.cfg:7: adam=1", "--set adam=0"},
+      {with_net("contrastive=1"), "net.cfg:7: contrastive=1", "--set contrastive=0"},
       {edit("pad=1", "xnor=1"), "net.cfg:10: xnor=1", "does not support"},
-      {edit("pad=1", "share_index=0"), "net.cfg:10: share_index=0", "does not support"},
+      {edit("pad=1", "xnor=1"), "net.cfg:10: xnor=1", "does not support"},
       {edit("pad=1", "dilation=2"), "net.cfg:10: dilation=2", "pad=1"},
       {edit("filters=8", "filters=8.5"), "net.cfg:8: filters=8.5", "not a whole number"},
       {edit("filters=8", "filters=-8"), "net.cfg:8: filters=-8", "at least 1"},
@@ -262,7 +262,7 @@ TEST(CfgReader, RefusalsNameThePlaceTheCauseAndTheMend) {
       {plain, "--set clases=1: ", "Did you mean classes?", {{"clases", "1"}}},
       {plain, "--set jitter=0: ", "keys of [net], random and classes", {{"jitter", "0"}}},
       {edit("[yolo]", "[dropout]\n[yolo]"), "--set classes=2: ", "no convolution", {{"classes", "2"}}},
-      {plain.substr(0, plain.find("[yolo]")), "--set random=1: ", "no [yolo] layer", {{"random", "1"}}}};
+      {plain.substr(0, plain.find("[yolo]")), "--set random=1: ", "has no head", {{"random", "1"}}}};
   for (const Case& each : cases) {
     EXPECT_THAT(refusal(each.text, each.overrides), AllOf(::testing::StartsWith(each.start), HasSubstr(each.part)));
   }

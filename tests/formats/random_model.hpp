@@ -21,7 +21,7 @@ class RandomModel {
     append({convolution(2 * pick(1, 4), 1), {network_input}});
     for (int64_t left = pick(0, 10); left > 0; --left) append(inner_layer(network));
     const YoloHead last = head();
-    append({convolution(std::ssize(last.mask) * last.values_per_box(), 1), {network.layer_count() - 1}});
+    append({convolution(last.channels(), 1), {network.layer_count() - 1}});
     append({last, {network.layer_count() - 1}});
     return model;
   }

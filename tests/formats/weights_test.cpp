@@ -46,6 +46,16 @@ class WeightsFile : public ::testing::Test {
   std::string second = bytes_of<float>({11, 12, 13});
 };
 
+TEST_F(WeightsFile, AConnectedLayersMatrixComesBeforeItsBatchNormAndWasOnceTransposed) {
+  network = {{3, 1, 1}, {{Connected{2, true}, {network_input}}}};
+  weights = initial_weights(network, 1);
+  const std::string blocks = bytes_of<float>({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14});
+  read(header + blocks);
+  EXPECT_EQ(weights.layers[0], (LayerWeights{{3, 4, 5, 6, 7, 8}, {1, 2}, {9, 10}, {11, 12}, {13, 14}}));
+  read(bytes_of<int32_t>({5000, 0, 0, 0}) + blocks);
+  EXPECT_EQ(weights.layers[0].kernel, (std::vector<float>{3, 5, 7, 4, 6, 8}));
+}
+
 TEST_F(WeightsFile, BlocksStandInDarknetsOrder) {
   EXPECT_EQ(read(header + first + second), 4);
   const Weights expected = {{{.kernel = {9, 10}, .bias = {1, 2}, .scale = {3, 4}, .mean = {5, 6}, .variance = {7, 8}},
@@ -54,7 +64,7 @@ TEST_F(WeightsFile, BlocksStandInDarknetsOrder) {
                              {}},
                             (uint64_t{1} << 32U) + 7};
   EXPECT_EQ(weights, expected);
-  write_darknet_weights(folder / "b.weights", expected);
+  write_darknet_weights(folder / "b.weights", network, expected);
   EXPECT_EQ(read_file(folder / "b.weights", "weights"), header + first + second);
 }
 
@@ -77,9 +87,10 @@ TEST_F(WeightsFile, APartialFileLeavesTheLaterLayers) {
   EXPECT_EQ(weights.layers[0].kernel[1], 10);
   EXPECT_EQ(weights.layers[2], later);
 
-  write_partial_darknet_weights(folder / "a.conv.2", weights, 2);
+  write_partial_darknet_weights(folder / "a.conv.2", network, weights, 2);
   EXPECT_EQ(read_file(folder / "a.conv.2", "weights"), bytes_of<int32_t>({0, 2, 5, 0, 0}) + first);
-  EXPECT_THAT(message_of([&] { write_partial_darknet_weights(folder / "b", weights, 5); }), HasSubstr("from 1 to 4"));
+  EXPECT_THAT(message_of([&] { write_partial_darknet_weights(folder / "b", network, weights, 5); }),
+              HasSubstr("from 1 to 4"));
 }
 
 TEST_F(WeightsFile, RefusalsGiveTheCauseAndBothSizes) {
@@ -126,7 +137,7 @@ TEST_F(WeightsFile, WhatIsWrittenReadsBackTheSame) {
         for (float& value : *block) value = random.uniform();
       }
     }
-    write_darknet_weights(folder / "whole", written);
+    write_darknet_weights(folder / "whole", drawn, written);
     Weights found = initial_weights(drawn, seed + 1);
     RC_ASSERT(read_darknet_weights(folder / "whole", drawn, found) == drawn.layer_count());
     RC_ASSERT(found == written);
@@ -166,7 +177,7 @@ int rewrite_weights_in(const Path& source) {
   for (const Path& file : files) {
     Weights weights = initial_weights(network, 1);
     EXPECT_EQ(read_darknet_weights(file, network, weights), network.layer_count()) << file;
-    write_darknet_weights(folder / "again", weights);
+    write_darknet_weights(folder / "again", network, weights);
     constexpr size_t version = 12;
     EXPECT_TRUE(read_file(folder / "again", "weights").substr(version) == read_file(file, "weights").substr(version))
         << file;

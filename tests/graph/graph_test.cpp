@@ -57,7 +57,7 @@ TEST(Shapes, EachRuleStatesTheValuesItGot) {
   EXPECT_THAT(fault_of(MaxPool{{.size = {257, 2}}}, {{3, 300, 4}}), HasSubstr("larger than 256x256"));
   EXPECT_THAT(fault_of(Concat{}, {{8, 3, 4}, {8, 4, 4}}), HasSubstr("joins 4x3x8 with 4x4x8"));
   EXPECT_THAT(fault_of(Concat{3, 0}, {{8, 3, 4}}), HasSubstr("groups=3 does not divide"));
-  EXPECT_THAT(fault_of(Add{}, {{8, 3, 4}, {6, 3, 4}}), HasSubstr("adds 4x3x6 to 4x3x8"));
+  EXPECT_THAT(fault_of(Gate{}, {{8, 3, 4}, {6, 3, 4}}), HasSubstr("multiplies 4x3x6 by 4x3x8"));
   EXPECT_THAT(fault_of(head(4), {{24, 3, 4}}), HasSubstr("Set filters=27"));
 }
 

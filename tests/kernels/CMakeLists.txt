@@ -1,2 +1,4 @@
-snugnet_test(kernels_test SOURCES cases.cpp kernels_test.cpp networks_test.cpp rig.cpp yolo_cases.cpp USES test_reference snugnet_train)
+snugnet_test(kernels_test
+  SOURCES cases.cpp formula_cases.cpp head_cases.cpp kernels_test.cpp networks_test.cpp rig.cpp
+  USES test_reference snugnet_train)
 add_dependencies(kernels_test snugnet)

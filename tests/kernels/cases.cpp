@@ -2,42 +2,15 @@
 
 #include <cmath>
 
-#include "kernels/rig.hpp"
+#include "kernels/layouts.hpp"
 
 namespace snugnet::testing {
 namespace {
 
-using Cases = std::vector<KernelCase>;
 using kernel::Direction;
 
-/// A tensor's size, and whether it is a slice of a wider one.
-struct Layout {
-  int64_t images;
-  Shape shape;
-  int64_t margin = 0;
-
-  View make(Rig& rig) const { return rig.tensor(images, shape, margin); }
-  View packed(Rig& rig) const { return rig.tensor(images, shape); }
-  Layout with(const Shape& other) const { return {images, other, margin}; }
-  std::string name() const {
-    return fmt::format("{}x{}x{}x{} margin {}", images, shape.height, shape.width, shape.channels, margin);
-  }
-};
-
-// Odd and vector-wide channel counts, aligned and unaligned slices, more channels than one block takes, one pixel.
-const std::vector<Layout> layouts = {{2, {5, 7, 3}},     {3, {24, 9, 11}, 8}, {1, {16, 5, 5}, 3}, {2, {1, 13, 17}},
-                                     {1, {37, 3, 4}, 1}, {2, {328, 3, 3}},    {1, {8, 1, 1}}};
 // So many pixels that each GPU thread takes several rounds.
 const Layout large = {2, {3, 301, 311}};
-
-const std::vector<Activation> activations = {Activation::linear,   Activation::relu,  Activation::leaky,
-                                             Activation::logistic, Activation::swish, Activation::mish};
-
-Window square_window(int64_t size, int64_t stride, int64_t before, int64_t after, int64_t dilation = 1) {
-  return {{size, size}, {stride, stride}, {before, after, before, after}, {dilation, dilation}};
-}
-
-View scalars(Rig& rig) { return rig.memory().add_structure(StepScalars{7, 12, 4, 0.3F}); }
 
 void add_elementwise(Cases& cases) {
   for (const auto& channels : {std::pair(3, 3), {3, 8}, {1, 4}}) {
@@ -91,6 +64,8 @@ void add_convolutions(Cases& cases) {
       {"odd groups", {2, {9, 7, 5}}, {6, square_window(3, 2, 1, 1), 3}},
       {"depthwise", {2, {24, 10, 9}}, {24, square_window(5, 1, 2, 2), 24}},
       {"odd depthwise", {1, {7, 9, 9}}, {7, square_window(3, 2, 1, 1), 7}},
+      {"connected", {5, {200, 1, 1}}, {14, square_window(1, 1, 0, 0)}},
+      {"11x11", {1, {4, 23, 23}}, {8, square_window(11, 4, 1, 1)}},
       {"one pixel", {2, {8, 1, 1}}, {8, square_window(3, 1, 1, 1)}}};
   for (const Problem& problem : problems) {
     for (const auto& way : {std::pair(Direction::forward, false),
@@ -178,7 +153,8 @@ void add_batch_norm(Cases& cases) {
     add_activation(cases, layout, Activation::mish, Before::batch_norm, true);
     add_activation(cases, layout, Activation::leaky, Before::bias, false);
   }
-  for (const Activation activation : activations) {
+  for (int kind = 0; !mixes_channels(static_cast<Activation>(kind)); ++kind) {
+    const auto activation = static_cast<Activation>(kind);
     add_activation(cases, layouts[0], activation, Before::nothing, true);
     add_activation(cases, layouts[0], activation, Before::batch_norm, false);
     add_activation(cases, layouts[1], activation, Before::batch_norm, false);
@@ -273,7 +249,8 @@ void add_optimiser(Cases& cases) {
 }  // namespace
 
 std::vector<KernelCase> kernel_cases() {
-  Cases cases = yolo_cases();
+  Cases cases = head_cases();
+  std::ranges::move(formula_cases(), std::back_inserter(cases));
   add_elementwise(cases);
   add_convolutions(cases);
   add_batch_norm(cases);

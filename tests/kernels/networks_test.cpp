@@ -2,6 +2,7 @@
 // the answers must not change.
 
 #include <cmath>
+#include <set>
 
 #include "maths/random.hpp"
 #include "plan/planner.hpp"
@@ -31,6 +32,7 @@ reference::MiniBatch random_batch(const Shape& shape, Random& random) {
   reference::MiniBatch batch = {images, std::vector<uint8_t>(images * shape.channels * shape.height * shape.width)};
   for (uint8_t& pixel : batch.pixels) pixel = random.below(256);
   batch.truths = {{{0.3F, 0.6F, 0.3F, 0.4F}, 0}, {{0.7F, 0.2F, 0.6F, 0.4F}, 1}, {{0.45F, 0.55F, 0.2F, 0.3F}, 1}, {}};
+  batch.answers = {0.25F, 0, 0.75F, 0, 0, 1, 0, 0};
   batch.scalars = {3, 1, 0, images};
   return batch;
 }
@@ -54,7 +56,8 @@ class Networks : public OnEachDevice {
     const TrainingPass& pass = executor.step().training.back();
     executor.upload(executor.step().scalars, &batch.scalars);
     executor.upload(pass.images, batch.pixels.data());
-    executor.upload(pass.truths, batch.truths.data());
+    executor.upload(pass.truths, pass.truths.type == DataType::fp32 ? static_cast<const void*>(batch.answers.data())
+                                                                    : batch.truths.data());
     executor.run(pass.learn);
     reference::PlainNetwork plain(model.network, weights, batch, true);
     EXPECT_NEAR(executor.read(pass.loss).front(), plain.loss(), 1e-4 * plain.loss());
@@ -63,7 +66,7 @@ class Networks : public OnEachDevice {
     Weights updated = weights;
     download_weights(executor, updated);
     for (int layer = 0; layer < model.network.layer_count(); ++layer) {
-      if (weights.layers[layer].kernel.empty()) continue;
+      if (weights.layers[layer].bias.empty()) continue;
       SCOPED_TRACE("layer " + std::to_string(layer));
       if (layer < pass.frozen_layers) {
         for (const auto block : trained_blocks) EXPECT_EQ(updated.layers[layer].*block, weights.layers[layer].*block);
@@ -77,8 +80,8 @@ class Networks : public OnEachDevice {
     const InferencePass& pass = executor.step().inference;
     executor.upload(pass.images, batch.pixels.data());
     executor.run(pass.infer);
-    const std::vector<float> found = executor.read(pass.boxes);
-    const std::vector<double> expected = plain.boxes();
+    const std::vector<float> found = executor.read(pass.answers);
+    const std::vector<double> expected = plain.answers();
     ASSERT_EQ(found.size(), expected.size());
     for (size_t index = 0; index < found.size(); ++index)
       ASSERT_NEAR(found[index], expected[index], 1e-4 * (1 + std::abs(expected[index])));
@@ -101,8 +104,21 @@ class Networks : public OnEachDevice {
 };
 RUN_ON_EACH_DEVICE(Networks);
 
-TEST_P(Networks, RandomGraphsGiveTheReferencesBoxesLossAndGradients) {
-  for (uint64_t seed = 0; seed < 100 && !HasFailure(); ++seed) {
+TEST(RandomNetworks, HaveEveryKindOfLayer) {
+  std::set<size_t> kinds;
+  int sharing = 0;
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    for (const Layer& layer : random_network(seed, 14).layers) {
+      kinds.insert(layer.operation.index());
+      sharing += layer.shares_with ? 1 : 0;
+    }
+  }
+  EXPECT_EQ(kinds.size(), std::variant_size_v<Operation>);
+  EXPECT_GT(sharing, 5);
+}
+
+TEST_P(Networks, RandomGraphsGiveTheReferencesAnswersLossAndGradients) {
+  for (uint64_t seed = 0; seed < 200 && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     check(seed);
   }

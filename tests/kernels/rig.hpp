@@ -57,7 +57,8 @@ struct KernelCase {
 /// The one table for every backend and precision.
 std::vector<KernelCase> kernel_cases();
 
-/// Its part for the heads.
-std::vector<KernelCase> yolo_cases();
+/// Its parts for the heads, and for the other kernels of step/formula_kernels.hpp.
+std::vector<KernelCase> head_cases();
+std::vector<KernelCase> formula_cases();
 
 }  // namespace snugnet::testing

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "maths/random.hpp"
+#include "metrics/anchors.hpp"
 #include "metrics/average_precision.hpp"
 #include "metrics/suppression.hpp"
 
@@ -166,6 +167,33 @@ TEST(Scorer, AgreesWithWalkingDownTheRanking) {
     scorer.add_image(detections, truths);
     RC_ASSERT(std::abs(scorer.score(0).mean_average_precision - expected) < 1e-12);
   }));
+}
+
+TEST(AveragePrecision, AtRecallPointsReadsTheEnvelopeThere) {
+  DetectionScorer scorer(1);
+  // Of four objects, one is found at a precision of 1, and a second at 2 / 3.
+  scorer.add_image(Detections{{square_at(0.1F), 0, 0.9F}, {square_at(5), 0, 0.8F}, {square_at(0.44F), 0, 0.7F}},
+                   Truths{{square_at(0.1F), 0}, {square_at(0.4F), 0}, {square_at(0.7F), 0}, {square_at(1), 0}});
+  const DetectionScore score = scorer.score(0.5F, 11);
+  EXPECT_NEAR(score.mean_average_precision, (3 * 1 + 3 * 2 / 3.0) / 11, 1e-9);
+  EXPECT_NEAR(score.average_iou, (1 + 0 + 2 / 3.0) / 3, 1e-6);
+  EXPECT_EQ(score.detections, 3);
+}
+
+TEST(Anchors, AreFoundAtTheMiddlesOfTheirClusters) {
+  const std::vector<Anchor> middles = {{10, 12}, {20, 60}, {70, 25}, {200, 180}};
+  Random random(1, Draw::generated_data);
+  std::vector<Anchor> sizes;
+  for (size_t index = 0; index < 800; ++index) {
+    const Anchor& middle = middles[index % 4];
+    sizes.push_back({middle.width * random.uniform(0.9F, 1.1F), middle.height * random.uniform(0.9F, 1.1F)});
+  }
+  const AnchorFit fit = fit_anchors(sizes, 4, 0);
+  for (size_t index = 0; index < middles.size(); ++index) {
+    EXPECT_NEAR(fit.anchors.at(index).width / middles[index].width, 1, 0.02);
+    EXPECT_NEAR(fit.anchors.at(index).height / middles[index].height, 1, 0.02);
+  }
+  EXPECT_NEAR(fit.mean_iou, 0.9, 0.02);
 }
 
 }  // namespace

@@ -86,10 +86,11 @@ class HarshCpu final : public Backend {
 
 /// With subdivisions, changing sizes and a thaw. The random layers bring batch norm and dropout.
 Model busy_model(uint64_t seed) {
-  Model model = {random_network(seed, 22), {.mini_batch = 4, .subdivisions = 2, .max_boxes = 3}};
+  Model model = {random_network(seed, 22, false), {.mini_batch = 4, .subdivisions = 2, .max_boxes = 3}};
   model.network.input = {3, 16, 16};
   model.recipe.schedule = {.rate = 1e-5, .iterations = 1000};
   if (seed % 2 == 0) model.recipe.multi_scale = {1.5F, 16};
+  model.recipe.optimiser = {.method = static_cast<Method>(seed % 3), .averaging = seed % 2 == 1 ? 0.9F : 0};
   if (seed % 3 == 0) model.recipe.freezes = {{4, 11}};
   return model;
 }
@@ -112,12 +113,23 @@ struct Moves {
   }
 };
 
+/// Serves every kind of head.
+class AnySamples final : public SampleSource {
+ public:
+  void draw(int64_t iteration, int64_t index, const SampleSlot& slot) const override {
+    std::array<Truth, 3> spare;
+    GeneratedShapes(2, 1, 3, 1)
+        .draw(iteration, index, {slot.shape, slot.pixels, slot.truths.empty() ? spare : slot.truths});
+    for (size_t answer = 0; answer < slot.answers.size(); ++answer) slot.answers[answer] = answer == index % 4 ? 1 : 0;
+  }
+};
+
 Weights trained_weights(Backend& backend, const Model& model, Plan plan) {
   Executor executor(backend, std::move(plan));
   executor.rehearse();
   Weights weights = initial_weights(model.network, 1);
   upload_weights(executor, weights);
-  const GeneratedShapes samples(2, 1, 3, 1);
+  const AnySamples samples;
   Workers workers(1);
   // Across iteration 10, where the size changes and the layers thaw.
   Trainer(executor, model, samples, workers, {1, 9}).run_until(12, [](const IterationResult&) {});

@@ -17,40 +17,28 @@ double activation_of(Activation kind, double x) {
     case Activation::logistic: return 1 / (1 + std::exp(-x));
     case Activation::swish: return x / (1 + std::exp(-x));
     case Activation::mish: return x * std::tanh(std::log1p(std::exp(x)));
+    case Activation::relu6: return std::clamp(x, 0.0, 6.0);
+    case Activation::relie: return std::max(x, 0.01 * x);
+    case Activation::ramp: return std::max(x, 0.0) + 0.1 * x;
+    case Activation::elu: return x > 0 ? x : std::expm1(x);
+    case Activation::selu: return 1.0507 * (x > 0 ? x : 1.6732 * std::expm1(x));
+    case Activation::gelu: return x / 2 * (1 + std::tanh(0.797885 * x + 0.035677 * x * x * x));
+    case Activation::tanh: return std::tanh(x);
+    case Activation::scaled_tanh: return 1.7159 * std::tanh(2 * x / 3);
+    case Activation::loggy: return 2 / (1 + std::exp(-x)) - 1;
+    case Activation::hardtan: return std::clamp(x, -1.0, 1.0);
+    case Activation::lhtan: return x < 0 ? 0.001 * x : x > 1 ? 1 + 0.001 * (x - 1) : x;
+    case Activation::plse: return x < -4 ? 0.01 * (x + 4) : x > 4 ? 1 + 0.01 * (x - 4) : x / 8 + 0.5;
+    case Activation::stair: return std::floor(x / 2) + (std::fmod(std::floor(x), 2) == 0 ? 0 : x - std::floor(x));
+    case Activation::hard_mish: return x / 2 * std::clamp(x + 2, 0.0, 2.0);
+    default: return NAN;
   }
-  return NAN;
 }
 
 /// Taken from the left, which gives a kink at 0 its lower slope.
 double slope_of(Activation kind, double x) {
   constexpr double step = 1e-8;
   return (activation_of(kind, x) - activation_of(kind, x - step)) / step;
-}
-
-void fill(Memory& memory, const View& view, const std::function<double(int64_t)>& value) {
-  for (int64_t index = 0; index < view.elements(); ++index) memory.at(view, index) = value(index);
-}
-
-void clear(Memory& memory, const View& view) {
-  fill(memory, view, [](int64_t) { return 0.0; });
-}
-
-/// Calls tie(large index, small index, position) for each cell of each window of `large`, in every channel.
-void for_each_tie(const WindowWalk& walk, const View& large, const View& small,
-                  const std::function<void(int64_t, int64_t, int)>& tie) {
-  const auto [channels, height, width] = large.shape;
-  for (int64_t index = 0; index < small.elements(); ++index) {
-    const int64_t pixel = index / channels;
-    const int64_t image = pixel / small.shape.width / small.shape.height;
-    for (int position = 0; position < walk.down.size * walk.across.size; ++position) {
-      const int64_t row = pixel / small.shape.width % small.shape.height * walk.down.stride - walk.down.padding +
-                          position / walk.across.size;
-      const int64_t column =
-          pixel % small.shape.width * walk.across.stride - walk.across.padding + position % walk.across.size;
-      if (row < 0 || row >= height || column < 0 || column >= width) continue;
-      tie(((image * height + row) * width + column) * channels + index % channels, index, position);
-    }
-  }
 }
 
 void run(const kernel::LoadImages& call, Memory& memory) {
@@ -246,6 +234,31 @@ void run(const kernel::AdjustLossScale& call, Memory& memory) {
 }
 
 }  // namespace
+
+void fill(Memory& memory, const View& view, const std::function<double(int64_t)>& value) {
+  for (int64_t index = 0; index < view.elements(); ++index) memory.at(view, index) = value(index);
+}
+
+void clear(Memory& memory, const View& view) {
+  fill(memory, view, [](int64_t) { return 0.0; });
+}
+
+void for_each_tie(const WindowWalk& walk, const View& large, const View& small,
+                  const std::function<void(int64_t, int64_t, int)>& tie) {
+  const auto [channels, height, width] = large.shape;
+  for (int64_t index = 0; index < small.elements(); ++index) {
+    const int64_t pixel = index / channels;
+    const int64_t image = pixel / small.shape.width / small.shape.height;
+    for (int position = 0; position < walk.down.size * walk.across.size; ++position) {
+      const int64_t row = pixel / small.shape.width % small.shape.height * walk.down.stride - walk.down.padding +
+                          position / walk.across.size;
+      const int64_t column =
+          pixel % small.shape.width * walk.across.stride - walk.across.padding + position % walk.across.size;
+      if (row < 0 || row >= height || column < 0 || column >= width) continue;
+      tie(((image * height + row) * width + column) * channels + index % channels, index, position);
+    }
+  }
+}
 
 void run_kernel(const Kernel& kernel, Memory& memory) {
   std::visit([&](const auto& kind) { run(kind, memory); }, kernel);

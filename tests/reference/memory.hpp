@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <functional>
 #include <vector>
 
 #include "step/step.hpp"
@@ -32,6 +33,11 @@ class Memory {
     return at(view, ((image * height + row) * width + column) * channels + channel);
   }
 
+  /// An image's values by channel, row and column.
+  double& planar(const View& view, int64_t image, int64_t index) {
+    const auto [channels, height, width] = view.shape;
+    return at(view, image, index / width % height, index % width, index / width / height);
+  }
   double value_or(const View& view, int64_t index, double absent) { return view ? at(view, index) : absent; }
 
   static int64_t place(const View& view, int64_t index) {
@@ -65,9 +71,38 @@ class Memory {
   std::vector<std::vector<double>> buffers;
 };
 
+void fill(Memory& memory, const View& view, const std::function<double(int64_t)>& value);
+void clear(Memory& memory, const View& view);
+/// Calls tie(large index, small index, position) for each cell of each window of `large`, in every channel.
+void for_each_tie(const WindowWalk& walk, const View& large, const View& small,
+                  const std::function<void(int64_t, int64_t, int)>& tie);
+
 void run_kernel(const Kernel& kernel, Memory& memory);
 
+// The parts of it that have files of their own.
 void run(const kernel::YoloLoss& call, Memory& memory);
 void run(const kernel::YoloDecode& call, Memory& memory);
+void run(const kernel::RegionLoss& call, Memory& memory);
+void run(const kernel::RegionDecode& call, Memory& memory);
+void run(const kernel::ClassLoss& call, Memory& memory);
+void run(const kernel::ClassDecode& call, Memory& memory);
+void run(const kernel::JointLoss& call, Memory& memory);
+void run(const kernel::JointDecode& call, Memory& memory);
+void run(const kernel::MeasureImages& call, Memory& memory);
+void run(const kernel::LoadScaled& call, Memory& memory);
+void run(const kernel::Cut& call, Memory& memory);
+void run(const kernel::Average& call, Memory& memory);
+void run(const kernel::AverageBackward& call, Memory& memory);
+void run(const kernel::SumPixels& call, Memory& memory);
+void run(const kernel::Damp& call, Memory& memory);
+void run(const kernel::DampBackward& call, Memory& memory);
+void run(const kernel::ShareOut& call, Memory& memory);
+void run(const kernel::ShareOutBackward& call, Memory& memory);
+void run(const kernel::Shuffle& call, Memory& memory);
+void run(const kernel::Multiply& call, Memory& memory);
+void run(const kernel::Overlay& call, Memory& memory);
+void run(const kernel::FilterLocally& call, Memory& memory);
+void run(const kernel::Adapt& call, Memory& memory);
+void run(const kernel::Blend& call, Memory& memory);
 
 }  // namespace snugnet::reference

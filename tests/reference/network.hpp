@@ -10,7 +10,8 @@ namespace snugnet::reference {
 struct MiniBatch {
   int64_t images = 0;
   std::vector<uint8_t> pixels;
-  std::vector<Truth> truths;  // the same number of places for each image
+  std::vector<Truth> truths;   // the same number of places for each image
+  std::vector<float> answers;  // in their place, for a network that is not a detector
   StepScalars scalars;
 };
 
@@ -21,8 +22,8 @@ class PlainNetwork {
 
   double loss() { return memory_.at(loss_, 0); }
 
-  /// Each image's decoded boxes, head after head.
-  std::vector<double> boxes();
+  /// Each image's answers, head after head.
+  std::vector<double> answers();
 
   /// By finite differences: the derivative of the loss as a layer's kernel, bias and scale move along `direction`.
   /// "The loss" is the function whose gradient at each head is what the head's rules give.
@@ -30,12 +31,16 @@ class PlainNetwork {
 
  private:
   struct Blocks {
-    View kernel, bias, scale;
+    View kernel;
+    kernel::Terms terms;
   };
 
-  void add_layer(const Network& network, int index, const LayerWeights& weights);
-  void add_convolution(int index, const Convolution& convolution, const LayerWeights& weights, const View& x);
-  void add_head(const YoloHead& head, const View& x, Size input);
+  void load(const Network& network, const MiniBatch& batch);
+  void add_blocks(const Network& network, int index, const LayerWeights& weights);
+  void add_layer(const Network& network, int index);
+  void add_head(const Network& network, int index);
+  /// In place, on a layer's tensor.
+  void activate(const View& y, Activation activation, const kernel::Terms& terms = {});
   void move(int layer, const LayerWeights& direction, double distance);
   double objective();
 
@@ -46,8 +51,9 @@ class PlainNetwork {
   View scalars_, truths_, loss_;
   float loss_share_;
   std::vector<Kernel> forward_;
-  std::vector<kernel::YoloLoss> losses_;
-  std::vector<kernel::YoloDecode> decodes_;
+  std::vector<Kernel> heads_;
+  std::vector<std::pair<View, View>> inputs_and_gradients_;  // of the heads
+  std::vector<View> answers_;
 };
 
 }  // namespace snugnet::reference

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <numeric>
 
 #include "reference/memory.hpp"
 
@@ -67,18 +68,29 @@ Shape4 iou_direction(BoxLoss loss, const Pair& pair) {
   return delta;
 }
 
+/// Values count as they are decoded, and then come a Gaussian head's four deviations.
+int channel_of(const YoloGrid& grid, int mask_index, int value) {
+  const int decoded = 5 + grid.classes;
+  if (!grid.coding.gaussian) return mask_index * decoded + value;
+  return mask_index * (decoded + 4) + (value < 4 ? 2 * value : value < decoded ? value + 4 : 2 * (value - decoded) + 1);
+}
+
 struct Prediction {
   std::vector<double> outputs;  // after the logistic and the centre scale
+  std::vector<double> deviations;
   Shape4 box;
   std::array<double, 2> cell, cells, anchor;
 
   Prediction(const YoloGrid& grid, Memory& memory, const View& x, int64_t image, int row, int column, int mask_index) {
     const int values = 5 + grid.classes;
     for (int value = 0; value < values; ++value) {
-      double output = memory.at(x, image, row, column, mask_index * values + value);
+      double output = memory.at(x, image, row, column, channel_of(grid, mask_index, value));
       if (!grid.coding.squashed && value != 2 && value != 3) output = 1 / (1 + std::exp(-output));
       if (value < 2) output = output * grid.coding.centre_scale - (grid.coding.centre_scale - 1.0) / 2;
       outputs.push_back(output);
+    }
+    for (int value = values; grid.coding.gaussian && value < values + 4; ++value) {
+      deviations.push_back(1 / (1 + std::exp(-memory.at(x, image, row, column, channel_of(grid, mask_index, value)))));
     }
     cell = {1.0 * column, 1.0 * row};
     cells = {1.0 * grid.columns, 1.0 * grid.rows};
@@ -114,13 +126,16 @@ class ImageLoss {
       if (truth.class_id < 0) break;
       truths_.push_back(truth);
     }
-    deltas.assign(slots_.size(), std::vector<double>(5 + grid_.classes));
+    deltas.assign(slots_.size(), std::vector<double>(5 + grid_.classes + slots_.front().deviations.size()));
     for (size_t slot = 0; slot < slots_.size(); ++slot) judge(slot);
     for (const Truth& truth : truths_) assign(truth);
     for (std::vector<double>& delta : deltas) {
-      const auto rising = std::count_if(delta.begin() + 5, delta.end(), [](double value) { return value > 0; });
-      if (rules_.extra_anchor_iou >= 1 || delta[4] == 0 || rising == 0) continue;
-      for (int value = 0; value < 4; ++value) delta[value] /= static_cast<double>(rising);
+      const auto classes = delta.begin() + 5;
+      const auto rising = std::count_if(classes, classes + grid_.classes, [](double value) { return value > 0; });
+      if (rising == 0 || (!grid_.coding.gaussian && (rules_.extra_anchor_iou >= 1 || delta[4] == 0))) continue;
+      for (int value = 0; value < std::ssize(delta); ++value) {
+        if (value < 4 || value >= 5 + grid_.classes) delta[value] /= static_cast<double>(rising);
+      }
     }
   }
 
@@ -177,17 +192,30 @@ class ImageLoss {
     const bool squashed = grid_.coding.squashed;
     for (int value = 0; value < 4; ++value) {
       const int axis = value % 2;
-      if (rules_.box_loss == BoxLoss::mse) {
-        const double anchors = box[value] / own.anchor[axis];
-        const double target = value < 2  ? box[axis] * own.cells[axis] - own.cell[axis]
-                              : squashed ? std::sqrt(anchors / 4)
-                                         : std::log(anchors);
-        delta[value] += (2 - box[2] * box[3]) * rules_.box_weight * (target - own.outputs[value]);
-      } else {
-        const double growth = value < 2 || squashed ? 1 : std::exp(own.outputs[value]);
-        delta[value] += std::clamp<double>(direction[value] * growth * rules_.box_weight, -rules_.max_box_delta,
-                                           rules_.max_box_delta);
+      const double anchors = box[value] / own.anchor[axis];
+      const double target = value < 2  ? box[axis] * own.cells[axis] - own.cell[axis]
+                            : squashed ? std::sqrt(anchors / 4)
+                                       : std::log(anchors);
+      const double error = target - own.outputs[value];
+      const auto bounded = [&](double step) {
+        return std::clamp<double>(step, -rules_.max_box_delta, rules_.max_box_delta);
+      };
+      double on_mean = (2 - box[2] * box[3]) * rules_.box_weight * error;
+      if (grid_.coding.gaussian) {  // the derivatives of the logarithm of Darknet's density, by finite differences
+        const auto likelihood = [&](double mean_step, double deviation_step) {
+          const double deviation = own.deviations[value] + deviation_step;
+          const double density = std::exp(-std::pow((error - mean_step) / deviation, 2) / 2) /
+                                 (std::sqrt(2 * std::numbers::pi) * (deviation + 0.3));
+          return (2 - box[2] * box[3]) / 2 * std::log(density + 1e-9);
+        };
+        constexpr double step = 1e-7;
+        on_mean = bounded(rules_.box_weight * (likelihood(step, 0) - likelihood(-step, 0)) / (2 * step));
+        delta[5 + grid_.classes + value] +=
+            bounded(rules_.deviation_weight * (likelihood(0, step) - likelihood(0, -step)) / (2 * step));
       }
+      const double growth = value < 2 || squashed ? 1 : std::exp(own.outputs[value]);
+      delta[value] +=
+          rules_.box_loss == BoxLoss::mse ? on_mean : bounded(direction[value] * growth * rules_.box_weight);
     }
   }
 
@@ -201,7 +229,6 @@ class ImageLoss {
 
 void run(const kernel::YoloLoss& call, Memory& memory) {
   const double scale = call.loss_scale ? memory.load<LossScale>(call.loss_scale).scale : 1;
-  const int values = 5 + call.grid.classes;
   const int per_pixel = call.grid.mask_count;
   double box_squares = 0;
   double other_squares = 0;
@@ -211,10 +238,10 @@ void run(const kernel::YoloLoss& call, Memory& memory) {
   for (int64_t image = 0; image < call.x.images; ++image) {
     const ImageLoss loss(call, memory, image);
     for (int slot = 0; slot < std::ssize(loss.deltas); ++slot) {
-      for (int value = 0; value < values; ++value) {
+      for (int value = 0; value < std::ssize(loss.deltas[slot]); ++value) {
         const double delta = loss.deltas[slot][value];
         (value < 4 ? box_squares : other_squares) += delta * delta;
-        memory.at(call.dx, image, 0, slot / per_pixel, slot % per_pixel * values + value) =
+        memory.at(call.dx, image, 0, slot / per_pixel, channel_of(call.grid, slot % per_pixel, value)) =
             -delta * scale * call.rules.gradient_weight;
       }
     }
@@ -224,15 +251,17 @@ void run(const kernel::YoloLoss& call, Memory& memory) {
   const double overlap_loss =
       call.rules.box_weight * missed / std::max(matches, 1.0) + call.rules.object_weight * other_squares;
   memory.at(call.loss, 0) +=
-      call.share * (call.rules.box_loss == BoxLoss::mse ? box_squares + other_squares : overlap_loss);
+      call.share *
+      (call.rules.box_loss == BoxLoss::mse || call.grid.coding.gaussian ? box_squares + other_squares : overlap_loss);
 }
 
 void run(const kernel::YoloDecode& call, Memory& memory) {
   int64_t index = 0;
   for (int64_t image = 0; image < call.x.images; ++image) {
     for (const Prediction& own : predictions(call.grid, memory, call.x, image)) {
+      const double certainty = 1 - std::accumulate(own.deviations.begin(), own.deviations.end(), 0.0) / 4;
       for (size_t value = 0; value < own.outputs.size(); ++value) {
-        memory.at(call.boxes, index++) = value < 4 ? own.box[value] : own.outputs[value];
+        memory.at(call.boxes, index++) = value < 4 ? own.box[value] : own.outputs[value] * (value == 4 ? certainty : 1);
       }
     }
   }

@@ -62,13 +62,13 @@ SNUGNET_VECTORISED void sum_moments(Share share, int64_t channels, Pixels<float>
   }
 }
 
-template <Activation kind>
-SNUGNET_VECTORISED void activate_share(Share share, int64_t channels, Lines lines, Pixels<float> x,
+template <class Curve>
+SNUGNET_VECTORISED void activate_share(Curve curve, Share share, int64_t channels, Lines lines, Pixels<float> x,
                                        Pixels<float> residual, Pixels<float> y) {
   for (int64_t pixel = share.begin; pixel < share.end; ++pixel) {
 #pragma omp simd
     for (int64_t channel = 0; channel < channels; ++channel) {
-      y[pixel][channel] = activate<kind>(lines(channel, x[pixel][channel]));
+      y[pixel][channel] = curve.value_at(lines(channel, x[pixel][channel]));
     }
     if (!residual) continue;
 #pragma omp simd
@@ -83,34 +83,34 @@ struct BackwardOperands {
   Lines forward;
 
   /// The gradient before the activation.
-  template <Activation kind>
-  SNUGNET_PORTABLE float gradient(int64_t pixel, int64_t channel) const {
+  template <class Curve>
+  SNUGNET_PORTABLE float gradient(Curve curve, int64_t pixel, int64_t channel) const {
     return (dy[pixel][channel] + more_weight * more_dy[pixel][channel]) *
-           slope<kind>(forward(channel, x[pixel][channel]));
+           curve.slope_at(forward(channel, x[pixel][channel]));
   }
 };
 
-template <Activation kind>
-SNUGNET_VECTORISED void sum_gradients(Share share, BackwardOperands in, const Workspace& workspace) {
+template <class Curve>
+SNUGNET_VECTORISED void sum_gradients(Curve curve, Share share, BackwardOperands in, const Workspace& workspace) {
   double* sums = workspace.sums(share.index, 0);
   double* moments = workspace.sums(share.index, 1);
   const float* centres = workspace.centres();
   for (int64_t pixel = share.begin; pixel < share.end; ++pixel) {
 #pragma omp simd
     for (int64_t channel = 0; channel < in.channels; ++channel) {
-      const float gradient = in.gradient<kind>(pixel, channel);
+      const float gradient = in.gradient(curve, pixel, channel);
       sums[channel] += gradient;
       moments[channel] += gradient * (in.x[pixel][channel] - centres[channel]);
     }
   }
 }
 
-template <Activation kind>
-SNUGNET_VECTORISED void write_gradients(Share share, BackwardOperands in, Lines through_statistics) {
+template <class Curve>
+SNUGNET_VECTORISED void write_gradients(Curve curve, Share share, BackwardOperands in, Lines through_statistics) {
   for (int64_t pixel = share.begin; pixel < share.end; ++pixel) {
 #pragma omp simd
     for (int64_t channel = 0; channel < in.channels; ++channel) {
-      in.x[pixel][channel] = in.forward.gain[channel] * in.gradient<kind>(pixel, channel) +
+      in.x[pixel][channel] = in.forward.gain[channel] * in.gradient(curve, pixel, channel) +
                              through_statistics(channel, in.x[pixel][channel]);
     }
   }
@@ -140,10 +140,10 @@ void run(const kernel::Activate& call, const Frame& frame) {
   const Lines lines = Workspace(frame.workspace, channels).forward();
   const ChannelTerms terms = frame.at.terms(call.terms);
   for (int64_t channel = 0; channel < channels; ++channel) lines.set(channel, terms.line(channel));
-  with_activation(call.activation, [&](auto kind) {
+  with_activation(call.activation, [&](auto curve) {
     for_each_share(call.x.pixels(), [&](Share share) {
-      activate_share<decltype(kind)::value>(share, channels, lines, frame.pixels(call.x), frame.pixels(call.residual),
-                                            frame.pixels(call.y));
+      activate_share(curve, share, channels, lines, frame.pixels(call.x), frame.pixels(call.residual),
+                     frame.pixels(call.y));
     });
   });
 }
@@ -165,14 +165,13 @@ void run(const kernel::ActivateBackward& call, const Frame& frame) {
     workspace.centres()[channel] = terms.centre(channel);
   }
   workspace.clear_sums();
-  with_activation(call.activation, [&](auto kind) {
-    for_each_share(pixels, [&](Share share) { sum_gradients<decltype(kind)::value>(share, operands, workspace); });
+  with_activation(call.activation, [&](auto curve) {
+    for_each_share(pixels, [&](Share share) { sum_gradients(curve, share, operands, workspace); });
     for (int64_t channel = 0; channel < channels; ++channel) {
       const Line line = totals.finish(channel, terms, workspace.total(0, channel), workspace.total(1, channel), pixels);
       workspace.backward().set(channel, line);
     }
-    for_each_share(pixels,
-                   [&](Share share) { write_gradients<decltype(kind)::value>(share, operands, workspace.backward()); });
+    for_each_share(pixels, [&](Share share) { write_gradients(curve, share, operands, workspace.backward()); });
   });
 }
 

@@ -36,11 +36,15 @@ void run(const kernel::Pool& call, const Frame& frame);
 void run(const kernel::PoolBackward& call, const Frame& frame);
 void run(const kernel::Enlarge& call, const Frame& frame);
 void run(const kernel::EnlargeBackward& call, const Frame& frame);
+void run(const kernel::SumPixels& call, const Frame& frame);
 void run(const kernel::YoloLoss& call, const Frame& frame);
 void run(const kernel::YoloDecode& call, const Frame& frame);
 void run(const kernel::Accumulate& call, const Frame& frame);
 void run(const kernel::Update& call, const Frame& frame);
 void run(const kernel::AdjustLossScale& call, const Frame& frame);
+
+void run_formula(const Kernel& kernel, const Frame& frame);
+void run(const kernel::HasFormula auto& call, const Frame& frame) { run_formula(call, frame); }
 
 struct Share {
   int index;

@@ -1,4 +1,4 @@
-// Max pooling and upsampling, forward and backward.
+// Pooling and upsampling, forward and backward.
 
 #include <algorithm>
 #include <array>
@@ -95,6 +95,21 @@ void run(const kernel::EnlargeBackward& call, const Frame& frame) {
     call.walk.for_each_input(pixel, [&](int64_t copy, int) {
       for (int64_t channel = 0; channel < channels; ++channel) dx[pixel][channel] += call.gain * dy[copy][channel];
     });
+  }
+}
+
+void run(const kernel::SumPixels& call, const Frame& frame) {
+  const auto a = frame.at.tensor<float>(call.a);
+  const auto b = frame.pixels(call.b);
+  const auto y = frame.pixels(call.y);
+#pragma omp parallel for
+  for (int64_t image = 0; image < call.y.images; ++image) {
+    std::fill_n(y[image], a.channels, 0);
+    for (int64_t pixel = image * a.area(); pixel < (image + 1) * a.area(); ++pixel) {
+      for (int channel = 0; channel < a.channels; ++channel) {
+        y[image][channel] += call.gain * a(pixel, channel) * (b ? b[pixel][channel] : 1);
+      }
+    }
   }
 }
 

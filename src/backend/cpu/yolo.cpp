@@ -26,7 +26,8 @@ void run(const kernel::YoloLoss& call, const Frame& frame) {
     }
     sums[share.index] = sum;
   });
-  *frame.at.of<float>(call.loss) += call.share * std::accumulate(sums.begin(), sums.end(), YoloSums{}).loss(call.rules);
+  *frame.at.of<float>(call.loss) +=
+      call.share * std::accumulate(sums.begin(), sums.end(), YoloSums{}).loss(call.rules, grid.coding);
 }
 
 void run(const kernel::YoloDecode& call, const Frame& frame) {

@@ -1,6 +1,6 @@
 add_library(snugnet-cuda MODULE
   backend.cpp capture.cpp card.cpp check.cpp convolution.cpp cudnn.cpp
-  activation.cu elementwise.cu first_layer.cu optimiser.cu resampling.cu yolo.cu)
+  activation.cu elementwise.cu first_layer.cu formulas.cu optimiser.cu resampling.cu yolo.cu)
 set_target_properties(snugnet-cuda PROPERTIES PREFIX "" CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_include_directories(snugnet-cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
 target_link_libraries(snugnet-cuda PRIVATE snugnet_runtime CUDA::cudart_static ${CUDNN_LIBRARY})

@@ -106,9 +106,10 @@ __global__ void finish_statistics(Extent extent, const T* first_pixel, Partials 
   });
 }
 
-template <class P, Activation kind>
+template <class P, class Curve>
 __global__ void __launch_bounds__(block_threads, forward_residents)
-    activate_pixels(Extent extent, ChannelTerms terms, PixelsOf<P> x, PixelsOf<P> residual, PixelsOf<P> y) {
+    activate_pixels(Curve curve, Extent extent, ChannelTerms terms, PixelsOf<P> x, PixelsOf<P> residual,
+                    PixelsOf<P> y) {
   await_earlier_kernels();
   struct Loaded {
     P x, residual;
@@ -123,7 +124,7 @@ __global__ void __launch_bounds__(block_threads, forward_residents)
       },
       [&](int64_t pixel, const Loaded& in) {
         P::store(y, pixel, channel,
-                 [&](int index) { return activate<kind>(lines[index](in.x[index])) + in.residual[index]; });
+                 [&](int index) { return curve.value_at(lines[index](in.x[index])) + in.residual[index]; });
       });
 }
 
@@ -133,9 +134,9 @@ struct BackwardOperands {
     P x, dy, more_dy;
 
     /// The gradient before the activation.
-    template <Activation kind>
-    __device__ __forceinline__ float gradient(int index, const Line& forward) const {
-      return (dy[index] + more_dy[index]) * slope<kind>(forward(x[index]));
+    template <class Curve>
+    __device__ __forceinline__ float gradient(Curve curve, int index, const Line& forward) const {
+      return (dy[index] + more_dy[index]) * curve.slope_at(forward(x[index]));
     }
   };
 
@@ -148,9 +149,9 @@ struct BackwardOperands {
   }
 };
 
-template <class P, Activation kind>
+template <class P, class Curve>
 __global__ void __launch_bounds__(block_threads, backward_residents)
-    sum_gradients(Extent extent, BackwardOperands<P> in, Partials partials) {
+    sum_gradients(Curve curve, Extent extent, BackwardOperands<P> in, Partials partials) {
   await_earlier_kernels();
   struct Channel {
     Line forward;
@@ -163,7 +164,7 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
   stream_pixels<P, shallow_depth>(extent, in, [&](int64_t, const auto& loaded) {
 #pragma unroll
     for (int index = 0; index < P::width; ++index) {
-      const float gradient = loaded.template gradient<kind>(index, channels[index].forward);
+      const float gradient = loaded.gradient(curve, index, channels[index].forward);
       sums[index] = sums[index] + Sums{gradient, gradient * (loaded.x[index] - channels[index].centre)};
     }
   });
@@ -178,9 +179,9 @@ __global__ void finish_gradients(Extent extent, ChannelTerms terms, Partials par
   });
 }
 
-template <class P, Activation kind>
+template <class P, class Curve>
 __global__ void __launch_bounds__(block_threads, backward_residents)
-    write_gradients(Extent extent, BackwardOperands<P> in, const Line* through_statistics) {
+    write_gradients(Curve curve, Extent extent, BackwardOperands<P> in, const Line* through_statistics) {
   await_earlier_kernels();
   struct Channel {
     Line forward, backward;
@@ -191,7 +192,7 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
   stream_pixels<P, shallow_depth>(extent, in, [&](int64_t pixel, const auto& loaded) {
     P::store(in.x, pixel, own_channel<P>(), [&](int index) {
       const auto& [forward, backward] = channels[index];
-      return forward.gain * loaded.template gradient<kind>(index, forward) + backward(loaded.x[index]);
+      return forward.gain * loaded.gradient(curve, index, forward) + backward(loaded.x[index]);
     });
   });
 }
@@ -230,8 +231,8 @@ void launch(const kernel::Activate& call, const Frame& frame) {
   with_pack({call.x, call.residual, call.y}, [&]<class P>(P) {
     using T = typename P::Element;
     const Tiling tiling = tile_pixels(call.x, P::width, forward_residents * frame.multiprocessors, depth);
-    with_activation(call.activation, [&](auto kind) {
-      start_early(activate_pixels<P, decltype(kind)::value>, tiling, frame, call.x, frame.at.terms(call.terms),
+    with_activation(call.activation, [&]<class Curve>(Curve curve) {
+      start_early(activate_pixels<P, Curve>, tiling, frame, curve, call.x, frame.at.terms(call.terms),
                   frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.residual), frame.at.pixels<T>(call.y));
     });
   });
@@ -247,10 +248,10 @@ void launch(const kernel::ActivateBackward& call, const Frame& frame) {
     using T = typename P::Element;
     const BackwardOperands<P> in = {frame.at.terms(call.terms), frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.dy),
                                     frame.at.pixels<T>(call.more_dy)};
-    with_activation(call.activation, [&](auto kind) {
-      start_early(sum_gradients<P, decltype(kind)::value>, tiling, frame, extent, in, partials);
+    with_activation(call.activation, [&]<class Curve>(Curve curve) {
+      start_early(sum_gradients<P, Curve>, tiling, frame, curve, extent, in, partials);
       start_early(finish_gradients, tile_channels(extent.channels), frame, extent, in.terms, partials, totals, lines);
-      start_early(write_gradients<P, decltype(kind)::value>, tiling, frame, extent, in, lines);
+      start_early(write_gradients<P, Curve>, tiling, frame, curve, extent, in, lines);
     });
   });
 }

@@ -15,8 +15,11 @@ struct Frame {
   int multiprocessors;
 };
 
+Bytes loss_workspace_bytes(int64_t slots, int multiprocessors);
+
 template <class Kind>
-Bytes workspace_bytes(const Kind&, int /*multiprocessors*/) {
+Bytes workspace_bytes([[maybe_unused]] const Kind& call, [[maybe_unused]] int multiprocessors) {
+  if constexpr (std::is_base_of_v<kernel::Loss, Kind>) return loss_workspace_bytes(call.slots(), multiprocessors);
   return 0;
 }
 Bytes workspace_bytes(const kernel::MeasureBatch& call, int multiprocessors);
@@ -35,11 +38,15 @@ void launch(const kernel::Pool& call, const Frame& frame);
 void launch(const kernel::PoolBackward& call, const Frame& frame);
 void launch(const kernel::Enlarge& call, const Frame& frame);
 void launch(const kernel::EnlargeBackward& call, const Frame& frame);
+void launch(const kernel::SumPixels& call, const Frame& frame);
 void launch(const kernel::YoloLoss& call, const Frame& frame);
 void launch(const kernel::YoloDecode& call, const Frame& frame);
 void launch(const kernel::Accumulate& call, const Frame& frame);
 void launch(const kernel::Update& call, const Frame& frame);
 void launch(const kernel::AdjustLossScale& call, const Frame& frame);
+
+void launch_formula(const Kernel& kernel, const Frame& frame);
+void launch(const kernel::HasFormula auto& call, const Frame& frame) { launch_formula(call, frame); }
 
 /// Whether the convolution is like an image's first, for which we have a kernel of our own.
 bool is_first_layer(const kernel::Convolve& call);

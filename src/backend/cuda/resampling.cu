@@ -1,4 +1,4 @@
-// Max pooling and upsampling, forward and backward. Gradients are gathered, never scattered.
+// Pooling and upsampling, forward and backward. Gradients are gathered, never scattered.
 
 #include "backend/cuda/launch.cuh"
 
@@ -67,6 +67,27 @@ __global__ void shrink(Extent extent, WindowWalk walk, float gain, PixelsOf<P> d
   });
 }
 
+/// A block for each image and each warp's worth of channels. Its rows of threads share the pixels.
+template <class T>
+__global__ void __launch_bounds__(warp_threads* warp_threads)
+    sum_pixels(float gain, Tensor<T> a, Tensor<T> b, Pixels<T> y) {
+  __shared__ float sums[warp_threads][warp_threads];
+  const int64_t image = blockIdx.x;
+  const int channel = blockIdx.y * warp_threads + threadIdx.x;
+  float sum = 0;
+  if (channel < a.channels) {
+#pragma unroll 4
+    for (int64_t pixel = image * a.area() + threadIdx.y; pixel < (image + 1) * a.area(); pixel += warp_threads) {
+      sum += a(pixel, channel) * (b ? b(pixel, channel) : 1);
+    }
+  }
+  sums[threadIdx.y][threadIdx.x] = sum;
+  __syncthreads();
+  if (threadIdx.y > 0 || channel >= a.channels) return;
+  for (int row = 1; row < warp_threads; ++row) sum += sums[row][threadIdx.x];
+  y[image][channel] = gain * sum;
+}
+
 template <class P>
 Tiling tiling_of(const View& view, const Frame& frame) {
   return tile_pixels(view, P::width, 32 * frame.multiprocessors);
@@ -113,6 +134,15 @@ void launch(const kernel::EnlargeBackward& call, const Frame& frame) {
     using T = typename P::Element;
     start(shrink<P>, tiling_of<P>(call.dx, frame), frame, call.dx, call.walk, call.gain, frame.at.pixels<T>(call.dy),
           frame.at.pixels<T>(call.dx));
+  });
+}
+
+void launch(const kernel::SumPixels& call, const Frame& frame) {
+  const Tiling tiling = {dim3(call.y.images, divide_up(call.y.shape.channels, warp_threads)),
+                         dim3(warp_threads, warp_threads)};
+  with_element(call.y.type, [&]<class T>(T) {
+    start(sum_pixels<T>, tiling, frame, call.gain, frame.at.tensor<T>(call.a), frame.at.tensor<T>(call.b),
+          frame.at.pixels<T>(call.y));
   });
 }
 

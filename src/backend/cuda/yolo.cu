@@ -27,11 +27,12 @@ __global__ void slot_losses(int64_t slots, const YoloGrid grid, const YoloLossRu
   if (threadIdx.x == 0) partials[blockIdx.x] = sums;
 }
 
-__global__ void finish_loss(int count, const YoloSums* partials, YoloLossRules rules, float share, float* loss) {
+__global__ void finish_loss(int count, const YoloSums* partials, YoloLossRules rules, BoxCoding coding, float share,
+                            float* loss) {
   YoloSums sums;
   for_each_index(count, [&](int64_t index) { sums = sums + partials[index]; });
   sums = block_total(sums);
-  if (threadIdx.x == 0) *loss += share * sums.loss(rules);
+  if (threadIdx.x == 0) *loss += share * sums.loss(rules, coding);
 }
 
 template <class T>
@@ -62,7 +63,7 @@ void launch(const kernel::YoloLoss& call, const Frame& frame) {
     start(slot_losses<T>, tiling, frame, slots_of(call), call.grid, call.rules, frame.at.pixels<T>(call.x), truths,
           frame.at.of<LossScale>(call.loss_scale), frame.at.pixels<T>(call.dx), partials);
   });
-  start(finish_loss, {1, block_threads}, frame, tiling.grid.x, partials, call.rules, call.share,
+  start(finish_loss, {1, block_threads}, frame, tiling.grid.x, partials, call.rules, call.grid.coding, call.share,
         frame.at.of<float>(call.loss));
 }
 

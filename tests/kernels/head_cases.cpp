@@ -1,8 +1,6 @@
-#include <fmt/core.h>
-
 #include <cmath>
 
-#include "kernels/rig.hpp"
+#include "kernels/layouts.hpp"
 
 namespace snugnet::testing {
 namespace {
@@ -17,7 +15,7 @@ YoloGrid make_grid(int64_t classes, const BoxCoding& coding) {
 
 /// With padding channels, as a GPU's heads have.
 View make_input(Rig& rig, const YoloGrid& grid) {
-  const Shape shape = {round_up(int64_t{grid.mask_count} * grid.values_per_box() + 1, 8), grid.rows, grid.columns};
+  const Shape shape = {round_up(int64_t{grid.mask_count} * grid.channels_per_box() + 1, 8), grid.rows, grid.columns};
   return grid.coding.squashed ? rig.tensor(head_images, shape, 0, 0.05, 0.9)
                               : rig.tensor(head_images, shape, 0, -2.5, 1);
 }
@@ -76,9 +74,95 @@ Kernel differentiable_loss(Rig& rig) {
   return call;
 }
 
+View make_answers(Rig& rig, int64_t length) {
+  return rig.memory().add(DataType::fp32, head_images, {length + 9, 1, 1}).channels(5, length);
+}
+
+kernel::Loss loss_operands(Rig& rig, const View& x, const View& truths, bool scaled) {
+  return {1,
+          x,
+          truths,
+          scaled ? rig.memory().add_structure(LossScale{8}) : View{},
+          rig.tensor(head_images, x.shape),
+          rig.floats(1)};
+}
+
+/// For a loss that reports the very function whose gradient it gives.
+void differentiate_loss(Rig& rig, const Kernel& kernel, const kernel::Loss& call) {
+  const auto objective = [=](reference::Memory& memory) {
+    reference::run_kernel(kernel, memory);
+    return memory.at(call.loss, 0);
+  };
+  rig.differentiate({objective, call.x, call.dx});
+}
+
+void add_regions(Cases& cases) {
+  const YoloGrid grid = RegionHead{4, {{0.4F, 0.6F}, {1, 0.8F}, {1.5F, 2.5F}}}.grid({5, 3});
+  for (const RegionRules& rules :
+       {RegionRules{1, 5, 1, 1, 0.3F, true, true, true}, RegionRules{0.5F, 2, 0.3F, 1.5F, 0.4F}}) {
+    for (const int64_t iteration : {200, 201}) {  // the last that pulls boxes to their anchors, and the next
+      cases.push_back({fmt::format("region loss at {}, softmax {}", iteration, rules.softmax), [=](Rig& rig) {
+                         kernel::Loss loss =
+                             loss_operands(rig, make_input(rig, grid), make_truths(rig, grid.classes), rules.softmax);
+                         loss.scalars = rig.memory().add_structure(StepScalars{1, iteration, 60});
+                         return kernel::RegionLoss{loss, grid, rules, 64};
+                       }});
+    }
+    cases.push_back({fmt::format("region decode, softmax {}", rules.softmax), [=](Rig& rig) {
+                       return kernel::RegionDecode{
+                           {make_input(rig, grid), make_answers(rig, grid.slots_per_image() * 9)}, grid, rules};
+                     }});
+  }
+}
+
+void add_classes(Cases& cases) {
+  struct Head {
+    Shape shape;
+    int64_t classes;
+    ClassRules rules;
+  };
+  for (const Head& head :
+       {Head{{10, 1, 1}, 10, {}}, {{16, 1, 1}, 11, {1, 0.1F}}, {{1000, 1, 1}, 1000, {3, 0, 1}}, {{2, 3, 5}, 30, {}}}) {
+    cases.push_back({fmt::format("class loss of {}", head.classes), [=](Rig& rig) {
+                       const View shares = rig.memory().add(DataType::fp32, head_images, {head.classes, 1, 1});
+                       for (int64_t image = 0; image < head_images; ++image) {
+                         rig.memory().at(shares, image, 0, 0, image) = 0.75;
+                         rig.memory().at(shares, image, 0, 0, head.classes - 1) = 0.25;
+                       }
+                       const bool plain = head.rules.squared_error == 0;
+                       const kernel::ClassLoss call = {
+                           loss_operands(rig, rig.tensor(head_images, head.shape, 0, -5, 5), shares, !plain),
+                           head.rules};
+                       if (plain) differentiate_loss(rig, call, call);
+                       return call;
+                     }});
+    cases.push_back({fmt::format("class decode of {}", head.classes), [=](Rig& rig) {
+                       return kernel::ClassDecode{
+                           {rig.tensor(head_images, head.shape, 1, 80, 95), make_answers(rig, head.classes)},
+                           head.rules.temperature};
+                     }});
+  }
+}
+
+void add_joints(Cases& cases) {
+  for (const double unknown : {0.0, 0.3, 1.0}) {
+    cases.push_back({fmt::format("joint loss with {} unknown", unknown), [=](Rig& rig) {
+                       const View truths = rig.memory().add(DataType::fp32, head_images, {14, 1, 1});
+                       rig.fill(truths, [&] { return rig.uniform(0, 1) < unknown ? NAN : rig.uniform(-0.5, 0.5); });
+                       const kernel::JointLoss call = {
+                           loss_operands(rig, rig.tensor(head_images, {16, 1, 1}), truths, unknown == 0)};
+                       if (!call.loss_scale) differentiate_loss(rig, call, call);
+                       return call;
+                     }});
+  }
+  cases.push_back({"joint decode", [](Rig& rig) {
+                     return kernel::JointDecode{{rig.tensor(head_images, {16, 1, 1}), make_answers(rig, 14)}};
+                   }});
+}
+
 }  // namespace
 
-std::vector<KernelCase> yolo_cases() {
+std::vector<KernelCase> head_cases() {
   struct Head {
     std::string name;
     int64_t classes;
@@ -96,6 +180,7 @@ std::vector<KernelCase> yolo_cases() {
         .ignore_iou = 0.4F,
         .extra_anchor_iou = 0.2F,
         .smooth_objectness = true}},
+      {"gaussian", 3, {1.1F, false, true}, {.max_box_delta = 9, .extra_anchor_iou = 0.3F, .deviation_weight = 0.5F}},
       {"promoting", 5, {}, {.gradient_weight = 0.5F, .ignore_iou = 0.3F, .truth_iou = 0.5F, .label_smoothing = 0.2F}},
       {"smoothly promoting", 4, {}, {.ignore_iou = 0.3F, .truth_iou = 0.5F, .smooth_objectness = true}}};
 
@@ -109,11 +194,13 @@ std::vector<KernelCase> yolo_cases() {
                        [=](Rig& rig) { return make_loss(rig, grid, rules, loss == BoxLoss::ciou); }});
     }
     cases.push_back({"yolo decode " + head.name, [=](Rig& rig) {
-                       const int64_t length = grid.slots_per_image() * grid.values_per_box();
-                       const View boxes = rig.memory().add(DataType::fp32, head_images, {length + 9, 1, 1});
-                       return kernel::YoloDecode{grid, make_input(rig, grid), boxes.channels(5, length)};
+                       return kernel::YoloDecode{grid, make_input(rig, grid),
+                                                 make_answers(rig, grid.slots_per_image() * grid.values_per_box())};
                      }});
   }
+  add_regions(cases);
+  add_classes(cases);
+  add_joints(cases);
   return cases;
 }
 

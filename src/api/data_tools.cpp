@@ -1,0 +1,51 @@
+// What can be learnt of a data set without a model.
+
+#include <fmt/core.h>
+
+#include "api/data_sets.hpp"
+#include "data/detection_set.hpp"
+#include "metrics/anchors.hpp"
+
+namespace snugnet {
+
+AnchorResult find_anchors(const AnchorRequest& request, const Options& options) {
+  if (request.count < 1 || request.count > max_anchors || request.width < 1 || request.height < 1) {
+    throw InputError(fmt::format("anchors need a count from 1 to {}, and the model's width and height", max_anchors));
+  }
+  const DataFile file = read_data_file(request.data, 0, options.warn);
+  if (file.names.empty()) {
+    throw InputError({request.data.string()}, "it does not say how many classes there are",
+                     "Add a line `classes = N`.");
+  }
+  const Path& list = training_list_of(file);
+  const DetectionSet set(list, {std::ssize(file.names), request.data.parent_path(), request.allow_missing_labels},
+                         options.warn);
+  AnchorResult result = {.images = set.size(), .boxes = std::vector<int64_t>(file.names.size())};
+  std::vector<Anchor> sizes;
+  for (int64_t index = 0; index < set.size(); ++index) {
+    for (const auto& [box, class_id] : set.truths(index)) {
+      sizes.push_back({box.width * static_cast<float>(request.width), box.height * static_cast<float>(request.height)});
+      ++result.boxes[class_id];
+    }
+  }
+  if (std::ssize(sizes) < request.count) {
+    throw InputError({list.string()},
+                     fmt::format("its {} boxes are too few for {} anchors", sizes.size(), request.count),
+                     "Ask for fewer.");
+  }
+  const AnchorFit fit = fit_anchors(sizes, request.count, options.seed.value_or(0));
+  for (const auto [width, height] : fit.anchors) result.anchors.push_back({width, height});
+  result.average_iou = fit.mean_iou;
+  return result;
+}
+
+ValidationList validation_list(const std::filesystem::path& data, const Options& options) {
+  const DataFile file = read_data_file(data, 0, options.warn);
+  ValidationList list = {.names = file.names, .results = file.results, .format = file.eval};
+  read_image_list(validation_list_of(file), data.parent_path(), [&](std::span<const ListedImage> images) {
+    for (const ListedImage& image : images) list.images.push_back(image.path);
+  });
+  return list;
+}
+
+}  // namespace snugnet

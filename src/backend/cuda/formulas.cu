@@ -1,0 +1,86 @@
+// The loops round the formulas that all backends share.
+
+#include <cub/block/block_reduce.cuh>
+
+#include "backend/cuda/launch.cuh"
+#include "runtime/formulas.hpp"
+
+namespace snugnet::cuda {
+namespace {
+
+template <class Kind, class T>
+__global__ void gather(int64_t count, const __grid_constant__ Formula<Kind, T> formula, Tensor<T> result) {
+  for_each_index(count, [&](int64_t index) {
+    const int64_t pixel = index / result.channels;
+    const auto channel = static_cast<int>(index - pixel * result.channels);
+    result[pixel][channel] = formula(pixel, channel);
+  });
+}
+
+template <class Kind, class T>
+__global__ void run_slots(int64_t count, const __grid_constant__ Formula<Kind, T> formula) {
+  for_each_index(count, [&](int64_t slot) { formula(slot); });
+}
+
+/// Valid in the block's first thread.
+__device__ __forceinline__ float block_sum(float own) {
+  using Reduce = cub::BlockReduce<float, block_threads>;
+  __shared__ typename Reduce::TempStorage storage;
+  return Reduce(storage).Sum(own);
+}
+
+template <class Kind, class T>
+__global__ void sum_losses(int64_t count, const __grid_constant__ Formula<Kind, T> formula, float* partials) {
+  float sum = 0;
+  for_each_index(count, [&](int64_t slot) { sum += formula(slot); });
+  sum = block_sum(sum);
+  if (threadIdx.x == 0) partials[blockIdx.x] = sum;
+}
+
+__global__ void add_partials(int count, const float* partials, float share, float* loss) {
+  float sum = 0;
+  for_each_index(count, [&](int64_t index) { sum += partials[index]; });
+  sum = block_sum(sum);
+  if (threadIdx.x == 0) *loss += share * sum;
+}
+
+template <class T, class Kind>
+void launch_as(const Kind& call, const Frame& frame) {
+  const Formula<Kind, T> formula(call, frame.at);
+  if constexpr (kernel::Gathered<Kind>) {
+    const int64_t count = call.result().elements();
+    start(gather<Kind, T>, tile_indices(count, frame.multiprocessors), frame, count, formula,
+          frame.at.tensor<T>(call.result()));
+  } else if constexpr (std::is_base_of_v<kernel::Loss, Kind>) {
+    const Tiling tiling = tile_indices(call.slots(), frame.multiprocessors);
+    auto* partials = reinterpret_cast<float*>(frame.workspace);
+    launch(kernel::Clear{call.dx}, frame);
+    start(sum_losses<Kind, T>, tiling, frame, call.slots(), formula, partials);
+    start(add_partials, {1, block_threads}, frame, tiling.grid.x, partials, call.share, frame.at.of<float>(call.loss));
+  } else {
+    start(run_slots<Kind, T>, tile_indices(call.slots(), frame.multiprocessors), frame, call.slots(), formula);
+  }
+}
+
+template <class Kind>
+void launch_kind(const Kind& call, DataType precision, const Frame& frame) {
+  if constexpr (kernel::HasFormula<Kind>) {
+    with_element(precision, [&]<class T>(T) { launch_as<T>(call, frame); });
+  } else {
+    ensure(false, "the kernel has a formula");
+  }
+}
+
+}  // namespace
+
+Bytes loss_workspace_bytes(int64_t slots, int multiprocessors) {
+  return tile_indices(slots, multiprocessors).grid.x * sizeof(float);
+}
+
+void launch_formula(const Kernel& kernel, const Frame& frame) {
+  DataType precision = DataType::fp32;
+  for_each_operand(kernel, [&](const View& view, Access) { precision = is_half(view.type) ? view.type : precision; });
+  std::visit([&](const auto& call) { launch_kind(call, precision, frame); }, kernel);
+}
+
+}  // namespace snugnet::cuda

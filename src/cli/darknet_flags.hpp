@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/snugnet.hpp"
+
+namespace snugnet::cli {
+
+/// Darknet's flags, which have one dash and may stand anywhere on the line.
+class DarknetFlags {
+ public:
+  /// If the words are one of Darknet's commands, takes its flags out of them and brings the command to the front.
+  void take_from(std::vector<std::string>& words);
+
+  // Names are given without their dash.
+  bool has(const std::string& name) const { return given_.contains(name); }
+  std::optional<std::string> text(const std::string& name) const;
+  std::optional<int64_t> count(const std::string& name) const;
+  float fraction(const std::string& name, float fallback) const;
+
+  /// Applies the flags that any command may have, and says what the user would miss of those that do nothing.
+  void apply_common(Options& options) const;
+
+ private:
+  std::map<std::string, std::string> given_;
+};
+
+}  // namespace snugnet::cli

@@ -1,0 +1,169 @@
+#include "data/joint_set.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "data/tally.hpp"
+#include "data/written_path.hpp"
+
+namespace snugnet {
+namespace {
+
+constexpr float unknown_mark = -1;  // DeepPose's
+
+/// Trimmed, and without the quotes that may be round them.
+std::vector<std::string> fields_of(std::string_view line, char separator) {
+  std::vector<std::string> fields(1);
+  bool quoted = false;
+  for (size_t at = 0; at < line.size(); ++at) {
+    if (quoted && line.substr(at, 2) == "\"\"") {
+      fields.back() += line[at++];
+    } else if (line[at] == '"' && (quoted || trim(fields.back()).empty())) {
+      quoted = !quoted;
+    } else if (line[at] == separator && !quoted) {
+      fields.emplace_back();
+    } else {
+      fields.back() += line[at];
+    }
+  }
+  for (std::string& field : fields) field = std::string(trim(field));
+  return fields;
+}
+
+/// With decimal commas a line has as many commas as separators, so the comma comes last.
+char separator_of(std::string_view line) {
+  for (const char separator : {'\t', ';'}) {
+    if (fields_of(line, separator).size() > 2) return separator;
+  }
+  return ',';
+}
+
+/// NaN where the field says that it is not known.
+std::optional<float> coordinate_of(std::string field) {
+  if (const std::string word = lower_case(field); word.empty() || word == "nan" || word == "na") return NAN;
+  std::ranges::replace(field, ',', '.');
+  const std::optional<double> number = parse_real(field);
+  if (!number || std::abs(*number) > 1e7) return std::nullopt;
+  return *number == unknown_mark ? NAN : static_cast<float>(*number);
+}
+
+/// Follows the lines of one file, and gathers what is wrong into one report.
+class RowReader {
+ public:
+  struct Row {
+    Path image;
+    std::vector<Point> joints;
+  };
+
+  RowReader(const Path& csv, int64_t joints) : where_{csv.string()}, folder_(csv.parent_path()), joints_(joints) {}
+
+  std::optional<Row> read(std::string_view line) {
+    ++where_.line;
+    if (split(line, ",;\t").empty() || trim(line).starts_with('#') || trim(line).starts_with("sep="))
+      return std::nullopt;
+    const bool is_first = separator_ == 0;
+    if (is_first) separator_ = separator_of(line);
+    std::vector<std::string> fields = fields_of(line, separator_);
+    while (std::ssize(fields) > 1 + 2 * joints_ && fields.back().empty()) fields.pop_back();
+    const std::optional<Path> image = find_image(fields.front());
+    if (is_first && !image && is_header(fields)) return std::nullopt;
+
+    std::optional<std::vector<Point>> joints = read_joints(std::span(fields).subspan(1));
+    if (!joints) return std::nullopt;
+    if (std::ranges::all_of(*joints, [](Point joint) { return std::isnan(joint.x); })) return note(empty_, "");
+    if (!image) return note(missing_, excerpt(fields.front()));
+    return Row{*image, std::move(*joints)};
+  }
+
+  void report(const Warn& warn) const {
+    const Location file = {where_.file};
+    if (faults_.count() > 0) {
+      const bool other_count = !any_fit_ && other_joints_ > 0;
+      throw InputError(
+          file, fmt::format("cannot read {}:{}", counted(faults_.count(), "line", "lines"), faults_.examples()),
+          other_count ? fmt::format("If the file has {0} joints, pass --set joints={0}. With decimal commas, "
+                                    "put semicolons between the fields.",
+                                    other_joints_)
+                      : "Write the image's name, then x and y of each joint in pixels, or -1 if unknown.");
+    }
+    if (missing_.count() > 0) {
+      throw InputError(
+          file, fmt::format("cannot find {}:{}", counted(missing_.count(), "image", "images"), missing_.examples()),
+          "Put them in a folder named images beside this file, or write their paths from its folder.");
+    }
+    if (any_fit_ && largest_ > 0 && largest_ <= 1.5F) {
+      throw InputError(file, "the coordinates look like fractions of the image", "Give them in pixels.");
+    }
+    if (empty_.count() > 0) {
+      warn(fmt::format("{}no joint is known, so {} left out", empty_.first(),
+                       counted(empty_.count(), "image is", "images are")));
+    }
+  }
+
+ private:
+  std::nullopt_t note(Tally& tally, std::string_view finding) const {
+    tally.add(where_.line, located(where_, finding));
+    return std::nullopt;
+  }
+
+  std::optional<Path> find_image(const std::string& name) const {
+    const Path usual = folder_ / "images" / to_path(name);
+    return is_file(usual) ? usual : find_file(name, {folder_});
+  }
+
+  /// Its columns have names, or are numbered.
+  static bool is_header(const std::vector<std::string>& fields) {
+    return fields.size() > 1 && (!coordinate_of(fields[1]) || coordinate_of(fields[0]));
+  }
+
+  std::optional<std::vector<Point>> read_joints(std::span<const std::string> fields) {
+    if (std::ssize(fields) != 2 * joints_) {
+      if (fields.size() % 2 == 0) other_joints_ = std::ssize(fields) / 2;
+      return note(faults_, fmt::format("it has {} numbers, but the model's {} joints take {}", fields.size(), joints_,
+                                       2 * joints_));
+    }
+    any_fit_ = true;
+    std::vector<Point> joints;
+    for (size_t index = 0; index < fields.size(); index += 2) {
+      const std::optional<float> x = coordinate_of(fields[index]);
+      const std::optional<float> y = coordinate_of(fields[index + 1]);
+      if (!x || !y) return note(faults_, excerpt(fields[x ? index + 1 : index]) + " is not a coordinate");
+      const bool known = !std::isnan(*x + *y);
+      joints.push_back(known ? Point{*x, *y} : Point{NAN, NAN});
+      if (known) largest_ = std::max({largest_, *x, *y});
+    }
+    return joints;
+  }
+
+  Location where_;
+  Path folder_;
+  int64_t joints_;
+  char separator_ = 0;
+  Tally faults_, missing_, empty_;
+  bool any_fit_ = false;
+  int64_t other_joints_ = 0;
+  float largest_ = 0;
+};
+
+}  // namespace
+
+JointSet::JointSet(const Path& csv, int64_t joints, const Warn& warn) : ImageFiles(csv), count_(joints) {
+  RowReader reader(csv, joints);
+  read_text_in_pieces(csv, "joints file", [&](std::string_view text) {
+    for (const std::string_view line : split_lines(text)) {
+      const std::optional<RowReader::Row> row = reader.read(line);
+      if (!row) continue;
+      add(row->image);
+      joints_.append(row->joints);
+    }
+  });
+  reader.report(warn);
+  if (joints_.size() == 0) {
+    throw InputError({csv.string()}, "it names no image with a joint", "Write each as NAME,x0,y0,x1,y1 and so on.");
+  }
+}
+
+}  // namespace snugnet

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "formats/cfg_overrides.hpp"
+#include "graph/recipe.hpp"
+
+namespace snugnet {
+
+/// Whether decoded text is meant as one, however faulty it is.
+bool is_cuda_cnn_config(std::string_view text);
+
+/// `name` stands for the file in messages. The network that comes back has valid shapes.
+Model parse_cuda_cnn_config(std::string_view text, const std::string& name, std::span<const Override> overrides,
+                            const Warn& warn);
+
+}  // namespace snugnet

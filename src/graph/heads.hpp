@@ -1,0 +1,80 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graph/shape.hpp"
+#include "maths/class_loss.hpp"
+#include "maths/yolo_grid.hpp"
+
+namespace snugnet {
+
+// A head compares its input with the truth in training, and otherwise turns it into answers. It ends a branch: no
+// layer may read it.
+
+enum class Task : uint8_t { detection, classification, pose };
+
+/// Reads its input as boxes: for each anchor of the mask x, y, width, height, objectness and the classes.
+struct YoloHead {
+  static constexpr std::string_view name = "yolo";
+  static constexpr Task task = Task::detection;
+
+  int64_t classes = 1;
+  std::vector<Anchor> anchors;  // of all heads, since a truth goes to the best of them all
+  std::vector<int> mask;        // the anchors that this head predicts
+  BoxCoding coding;
+  YoloLossRules loss;
+
+  int64_t channels() const { return std::ssize(mask) * grid({}, {}).channels_per_box(); }
+  YoloGrid grid(Size cells, Size input) const;
+  Shape output_shape(std::span<const Shape> inputs) const;
+  bool operator==(const YoloHead&) const = default;
+};
+
+/// YOLOv2's head.
+struct RegionHead {
+  static constexpr std::string_view name = "region";
+  static constexpr Task task = Task::detection;
+
+  int64_t classes = 1;
+  std::vector<Anchor> anchors;  // in cells
+  RegionRules rules;
+
+  int64_t channels() const { return as_yolo().channels(); }
+  YoloGrid grid(Size cells) const { return as_yolo().grid(cells, cells); }
+  Shape output_shape(std::span<const Shape> inputs) const { return as_yolo().output_shape(inputs); }
+  bool operator==(const RegionHead&) const = default;
+
+  /// A YOLO head with the same layout.
+  YoloHead as_yolo() const;
+};
+
+/// A softmax over all the values of its input, which count by channel, row and column.
+struct ClassHead {
+  static constexpr std::string_view name = "softmax";
+  static constexpr Task task = Task::classification;
+
+  ClassRules rules;
+
+  Shape output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+  bool operator==(const ClassHead&) const = default;
+};
+
+/// Reads one pixel as x and y of each joint, from -0.5 to 0.5 across the input.
+struct JointHead {
+  static constexpr std::string_view name = "joints";
+  static constexpr Task task = Task::pose;
+
+  using Pairs = std::vector<std::pair<int, int>>;
+
+  int64_t joints = 1;
+  Pairs mirrored;  // the joints that change places in a mirror
+  Pairs limbs;     // those that a drawing joins
+
+  Shape output_shape(std::span<const Shape> inputs) const;
+  bool operator==(const JointHead&) const = default;
+};
+
+}  // namespace snugnet
