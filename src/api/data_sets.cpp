@@ -101,7 +101,7 @@ std::unique_ptr<DataSets> read_class_folder(const Path& folder, const Model& mod
   const int64_t classes = network.classes();
   std::optional<ClassSets> sets = read_class_folders(folder, classes);
   const bool packed = !sets;
-  if (packed) sets = read_packed_sets(folder, network.input.channels, classes);
+  if (packed) sets = read_packed_sets(folder, network.input.channels, classes, warn);
   if (!sets || !(wanted.training ? sets->training : sets->test)) {
     throw InputError(
         {folder.string()}, fmt::format("there is no {} set in this folder", wanted.training ? "training" : "test"),
@@ -154,6 +154,12 @@ const Path& validation_list_of(const DataFile& file) {
 std::unique_ptr<DataSets> read_data_sets(const Path& data, const Model& model, const DataWanted& wanted,
                                          const Warn& warn) {
   const Network& network = model.network;
+  if (network.task() == Task::detection && is_directory(data)) {
+    throw InputError({data.string()}, "this is a folder, but a detector's DATA is a .data file",
+                     "Write one with lines such as `train = train.txt`, naming a file with one image on each line.");
+  }
+  if (network.task() != Task::detection && !exists(data))
+    throw InputError({data.string()}, "there is no such file or folder", "Check the path.");
   if (network.task() == Task::pose) {
     return read_lists(joints_files(data, wanted, warn), model, wanted, [&](const Path& csv) {
       return std::make_unique<JointSet>(csv, network.head<JointHead>().joints, warn);
@@ -161,7 +167,11 @@ std::unique_ptr<DataSets> read_data_sets(const Path& data, const Model& model, c
   }
   if (network.task() == Task::classification && is_directory(data)) return read_class_folder(data, model, wanted, warn);
 
-  const DataFile file = read_data_file(data, network.classes(), warn);
+  DataFile file = read_data_file(data, network.classes(), warn);
+  if (wanted.must_validate && !file.valid) {
+    warn(located({data.string()}, "there is no `valid` list, so the scores are those of the training images"));
+    file.valid = file.train;
+  }
   if (network.task() == Task::detection) {
     const DetectionSetRules rules = {network.classes(), data.parent_path(), wanted.allow_missing_labels};
     return read_lists(file, model, wanted,

@@ -41,6 +41,7 @@ struct DataWanted {
   bool training = false;  // if so it must be there, and if not the validation set must
   bool validation = true;
   bool allow_missing_labels = false;
+  bool must_validate = false;  // as in TrainRequest
 };
 
 /// `data` is a .data file; for a classifier, also a folder; for a pose model, also a folder or a CSV file. The model

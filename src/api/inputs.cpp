@@ -43,6 +43,11 @@ Model read_model(const Path& file, const Options& options) {
   return model;
 }
 
+std::string answers_of(const Path& model, const Options& options) {
+  const Task task = read_model(model, options).network.task();
+  return task == Task::detection ? "boxes" : task == Task::pose ? "joints" : "classes";
+}
+
 uint64_t choose_seed(const Options& options) {
   if (options.seed) return *options.seed;
   return options.deterministic ? 0 : std::random_device()();

@@ -36,8 +36,8 @@ Job Job::for_training(Model& model, const Options& options, std::optional<Venue>
   if (wants_auto_subdivisions(options) && job.fitting_->floor_bytes() > job.venue_.budget) {
     if (const auto subdivisions = subdivisions_within(model, job.venue_)) {
       model = with_subdivisions(model, *subdivisions);
-      options.warn(fmt::format("subdivisions={} is the least that fits, so batch norm sees mini-batches of {}",
-                               *subdivisions, model.recipe.mini_batch));
+      options.warn(fmt::format("subdivisions={} is the least that fits, so {} sees mini-batches of {}", *subdivisions,
+                               uses_batch_norm(model.network) ? "batch norm" : "the model", model.recipe.mini_batch));
       job.price(training_step(model, job.venue_.target));
     }
   }
@@ -79,6 +79,7 @@ std::string Job::advise() const {
   }
   if (plan_.step.training.empty()) return advice + "A smaller width and height would need less.";
   if (const auto subdivisions = subdivisions_within(model_, venue_)) {
+    if (!uses_batch_norm(model_.network)) return advice + fmt::format("--set subdivisions={} fits.", *subdivisions);
     return advice + fmt::format(
                         "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, "
                         "which changes the result.",

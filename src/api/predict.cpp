@@ -8,6 +8,8 @@
 #include "base/text.hpp"
 #include "data/data_file.hpp"
 #include "data/drawing.hpp"
+#include "data/written_path.hpp"
+#include "train/checkpoints.hpp"
 #include "train/classifier.hpp"
 #include "train/detector.hpp"
 #include "train/device_weights.hpp"
@@ -38,6 +40,9 @@ std::vector<std::string> class_names(const PredictRequest& request, size_t class
     throw InputError({request.names->string()},
                      fmt::format("it has {} names, but the model has {} classes", names.size(), classes),
                      "Give one name on each line, for each class.");
+  }
+  if (const Path kept = names_of_checkpoint(request.weights); is_file(kept)) {
+    if (std::vector<std::string> names = read_names(kept); names.size() == classes) return names;
   }
   std::vector<std::string> numbered;
   while (numbered.size() < classes) numbered.push_back(fmt::format("class {}", numbered.size()));
@@ -83,7 +88,8 @@ class Predictor {
     const Network& network = model.network;
     DataFile data;
     // Its lists play no part, so there is no need to hear of them.
-    if (request.data) data = read_data_file(*request.data, network.classes(), [](const std::string&) {});
+    if (request.data && !is_directory(*request.data))
+      data = read_data_file(*request.data, network.classes(), [](const std::string&) {});
     if (network.task() != Task::pose) {
       names_ = data.names_file && !request.names ? data.names : class_names(request, network.classes());
     } else if (request.names) {

@@ -72,6 +72,9 @@ FitResult fit(const FitRequest& request, const Options& options = {});
 /// The catalogue behind Options::card.
 std::vector<CardInfo> cards();
 
+/// What the model answers with: "boxes", "classes" or "joints".
+std::string answers_of(const std::filesystem::path& model, const Options& options = {});
+
 struct TrainRequest {
   std::filesystem::path data;                    // a .data file; or a folder, for a classifier or a pose model
   std::filesystem::path model;                   // a Darknet cfg or a CUDA-CNN config
@@ -95,6 +98,7 @@ struct TrainRequest {
   float iou_threshold = 0.5F;
   std::vector<std::filesystem::path> charts;     // a .png or .jpg of loss and score is kept up to date in each
   std::optional<std::filesystem::path> samples;  // a folder for pictures of the first samples, with their truths
+  bool must_validate = false;                    // where a .data file names no validation list, on its training list
 };
 
 TrainResult train(const TrainRequest& request, const Options& options = {});
@@ -116,7 +120,7 @@ struct PredictRequest {
   std::filesystem::path weights;
   std::vector<std::filesystem::path> images;
   float threshold = 0.25F;
-  std::optional<std::filesystem::path> names;  // if none: a fitting .names file beside the model
+  std::optional<std::filesystem::path> names;  // if none: a fitting .names file beside the weights or the model
   std::optional<std::filesystem::path> out;    // a folder for drawings, or one image's .png or .jpg
   std::optional<std::filesystem::path> data;   // a .data file, for its names and its `top`
   std::optional<int64_t> top;                  // how many of a classifier's best guesses; if none, 5

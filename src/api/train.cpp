@@ -37,7 +37,7 @@ Model read_trainable(const TrainRequest& request, const Options& options) {
 }
 
 Weights starting_weights(const TrainRequest& request, const std::optional<Path>& checkpoint, const Model& model,
-                         uint64_t seed) {
+                         uint64_t seed, const Warn& warn) {
   Weights weights = initial_weights(model.network, seed);
   const std::optional<Path> file = checkpoint ? checkpoint : request.weights;
   if (!file) return weights;
@@ -46,12 +46,17 @@ Weights starting_weights(const TrainRequest& request, const std::optional<Path>&
                                 : read_starting_weights(*file, model.network, request.fine_tune, weights);
   if ((request.clear || request.fine_tune) && !checkpoint) weights.images_seen = 0;
   const uint64_t done = weights.images_seen / model.recipe.batch();
-  if (done >= static_cast<uint64_t>(model.recipe.schedule.iterations)) {
-    throw InputError({file->string()},
-                     fmt::format("these weights have had {} iterations, and max_batches is {}", done,
-                                 model.recipe.schedule.iterations),
-                     checkpoint ? "That run is complete. Raise max_batches to go on."
-                                : "Add --clear to start the schedule afresh from them, or raise max_batches to go on.");
+  const Schedule& schedule = model.recipe.schedule;
+  if (done >= static_cast<uint64_t>(schedule.iterations)) {
+    const std::string_view key = schedule.epochs > 0 ? "epochs or max_batches" : "max_batches";
+    throw InputError(
+        {file->string()},
+        fmt::format("these weights have had {} iterations, and the run ends at {}", done, schedule.iterations),
+        checkpoint ? fmt::format("That run is complete. Raise {} to go on.", key)
+                   : fmt::format("Add --clear to start the schedule afresh from them, or raise {} to go on.", key));
+  }
+  if (done > 0 && model.recipe.optimiser.method != Method::sgd) {
+    warn("a .weights file holds no state of the optimiser, so its next steps are as large as those of a new run");
   }
   notify(request.on_note, fmt::format("loaded {} of {} layers from {}; starting at iteration {}", loaded,
                                       model.network.layer_count(), file->string(), done + 1));
@@ -113,8 +118,8 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   Model model = read_trainable(request, options);
   const Network& network = model.network;
   Recipe& recipe = model.recipe;
-  const auto data =
-      read_data_sets(request.data, model, {true, request.validate, request.allow_missing_labels}, options.warn);
+  const auto data = read_data_sets(
+      request.data, model, {true, request.validate, request.allow_missing_labels, request.must_validate}, options.warn);
   const int64_t images = data->training()->size();
   const bool validates = data->validation() != nullptr;
   if (recipe.schedule.iterations == 0)
@@ -126,10 +131,12 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   const Checkpoints checkpoints(request.out.value_or(data->file().backup), request.model, data->file(), recipe, images,
                                 validates);
   const bool resumes = request.resume && exists(checkpoints.file("last"));
-  Weights weights =
-      starting_weights(request, resumes ? std::optional(checkpoints.file("last")) : std::nullopt, model, seed);
+  Weights weights = starting_weights(request, resumes ? std::optional(checkpoints.file("last")) : std::nullopt, model,
+                                     seed, options.warn);
   check_images(*data, model, request, options.warn);
   checkpoints.prepare(weights);
+  if (network.task() == Task::classification && !data->file().names_file)
+    write_names(names_of_checkpoint(checkpoints.file("last")), data->file().names);
 
   Executor& executor = job.start();
   notify(request.on_start, job.forecast());

@@ -65,10 +65,7 @@ class SnugnetTrial final : public Trial {
     return {model_.recipe.mini_batch, model_.recipe.subdivisions, model_.network.input.size()};
   }
 
-  bool has_batch_norm() const override {
-    return std::ranges::any_of(weight_counts(model_.network),
-                               [](const WeightCounts& counts) { return counts.batch_norm > 0; });
-  }
+  bool has_batch_norm() const override { return uses_batch_norm(model_.network); }
 
   bool draws_sizes() const override { return !inference_ && model_.recipe.multi_scale.range != 1; }
 

@@ -39,7 +39,9 @@ void read_chunks(const Path& path, std::string_view what, const std::function<vo
   if (!file || std::ferror(file.get()) != 0) {
     const int error = errno;
     throw InputError({path.string()}, fmt::format("cannot read the {}: {}", what, describe(error)),
-                     error == EACCES ? "Check the file's permissions." : "Check the path.");
+                     error == EACCES   ? "Check the file's permissions."
+                     : error == EISDIR ? "Check the path, and the order of the arguments."
+                                       : "Check the path.");
   }
 }
 

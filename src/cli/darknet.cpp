@@ -23,16 +23,22 @@ CLI::App& add_darknet_command(Program& program, CLI::App& parent, const std::str
   });
 }
 
-void check_task(const EvalResult& result, bool detector) {
-  if (detector ? !result.classes.empty() : result.classifier.has_value()) return;
-  throw InputError(detector ? "this model is not a detector" : "this model is not a classifier",
-                   "`snugnet eval` scores a model of any kind.");
+void check_task(const Program& program, const Path& model, bool detector) {
+  Options quiet = program.options;
+  quiet.warn = [](const std::string&) {};  // the job reads the model again
+  const std::string answers = answers_of(model, quiet);
+  if (answers == (detector ? "boxes" : "classes")) return;
+  throw InputError(
+      {model.string()},
+      std::string("this model gives ") + answers + ", so it is not a " + (detector ? "detector" : "classifier"),
+      "Snugnet's own train, eval and predict take a model of any kind.");
 }
 
 void run_train(Program& program, TrainRequest& request, bool detector) {
   const DarknetFlags& flags = program.flags;
+  check_task(program, request.model, detector);
   request.fine_tune |= flags.has("clear");  // Darknet takes weights for any count of classes
-  request.validate = flags.has("map") || flags.has("topk");
+  request.validate = request.must_validate = flags.has("map") || flags.has("topk");
   request.validation_epochs = flags.count("mAP_epochs");
   request.threshold = flags.fraction("thresh", request.threshold);
   request.iou_threshold = flags.fraction("iou_thresh", request.iou_threshold);
@@ -49,17 +55,14 @@ void run_train(Program& program, TrainRequest& request, bool detector) {
                            : darknet::classifier_iteration(progress));
   };
   request.on_validation = [&](int64_t iteration, const EvalResult& result) {
-    if (program.json || result.pose) return program.console.say(validation_line(iteration, result));
+    if (program.json) return program.console.say(validation_line(iteration, result));
     if (result.classifier) return program.print(darknet::top_report(result));
     program.print(darknet::map_report(result, request.threshold, 0) +
                   darknet::map_in_training(result, result.map50 >= best));
     best = std::max(best, result.map50);
     accuracy = darknet::last_accuracy(result, best);
   };
-  const TrainResult result = train(request, program.options);
-  if (request.validate && !result.validation)
-    program.options.warn("nothing was validated, as DATA has no `valid` list");
-  program.print_result(result);
+  program.print_result(train(request, program.options));
 }
 
 void add_train(Program& program, CLI::App& parent, bool detector) {
@@ -77,8 +80,8 @@ void add_scoring(Program& program, CLI::App& parent, bool detector) {
     request->threshold = program.flags.fraction("thresh", request->threshold);
     request->iou_threshold = program.flags.fraction("iou_thresh", request->iou_threshold);
     request->recall_points = program.flags.count("points").value_or(request->recall_points);
+    check_task(program, request->model, detector);
     const EvalResult result = evaluate(*request, program.options);
-    check_task(result, detector);
     if (program.json) return program.print_result(result);
     program.print(detector ? darknet::map_report(result, request->threshold, request->recall_points)
                            : darknet::top_report(result));
@@ -94,8 +97,11 @@ class Answering {
  public:
   explicit Answering(Program& program) : program_(program) {}
 
-  void run() {
+  void run(bool detector) {
     const DarknetFlags& flags = program_.flags;
+    check_task(program_, request.model, detector);
+    const std::optional<Path> out = flags.text("out");
+    if (out) ensure_writable_folder(absolute(*out).parent_path());
     request.threshold = flags.fraction("thresh", request.threshold);
     if (const int64_t top = flags.count("t").value_or(0); top > 0) request.top = top;
     request.next_image = [this] { return next_image(); };
@@ -107,7 +113,7 @@ class Answering {
       };
     }
     predict(request, program_.options);
-    if (const auto file = flags.text("out")) write_file(*file, "[\n" + frames_ + "\n]");
+    if (out) write_file(*out, "[\n" + frames_ + "\n]");
     if (program_.json) program_.print_result(result_);
   }
 
@@ -130,8 +136,8 @@ class Answering {
 
   void take(const ImageResult& answer) {
     const DarknetFlags& flags = program_.flags;
-    if (!answer.joints.empty()) throw InputError("this is a pose model", "Use `snugnet predict`.");
-    if (flags.has("save_labels")) write_file(Path(answer.path).replace_extension(".txt"), darknet::labels(answer));
+    if (flags.has("save_labels") && answer.classes.empty())
+      write_file(Path(answer.path).replace_extension(".txt"), darknet::labels(answer));
     if (flags.has("out")) frames_ += (frames_.empty() ? "" : ", \n") + darknet::frame_as_json(answer, frame_ + 1);
     if (program_.json) result_.images.push_back(answer);
     print_lines(program_, darknet::prediction(answer, since_asked_.seconds(), flags.has("ext_output")));
@@ -152,7 +158,8 @@ class Answering {
 void add_answering(Program& program, CLI::App& parent, const std::string& name, const std::string& help) {
   const auto answering = std::make_shared<Answering>(program);
   PredictRequest& request = answering->request;
-  CLI::App& command = add_darknet_command(program, parent, name, help, [answering] { answering->run(); });
+  CLI::App& command =
+      add_darknet_command(program, parent, name, help, [answering, name] { answering->run(name != "predict"); });
   if (name == "detect") {
     request.threshold = 0.24F;
     if (std::error_code absent; std::filesystem::exists("cfg/coco.data", absent)) request.data = "cfg/coco.data";
@@ -169,16 +176,14 @@ void add_answering(Program& program, CLI::App& parent, const std::string& name, 
 }
 
 void run_valid(Program& program, PredictRequest& request) {
+  check_task(program, request.model, true);
   ValidationList list = validation_list(request.data.value_or(""), program.options);
   darknet::ResultFiles files(list.format, program.flags.text("out").value_or(""), list.names);
   ensure_writable_folder(list.results);
   request.images = std::move(list.images);
   request.threshold = 0.001F;
   request.most_overlap = 0.6F;
-  request.on_image = [&](const ImageResult& image) {
-    if (image.classes.empty() && image.joints.empty()) return files.add(image);
-    throw InputError("this model is not a detector", "`snugnet eval` scores a model of any kind.");
-  };
+  request.on_image = [&](const ImageResult& image) { files.add(image); };
   predict(request, program.options);
 
   std::vector<Path> written;

@@ -43,7 +43,8 @@ char separator_of(std::string_view line) {
 
 /// NaN where the field says that it is not known.
 std::optional<float> coordinate_of(std::string field) {
-  if (const std::string word = lower_case(field); word.empty() || word == "nan" || word == "na") return NAN;
+  const std::string word = lower_case(field);
+  if (word.empty() || word == "nan" || word == "na" || word == "n/a") return NAN;
   std::ranges::replace(field, ',', '.');
   const std::optional<double> number = parse_real(field);
   if (!number || std::abs(*number) > 1e7) return std::nullopt;

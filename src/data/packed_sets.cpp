@@ -201,7 +201,7 @@ std::optional<ClassSets> mnist_sets(const Listing& listing, int64_t classes) {
   return sets.training || sets.test ? std::optional(std::move(sets)) : std::nullopt;
 }
 
-std::optional<ClassSets> cifar_sets(const Listing& listing, bool hundred, int64_t classes) {
+std::optional<ClassSets> cifar_sets(const Listing& listing, bool hundred, int64_t classes, const Warn& warn) {
   const auto read_part = [&](const std::vector<std::string>& names) -> std::unique_ptr<ClassSet> {
     std::vector<Path> files;
     for (const std::string& name : names) {
@@ -212,7 +212,10 @@ std::optional<ClassSets> cifar_sets(const Listing& listing, bool hundred, int64_
       }
       files.push_back(*file);
     }
-    return files.empty() ? nullptr : read_cifar(files, hundred ? 2 : 1, classes);
+    if (files.empty()) return nullptr;
+    if (files.size() < names.size())
+      warn(located({files.back().string()}, names[files.size()] + ".bin is missing, so the set ends with this file"));
+    return read_cifar(files, hundred ? 2 : 1, classes);
   };
   ClassSets sets = {hundred
                         ? read_part({"train"})
@@ -225,11 +228,11 @@ std::optional<ClassSets> cifar_sets(const Listing& listing, bool hundred, int64_
 
 }  // namespace
 
-std::optional<ClassSets> read_packed_sets(const Path& folder, int64_t channels, int64_t classes) {
+std::optional<ClassSets> read_packed_sets(const Path& folder, int64_t channels, int64_t classes, const Warn& warn) {
   const Listing listing(folder);
   std::optional<ClassSets> sets = channels == 1 ? mnist_sets(listing, classes) : std::nullopt;
-  if (!sets) sets = cifar_sets(listing, classes == 100, classes);
-  if (!sets) sets = cifar_sets(listing, classes != 100, classes);
+  if (!sets) sets = cifar_sets(listing, classes == 100, classes, warn);
+  if (!sets) sets = cifar_sets(listing, classes != 100, classes, warn);
   return sets ? std::move(sets) : mnist_sets(listing, classes);
 }
 

@@ -33,6 +33,7 @@ constexpr ForeignKeys foreign_keys[] = {
 
     {"detector's net", Answer::warn, "blur mixup cutmix"},
     {"detector's net", Answer::pass, "angle aspect min_crop max_crop"},  // Darknet has them for classifiers only
+    {"classifier's net", Answer::warn, "letter_box"},
     {"pose model's net", Answer::warn, "blur mixup cutmix mosaic letter_box label_smooth_eps"},
     {"pose model's net", Answer::warn, "aspect", "1"},
     {"pose model's net", Answer::warn, "min_crop max_crop", ""},

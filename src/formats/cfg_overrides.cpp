@@ -59,7 +59,8 @@ void apply_override(const Override& given, std::span<Section> sections) {
   const std::string key = lower_case(trim(given.key));
   const std::string_view value = trim(given.value);
   if (sections.back().name() == "joints") {
-    if (key == "joints" || key == "classes") {
+    if (key == "classes") throw InputError("--set classes: a pose model has no classes", "Did you mean --set joints?");
+    if (key == "joints") {
       set_last_outputs(sections, key, value, joint_count, 2);
       return sections.back().set("joints", value);
     }

@@ -158,18 +158,20 @@ Recipe read_recipe(Section& net, const Warn& warn) {
   return recipe;
 }
 
-Framing read_framing(Section& net, const Shape& input) {
+void read_classifier_recipe(Section& net, const Shape& input, Recipe& recipe) {
   constexpr int64_t usual_blur = 15;
   const auto [least, most] = std::minmax(
       {net.integer("min_crop", input.width, image_side), net.integer("max_crop", 2 * input.width, {1, 1 << 17})});
   const int64_t blur = net.integer("blur", 0, {0, 255});
-  return {.least_side = least,
-          .most_side = most,
-          .aspect = net.real("aspect", 1.0F, colour_factor),
-          .angle = net.real("angle", 0.0F, degrees),
-          .blur = blur == 1 ? usual_blur : blur,
-          .mixup = net.flag("mixup"),
-          .cutmix = net.flag("cutmix")};
+  const int64_t mix = net.integer("mixup", 0, {0, 4});  // from 2 up: cutmix, mosaic, both
+  recipe.augmentation.mosaic |= mix >= 3;
+  recipe.framing = {.least_side = least,
+                    .most_side = most,
+                    .aspect = net.real("aspect", 1.0F, colour_factor),
+                    .angle = net.real("angle", 0.0F, degrees),
+                    .blur = blur == 1 ? usual_blur : blur,
+                    .mixup = mix == 1,
+                    .cutmix = net.flag("cutmix") || mix == 2 || mix == 4};
 }
 
 void read_pose_recipe(Section& net, Section& head, Recipe& recipe) {

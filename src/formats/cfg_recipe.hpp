@@ -30,7 +30,7 @@ float scale_range_of(float random);
 Recipe read_recipe(Section& net, const Warn& warn);
 
 /// The part that only a classifier's [net] has.
-Framing read_framing(Section& net, const Shape& input);
+void read_classifier_recipe(Section& net, const Shape& input, Recipe& recipe);
 
 /// The part that only a pose model has.
 void read_pose_recipe(Section& net, Section& head, Recipe& recipe);

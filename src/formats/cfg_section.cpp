@@ -113,7 +113,9 @@ void Section::report_unknown_keys(const Warn& warn) const {
       std::vector<std::string_view> settable = asked_for_;
       settable.insert(settable.end(), {"random", "classes"});
       throw fault(key, "there is no such setting",
-                  suggest(key, settable, fmt::format("--set takes the keys of [{}], random and classes.", name_)));
+                  suggest(key, settable,
+                          name_ == "config" ? "docs/cuda-cnn.md lists what --set takes."
+                                            : "--set takes the keys of [net], random and classes."));
     }
     warn(about(key, fmt::format("[{}] has no such key, so it is ignored. {}", name_,
                                 suggest(key, asked_for_, "Is it in the right section?"))));

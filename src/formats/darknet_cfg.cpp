@@ -40,7 +40,7 @@ void add_layer(Model& model, Section& net, Section& section, const Warn& warn) {
   const std::optional<Task> task = task_of(network.layers.back().operation);
   if (task) check_heads_agree(network, section);
   if (task == Task::detection) cfg::read_head_recipe(section, recipe);
-  if (task == Task::classification) recipe.framing = cfg::read_framing(net, network.input);
+  if (task == Task::classification) cfg::read_classifier_recipe(net, network.input, recipe);
   if (task == Task::pose) {
     cfg::read_pose_recipe(net, section, recipe);
     if (recipe.augmentation.flip && network.head<JointHead>().mirrored.empty()) {
@@ -100,6 +100,7 @@ Model parse_darknet_cfg(std::string_view text, const std::string& name, std::spa
   }
   const Task task = network.heads().empty() ? Task::detection : network.task();
   if (task == Task::detection) cfg::check_foreign_keys(net, "detector's net", warn);
+  if (task == Task::classification) cfg::check_foreign_keys(net, "classifier's net", warn);
   if (task == Task::pose) cfg::check_foreign_keys(net, "pose model's net", warn);
   net.report_unknown_keys(warn);
 

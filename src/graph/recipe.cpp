@@ -56,8 +56,8 @@ double Schedule::rate_at(int64_t iteration, uint64_t seed) const {
   return rate;
 }
 
-StepScalars Recipe::scalars_at(int64_t iteration, int64_t first_image, uint64_t seed) const {
-  const auto grown = [&](double momentum) { return static_cast<float>(1 - std::pow(momentum, iteration)); };
+StepScalars Recipe::scalars_at(int64_t iteration, int64_t first_image, uint64_t seed, int64_t restarted) const {
+  const auto grown = [&](double momentum) { return static_cast<float>(1 - std::pow(momentum, iteration - restarted)); };
   // As in Darknet, the average replaces the weights in time for the rolling statistics to follow.
   constexpr int64_t settling = 1000;
   const int64_t adoption = schedule.iterations - settling;

@@ -137,7 +137,8 @@ struct Recipe {
 
   int64_t batch() const { return mini_batch * subdivisions; }
 
-  StepScalars scalars_at(int64_t iteration, int64_t first_image, uint64_t seed) const;
+  /// The optimiser's state was zero after iteration `restarted`.
+  StepScalars scalars_at(int64_t iteration, int64_t first_image, uint64_t seed, int64_t restarted = 0) const;
   /// The first iteration at which the weights are averaged.
   int64_t averaging_start() const { return schedule.iterations / 2; }
   /// How many leading layers this iteration leaves alone.

@@ -1,5 +1,6 @@
 #include "graph/weights.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -59,6 +60,10 @@ std::vector<WeightCounts> weight_counts(const Network& network) {
                      filters->batch_norm ? filters->count : 0};
   }
   return counts;
+}
+
+bool uses_batch_norm(const Network& network) {
+  return std::ranges::any_of(weight_counts(network), [](const WeightCounts& counts) { return counts.batch_norm > 0; });
 }
 
 int64_t parameter_count(const Network& network) {

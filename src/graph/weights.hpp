@@ -49,6 +49,8 @@ struct WeightCounts {
 
 std::vector<WeightCounts> weight_counts(const Network& network);
 
+bool uses_batch_norm(const Network& network);
+
 /// How many values training changes by their gradient.
 int64_t parameter_count(const Network& network);
 

@@ -91,4 +91,9 @@ void Checkpoints::prepare(const Weights& weights) const {
       "iterations between numbered checkpoints.");
 }
 
+Path names_of_checkpoint(const Path& weights) {
+  const std::string stem = weights.stem().string();
+  return weights.parent_path() / (stem.substr(0, stem.rfind('_')) + "_classes.names");
+}
+
 }  // namespace snugnet

@@ -40,4 +40,7 @@ class Checkpoints {
   std::optional<int64_t> averaged_from_;
 };
 
+/// Where a run keeps the names of its classes, if only its folders gave them: NAME_classes.names for NAME_TAG.weights.
+Path names_of_checkpoint(const Path& weights);
+
 }  // namespace snugnet

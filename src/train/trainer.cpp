@@ -56,7 +56,7 @@ void Trainer::draw(int64_t mini_batch) {
       settings_.fixed_size.value_or(recipe.training_size(model_.network.input.size(), iteration, settings_.seed));
   Slot& slot = slot_of(mini_batch);
   slot.pass = &executor_.step().pass_for(size, recipe.frozen_layers(iteration));
-  slot.header() = {recipe.scalars_at(iteration, first_image, settings_.seed), 0};
+  slot.header() = {recipe.scalars_at(iteration, first_image, settings_.seed, settings_.iterations_done), 0};
   slot.drawn = workers_.for_each(recipe.mini_batch, [this, &slot, iteration, first_image](int64_t image) {
     samples_.draw(iteration, first_image + image, slot.sample(image));
   });

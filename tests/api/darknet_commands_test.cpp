@@ -154,6 +154,33 @@ TEST_F(DarknetCommands, ServeClassifiers) {
   EXPECT_EQ(Json::parse(darknet("classifier valid" + files + "--json", classifier)).at("top1"), 1);
 }
 
+TEST_F(DarknetCommands, MapScoresTheTrainingListWhereThereIsNoOther) {
+  project.write("net.data", "train=train.txt\nbackup=.");
+  darknet("detector train net.data net.cfg start.weights -map");
+  EXPECT_THAT(project.read("stderr"), HasSubstr("the scores are those of the training images"));
+  EXPECT_THAT(project.files_in("."), Contains("net_best.weights"));
+}
+
+TEST_F(DarknetCommands, AClassifierNeverReplacesLabels) {
+  const Project classifier("classifier");
+  classifier.write("scene.txt", "kept");
+  const Outcome outcome = classifier.shell(
+      fmt::format("'{}' detector test{}scene.png -save_labels", (build_folder() / "snugnet").string(), files));
+  EXPECT_THAT(outcome.err, HasSubstr("this model gives classes, so it is not a detector"));
+  darknet("classifier predict" + files + "scene.png -save_labels", classifier);
+  EXPECT_EQ(classifier.read("scene.txt"), "kept");
+}
+
+TEST_F(DarknetCommands, AClassifierKeepsTheNamesOfItsFolders) {
+  const Project classifier("classifier");
+  for (const char* name : {"ant", "bee", "cow"})
+    classifier.write(fmt::format("set/train/{}/a.png", name), classifier.read("scene.png"));
+  darknet("classifier train set net.cfg --out run", classifier);
+  EXPECT_EQ(classifier.read("run/net_classes.names"), "ant\nbee\ncow\n");
+  const std::string out = darknet("classifier predict set net.cfg run/net_final.weights scene.png -t 3", classifier);
+  EXPECT_EQ(count_lines(out, "(ant|bee|cow): " + real), 3);
+}
+
 TEST_F(DarknetCommands, WhatIsNotThereIsSaid) {
   EXPECT_THAT(failure_of("detector demo net.data net.cfg", 2), HasSubstr("Snugnet has no `detector demo`"));
   EXPECT_THAT(failure_of("detector map" + files + "-tresh 0.5", 2), HasSubstr("Did you mean -thresh?"));

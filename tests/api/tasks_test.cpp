@@ -146,6 +146,27 @@ TEST_P(Tasks, TheMovingAverageIsSavedAndTakenOverBeforeTheEnd) {
   }
 }
 
+TEST_P(Tasks, AdamResumesWithStepsOfAtMostTheLearningRate) {
+  constexpr float rate = 1e-3F;
+  const Project project("yolo-mse");
+  Weights before = project.weights("start.weights");
+  before.images_seen = 5000 * read_model(project.model(), {}).recipe.batch();
+  write_darknet_weights(project / "start.weights", project.network(), before);
+  Options options = repeatable_on(
+      GetParam(),
+      {{"adam", "1"}, {"max_batches", "5001"}, {"policy", "constant"}, {"learning_rate", "0.001"}, {"decay", "0"}});
+  std::string warnings;
+  options.warn = [&](const std::string& text) { warnings += text; };
+  TrainRequest request = project.request();
+  request.weights = project / "start.weights";
+  const Weights after = project.weights(train(request, options).weights);
+  float largest = 0;
+  for (size_t index = 0; index < after.layers[0].kernel.size(); ++index)
+    largest = std::max(largest, std::abs(after.layers[0].kernel[index] - before.layers[0].kernel[index]));
+  EXPECT_NEAR(largest, rate, rate / 100);
+  EXPECT_THAT(warnings, HasSubstr("no state of the optimiser"));
+}
+
 TEST(FineTuning, TakesEveryLayerButTheHeadsFromWeightsForOtherClasses) {
   for (const char* name : {"yolo-ciou", "region", "classifier"}) {
     for (const int64_t classes : {1, 80}) {

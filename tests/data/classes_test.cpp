@@ -28,8 +28,10 @@ std::vector<int32_t> classes_of(const ClassSet& set) {
 class ClassFiles : public ::testing::Test {
  protected:
   ClassSets packed(int64_t channels = 1, int64_t classes = 10) const {
-    return read_packed_sets(folder.path(), channels, classes).value();
+    return read_packed_sets(folder.path(), channels, classes, [&](const std::string& text) { warning = text; }).value();
   }
+
+  mutable std::string warning;
 
   std::string packed_refusal(int64_t classes = 10) const {
     return message_of([&] { packed(1, classes); });
@@ -63,7 +65,7 @@ TEST_F(ClassFiles, IdxFilesAreReadZippedOrNotAndInEitherSpelling) {
 }
 
 TEST_F(ClassFiles, FaultyIdxFilesAreRefusedByName) {
-  EXPECT_FALSE(read_packed_sets(folder.path(), 1, 10));
+  EXPECT_FALSE(read_packed_sets(folder.path(), 1, 10, {}));
   const Path images = "train-images-idx3-ubyte";
   folder.write(images, digits);
   EXPECT_THAT(packed_refusal(), HasSubstr("train-labels-idx1-ubyte is missing"));
@@ -97,6 +99,7 @@ TEST_F(ClassFiles, CifarsPlanesBecomePixels) {
   folder.write("cifar-100-binary/test.bin", "\1\x63" + planes);
   const ClassSets ten = packed(3, 10);
   EXPECT_THAT(classes_of(*ten.training), ElementsAre(3, 4, 5));
+  EXPECT_THAT(warning, HasSubstr("data_batch_3.bin is missing, so the set ends"));
   EXPECT_THAT(ten.names, ElementsAre("plane", "car"));
   const Image image = ten.training->images().read(2, 3);
   EXPECT_EQ(std::string(image.pixels.end() - 4, image.pixels.end()), "brgb");

@@ -88,7 +88,7 @@ TEST_F(JointFiles, SamplesShowEachJointWhereItsAnswerSays) {
     const int swapped = answers[1] > answers[3] ? 1 : 0;
     mirrored += swapped;
     for (const size_t joint : {0, 1}) {
-      const auto place = [&](size_t axis) { return static_cast<int>((answers[2 * joint + axis] + 0.5F) * side); };
+      const auto place = [&](size_t axis) { return static_cast<size_t>((answers[2 * joint + axis] + 0.5F) * side); };
       EXPECT_EQ(pixels.at(3 * (place(1) * side + place(0)) + (joint ^ swapped)), 255);
     }
     const float reach = std::hypot(answers[2] - answers[0], answers[3] - answers[1]) / std::sqrt(2.F);

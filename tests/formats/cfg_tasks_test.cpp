@@ -101,6 +101,17 @@ TEST_F(CfgTasks, ShapesThatCannotWorkAreRefusedByLine) {
   EXPECT_THAT(refusal("[maxpool]\nstride=2,1\nstrideW=1\n"), HasSubstr("this [maxpool] is written for another fork"));
 }
 
+TEST_F(CfgTasks, MixupsNumberChoosesTheKindsOfMix) {
+  const auto kinds = [&](int mix) {
+    const Recipe recipe = read("mixup=" + std::to_string(mix) + "\n" + classifier).recipe;
+    return std::vector{recipe.framing.mixup, recipe.framing.cutmix, recipe.augmentation.mosaic};
+  };
+  EXPECT_THAT(kinds(1), ElementsAre(true, false, false));
+  EXPECT_THAT(kinds(2), ElementsAre(false, true, false));
+  EXPECT_THAT(kinds(3), ElementsAre(false, false, true));
+  EXPECT_THAT(kinds(4), ElementsAre(false, true, true));
+}
+
 TEST_F(CfgTasks, AreWrittenSoThatTheyReadBack) {
   const std::string body =
       "[crop]\ncrop_width=12\ncrop_height=8\nflip=1\n[conv]\nfilters=4\nactivation=gelu\n[batchnorm]\n[lrn]\nsize=3\n"
