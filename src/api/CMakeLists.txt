@@ -1,9 +1,11 @@
+find_package(nlohmann_json REQUIRED)
+
 snugnet_library(snugnet
   SOURCES bench.cpp compare.cpp darknet_job.cpp data_sets.cpp data_tools.cpp evaluate.cpp fit.cpp fitting.cpp
-          forecast.cpp inputs.cpp job.cpp predict.cpp profile.cpp sweep.cpp train.cpp trial.cpp venue.cpp
-          weights_files.cpp
+          forecast.cpp history.cpp inputs.cpp job.cpp predict.cpp profile.cpp starting_point.cpp sweep.cpp train.cpp
+          trial.cpp venue.cpp weights_files.cpp
   STANDS_ON snugnet_base
-  USES snugnet_forecast snugnet_train)
+  USES snugnet_forecast snugnet_train nlohmann_json::nlohmann_json)
 add_library(snugnet::snugnet ALIAS snugnet)
 add_dependencies(snugnet snugnet-cpu)
 if(SNUGNET_HAS_CUDA)

@@ -18,12 +18,14 @@ std::vector<MemoryPart> parts_of(const Plan& plan, Bytes device_bytes) {
   return parts;
 }
 
-Bytes host_bytes(const Network& network, const Plan& plan) {
+Bytes host_bytes(const Model& model, const Plan& plan) {
   Bytes weights = 0;
-  for (const WeightCounts& counts : weight_counts(network))
+  for (const WeightCounts& counts : weight_counts(model.network))
     weights += counts.stored() * static_cast<Bytes>(sizeof(float));
-  // The weights count twice, since a file being saved is a copy.
-  return 2 * weights + plan.host_arena_bytes + Trainer::staging_bytes(plan.step) + Inference::staging_bytes(plan.step);
+  // Saving takes a second copy of the weights, and one of the optimiser's state.
+  const int copies = 2 + (plan.step.training.empty() ? 0 : model.recipe.optimiser.kept_vectors());
+  return copies * weights + plan.host_arena_bytes + Trainer::staging_bytes(plan.step) +
+         Inference::staging_bytes(plan.step);
 }
 
 std::string reason_for(const Decision& decision, bool all_fit) {
@@ -107,7 +109,7 @@ PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitt
                        .allocated_bytes = plan.arena_bytes,
                        .unplanned_bytes = fitting.unplanned_arena_bytes(plan),
                        .floor_bytes = fitting.floor_bytes(),
-                       .host_bytes = host_bytes(model.network, plan),
+                       .host_bytes = host_bytes(model, plan),
                        .parts = parts_of(plan, device_bytes),
                        .fastest_bytes = fitting.fastest_bytes(),
                        .floor_layer = fitting.floor_layer(),

@@ -11,7 +11,9 @@ namespace snugnet {
 /// Keeps the figures of a run's iterations. Not public.
 class Meter {
  public:
-  Meter(const Recipe& recipe, int64_t training_images) : recipe_(recipe), images_(training_images) {}
+  /// `inherited` is the last iteration of the run that this one continues.
+  Meter(const Recipe& recipe, int64_t training_images, const std::optional<Progress>& inherited)
+      : recipe_(recipe), images_(training_images), latest_(inherited.value_or(Progress{})), first_loss_(latest_.loss) {}
 
   /// Time counts towards the speed only from a resume() to the last iteration after it.
   void resume() {
@@ -22,7 +24,8 @@ class Meter {
   Progress add(const IterationResult& result, Bytes device_bytes) {
     const double before = std::exchange(training_seconds_, earlier_seconds_ + stretch_.seconds());
     const int64_t seen = result.iteration * recipe_.batch();
-    if (++count_ == 1) first_loss_ = latest_.average_loss = result.loss;
+    if (++count_ == 1) first_loss_ = result.loss;
+    if (latest_.iteration == 0) latest_.average_loss = result.loss;
     const auto left = static_cast<double>(recipe_.schedule.iterations - result.iteration);
     return latest_ = {.iteration = result.iteration,
                       .iterations = recipe_.schedule.iterations,
@@ -47,8 +50,8 @@ class Meter {
   double earlier_seconds_ = 0;
   double training_seconds_ = 0;
   int64_t count_ = 0;
-  double first_loss_ = 0;
   Progress latest_;
+  double first_loss_;
 };
 
 }  // namespace snugnet

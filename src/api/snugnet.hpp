@@ -99,6 +99,8 @@ struct TrainRequest {
   std::vector<std::filesystem::path> charts;     // a .png or .jpg of loss and score is kept up to date in each
   std::optional<std::filesystem::path> samples;  // a folder for pictures of the first samples, with their truths
   bool must_validate = false;                    // where a .data file names no validation list, on its training list
+  /// Is asked after each iteration. Once it says yes it must go on saying so, and the run saves and returns.
+  std::function<bool()> should_stop;
 };
 
 TrainResult train(const TrainRequest& request, const Options& options = {});

@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
 #include "api/data_sets.hpp"
+#include "api/history.hpp"
 #include "api/inputs.hpp"
 #include "api/job.hpp"
 #include "api/meter.hpp"
+#include "api/starting_point.hpp"
 #include "api/weights_files.hpp"
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
-#include "formats/darknet_weights.hpp"
-#include "train/checkpoints.hpp"
+#include "train/checkpoint_writer.hpp"
 #include "train/device_weights.hpp"
-#include "train/loss_chart.hpp"
 #include "train/sample_pictures.hpp"
 
 namespace snugnet {
@@ -36,66 +36,6 @@ Model read_trainable(const TrainRequest& request, const Options& options) {
   return model;
 }
 
-Weights starting_weights(const TrainRequest& request, const std::optional<Path>& checkpoint, const Model& model,
-                         uint64_t seed, const Warn& warn) {
-  Weights weights = initial_weights(model.network, seed);
-  const std::optional<Path> file = checkpoint ? checkpoint : request.weights;
-  if (!file) return weights;
-
-  const int loaded = checkpoint ? read_darknet_weights(*file, model.network, weights)
-                                : read_starting_weights(*file, model.network, request.fine_tune, weights);
-  if ((request.clear || request.fine_tune) && !checkpoint) weights.images_seen = 0;
-  const uint64_t done = weights.images_seen / model.recipe.batch();
-  const Schedule& schedule = model.recipe.schedule;
-  if (done >= static_cast<uint64_t>(schedule.iterations)) {
-    const std::string_view key = schedule.epochs > 0 ? "epochs or max_batches" : "max_batches";
-    throw InputError(
-        {file->string()},
-        fmt::format("these weights have had {} iterations, and the run ends at {}", done, schedule.iterations),
-        checkpoint ? fmt::format("That run is complete. Raise {} to go on.", key)
-                   : fmt::format("Add --clear to start the schedule afresh from them, or raise {} to go on.", key));
-  }
-  if (done > 0 && model.recipe.optimiser.method != Method::sgd) {
-    warn("a .weights file holds no state of the optimiser, so its next steps are as large as those of a new run");
-  }
-  notify(request.on_note, fmt::format("loaded {} of {} layers from {}; starting at iteration {}", loaded,
-                                      model.network.layer_count(), file->string(), done + 1));
-  return weights;
-}
-
-/// Keeps a request's charts up to date. One that cannot be written does not end the run.
-class Charts {
- public:
-  Charts(const TrainRequest& request, const Model& model, const Warn& warn)
-      : chart(model.recipe.schedule.iterations, score_name(model.network.task())),
-        files_(request.charts),
-        warn_(warn) {}
-
-  void write(bool last) {
-    constexpr double least_seconds_between = 5;
-    if (files_.empty() || (!last && since_written_.seconds() < least_seconds_between)) return;
-    since_written_ = {};
-    const Image picture = chart.draw();
-    try {
-      for (const Path& file : files_) write_image(file, picture);
-    } catch (const Error& error) {
-      warn_(fmt::format("going on without a chart: {}", error.what()));
-      files_.clear();
-    }
-  }
-
-  LossChart chart;
-
- private:
-  static std::string score_name(Task task) {
-    return task == Task::detection ? "mAP" : task == Task::pose ? "PCK" : "top 1";
-  }
-
-  std::vector<Path> files_;
-  const Warn& warn_;
-  Stopwatch since_written_;
-};
-
 void check_images(const DataSets& data, const Model& model, const TrainRequest& request, const Warn& warn) {
   constexpr int64_t checked_in_silence = 20000;
   for (const ImageSet* set : {data.training(), data.validation()}) {
@@ -107,9 +47,10 @@ void check_images(const DataSets& data, const Model& model, const TrainRequest& 
   }
 }
 
-bool vote_due(const Recipe& recipe, const Progress& progress) {
+bool vote_due(const Recipe& recipe, int64_t iteration, int64_t training_images) {
   const int64_t period = recipe.framing.voting_epochs;
-  return progress.iteration == progress.iterations || (period > 0 && std::llround(progress.epochs) % period == 0);
+  const int64_t epochs = (iteration * recipe.batch() + training_images / 2) / training_images;
+  return iteration == recipe.schedule.iterations || (period > 0 && epochs % period == 0);
 }
 
 }  // namespace
@@ -124,17 +65,16 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   const bool validates = data->validation() != nullptr;
   if (recipe.schedule.iterations == 0)
     recipe.schedule.iterations = divide_up(recipe.schedule.epochs * images, recipe.batch());
-  const uint64_t seed = choose_seed(options);
+  const int64_t last = recipe.schedule.iterations;
 
   Job job = Job::for_training(model, options);
   job.require_fit();
-  const Checkpoints checkpoints(request.out.value_or(data->file().backup), request.model, data->file(), recipe, images,
-                                validates);
-  const bool resumes = request.resume && exists(checkpoints.file("last"));
-  Weights weights = starting_weights(request, resumes ? std::optional(checkpoints.file("last")) : std::nullopt, model,
-                                     seed, options.warn);
+  Checkpoints checkpoints(request.out.value_or(data->file().backup), request.model, data->file(), recipe, images,
+                          validates);
+  checkpoints.claim(options.warn);
+  StartingPoint start = find_starting_point(request, options, model, checkpoints);
+  checkpoints.check_room(start.weights);
   check_images(*data, model, request, options.warn);
-  checkpoints.prepare(weights);
   if (network.task() == Task::classification && !data->file().names_file)
     write_names(names_of_checkpoint(checkpoints.file("last")), data->file().names);
 
@@ -142,57 +82,63 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   notify(request.on_start, job.forecast());
   Workers workers;
   Inference inference(executor, workers);
-  const auto validate = [&](bool votes) {
+  const auto score = [&](bool votes) {
     return data->score(inference, {request.threshold, request.iou_threshold, 0, votes});
   };
-  const auto save = [&](const Path& file, const Weights& saved) {
-    write_darknet_weights(file, network, saved);
-    notify(request.on_save, file);
-  };
   double best = 0;
-  if (resumes && validates && exists(checkpoints.file("best"))) {  // or a worse one would replace it
+  if (start.continues && validates && exists(checkpoints.file("best"))) {  // or a worse one would replace it
     upload_weights(executor, read_whole_weights(checkpoints.file("best"), network));
-    best = validate(false).score();
+    best = score(false).score();
   }
-  upload_weights(executor, weights);
+  const uint64_t seed = start.state.seed;
+  const int64_t updates_done = start.state.updates;
+  upload_weights(executor, start.weights, std::exchange(start.state, {}));
 
   const Bytes cache_bytes =
       std::min(host_budget(options) - executor.plan().host_arena_bytes, available_host_memory() / 2);
   const std::unique_ptr<SampleSource> samples = data->samples(seed, cache_bytes);
-  auto iteration = static_cast<int64_t>(weights.images_seen / recipe.batch());
+  int64_t iteration = start.iterations_done;
   if (request.samples) {
     const int64_t saved = save_sample_pictures(*samples, model, iteration + 1, data->file().names, *request.samples);
     notify(request.on_note, fmt::format("saved {} samples as {}", saved, (*request.samples / "aug_*.jpg").string()));
   }
-  Trainer trainer(executor, model, *samples, workers, {seed, iteration});
-  Meter meter(recipe, images);
-  Charts charts(request, model, options.warn);
+  Trainer trainer(executor, model, *samples, workers, {seed, iteration, std::nullopt, updates_done});
+  CheckpointWriter writer(checkpoints, network, std::move(start.weights), request.on_save);
+  History history(checkpoints.metrics_file(), request.charts, model, iteration, options.warn);
+  Meter meter(recipe, images, history.inherited());
   std::optional<EvalResult> validation;
-  while (iteration < recipe.schedule.iterations) {
-    const Bytes device_bytes = job.measure();
-    iteration = checkpoints.next_stop(iteration);
-    meter.resume();
-    trainer.run_until(iteration, [&](const IterationResult& result) {
-      notify(request.on_iteration, meter.add(result, device_bytes));
-      charts.chart.add_loss(result.iteration, meter.latest().average_loss);
-    });
+  const auto validate_if_due = [&] {
+    if (!checkpoints.validation_due(iteration)) return;
+    validation = score(vote_due(recipe, iteration, images));
+    if (validation->score() >= best) writer.save_as("best");
+    best = std::max(best, validation->score());
+    history.add(iteration, *validation);
+    notify(request.on_validation, iteration, *validation);
+  };
 
-    weights.images_seen = iteration * recipe.batch();
-    if (checkpoints.average_due(iteration)) {
-      download_weights(executor, weights, true);
-      save(checkpoints.file("ema"), weights);
-    }
-    download_weights(executor, weights);
-    for (const Path& file : checkpoints.files_due(iteration)) save(file, weights);
-    if (checkpoints.validation_due(iteration)) {
-      validation = validate(vote_due(recipe, meter.latest()));
-      if (validation->score() >= best) save(checkpoints.file("best"), weights);
-      notify(request.on_validation, iteration, *validation);
-      best = std::max(best, validation->score());
-      charts.chart.add_score(iteration, validation->score());
-    }
-    charts.write(iteration == recipe.schedule.iterations);
+  // The earlier run may have ended between its last save and these.
+  if (iteration == last) writer.save_as("final");
+  if (start.continues && iteration > 0) validate_if_due();
+  bool stopped = false;
+  while (iteration < last && !stopped) {
+    const Bytes device_bytes = job.measure();
+    meter.resume();
+    const auto on_iteration = [&](const IterationResult& result) {
+      history.add(meter.add(result, device_bytes));
+      notify(request.on_iteration, meter.latest());
+      writer.poll();
+    };
+    iteration = trainer.run_until(checkpoints.next_stop(iteration), on_iteration, request.should_stop);
+    stopped = iteration < last && request.should_stop && request.should_stop();
+    history.flush_metrics();
+    const int64_t updates = updates_done + iteration - start.iterations_done;
+    writer.take(executor, iteration, iteration * recipe.batch(), {recipe.optimiser.method, seed, updates}, stopped);
+    if (!stopped) validate_if_due();
+    history.draw_charts(false);
   }
+  writer.finish();
+  history.draw_charts(true);
+  if (stopped) validation.reset();
   return {.device = job.forecast().device,
           .precision = job.forecast().precision,
           .seed = seed,
@@ -204,8 +150,9 @@ TrainResult train(const TrainRequest& request, const Options& options) {
           .allocated_bytes = job.forecast().allocated_bytes,
           .device_bytes = job.measure(),
           .map50 = validation && network.task() == Task::detection ? std::optional(validation->map50) : std::nullopt,
-          .weights = checkpoints.file("final"),
-          .validation = validation};
+          .weights = checkpoints.file(stopped ? "last" : "final"),
+          .validation = validation,
+          .stopped = stopped};
 }
 
 }  // namespace snugnet

@@ -1,5 +1,6 @@
 #include "base/file.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -22,13 +23,33 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::string describe(int error) { return std::generic_category().message(error); }
 
-bool write_and_sync(const Path& path, std::string_view bytes) {
+bool write_and_sync(const Path& path, std::span<const std::string_view> pieces) {
   File file(std::fopen(path.c_str(), "wb"));
-  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) return false;
+  if (!file) return false;
+  for (const std::string_view piece : pieces) {
+    if (!piece.empty() && std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size()) return false;
+  }
   if (std::fflush(file.get()) != 0) return false;
   // Some mounted drives cannot sync at all, which is no reason to lose the file.
   if (fsync(fileno(file.get())) != 0 && errno != EINVAL && errno != ENOTSUP && errno != ENOSYS) return false;
   return std::fclose(file.release()) == 0;
+}
+
+Error cannot_write(const Path& path, int error) {
+  return {{path.string()},
+          fmt::format("cannot write the file: {}", describe(error)),
+          error == ENOSPC || error == EDQUOT ? "Free some disk space. Any earlier file of this name is still whole."
+                                             : "Check that the folder exists and may be written to."};
+}
+
+/// The folder is synced so that renames outlast a power cut in their order. Not every file system can do that.
+bool rename_and_sync(const Path& from, const Path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) return false;
+  if (const int folder = open((to.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
+  return true;
 }
 
 void read_chunks(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
@@ -98,15 +119,23 @@ void read_text_in_pieces(const Path& path, std::string_view what, const std::fun
   pass_on(pending.size());
 }
 
-void write_file(const Path& path, std::string_view bytes) {
+void write_file(const Path& path, std::string_view bytes) { write_file(path, std::span(&bytes, 1)); }
+
+void write_file(const Path& path, std::span<const std::string_view> pieces) {
   const Path unfinished = fmt::format("{}.{}.part", path.string(), getpid());
-  if (!write_and_sync(unfinished, bytes) || std::rename(unfinished.c_str(), path.c_str()) != 0) {
-    const int error = errno;
-    std::remove(unfinished.c_str());
-    throw Error({path.string()}, fmt::format("cannot write the file: {}", describe(error)),
-                error == ENOSPC ? "Free some disk space. Any earlier file of this name is still whole."
-                                : "Check that the folder exists and may be written to.");
-  }
+  if (write_and_sync(unfinished, pieces) && rename_and_sync(unfinished, path)) return;
+  const int error = errno;
+  std::remove(unfinished.c_str());
+  throw cannot_write(path, error);
+}
+
+bool is_unfinished_file(const Path& path) {
+  const std::string process = path.stem().extension().string();
+  return path.extension() == ".part" && !process.empty() && parse_integer(process.substr(1));
+}
+
+void rename_file(const Path& from, const Path& to) {
+  if (!rename_and_sync(from, to)) throw cannot_write(to, errno);
 }
 
 void check_is_another_file(const Path& out, const Path& source, std::string_view option) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,13 @@ void read_text_in_pieces(const Path& path, std::string_view what, const std::fun
 
 /// Writes beside `path`, syncs and renames, so that `path` always holds a whole file, the old or the new.
 void write_file(const Path& path, std::string_view bytes);
+void write_file(const Path& path, std::span<const std::string_view> pieces);
+
+/// Whether this is the name of a file that write_file() has not finished, or never will.
+bool is_unfinished_file(const Path& path);
+
+/// Replaces `to` in one step, within a folder.
+void rename_file(const Path& from, const Path& to);
 
 /// Throws InputError if writing `out`, which `option` names, would replace `source`.
 void check_is_another_file(const Path& out, const Path& source, std::string_view option);

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "base/bytes.hpp"
+#include "cli/signals.hpp"
 
 namespace snugnet::cli {
 
@@ -31,7 +32,8 @@ CLI::App& Program::add_command(CLI::App& parent, const std::string& name, const 
 
 void Program::print(const std::string& text) const {
   std::fputs(text.c_str(), stdout);
-  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
+  // A run that was asked to stop has yet to save, whatever became of its reader.
+  if (std::fflush(stdout) != 0 && stop_signal() == 0) throw Error("cannot write to standard output");
 }
 
 CLI::Option* add_text(CLI::App& command, const std::string& name, const std::string& value_name,

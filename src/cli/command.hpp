@@ -14,7 +14,7 @@
 
 namespace snugnet::cli {
 
-enum ExitCode : uint8_t { done = 0, failed = 1, bad_input = 2, does_not_fit = 3 };
+enum ExitCode : uint8_t { done = 0, failed = 1, bad_input = 2, does_not_fit = 3, interrupted = 130, terminated = 143 };
 
 /// The state of one run of the program. Parsing a command line runs its command.
 struct Program {
@@ -56,6 +56,7 @@ inline constexpr const char* model_help = "A Darknet .cfg file, or a CUDA-CNN co
 
 // What Snugnet's commands and Darknet's share. The request must outlive the command.
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request);
+void run_training(Program& program, const TrainRequest& request);
 void add_eval_options(CLI::App& command, EvalRequest& request);
 /// `usual_out` is where drawings go, if the working directory may be written to.
 void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out);

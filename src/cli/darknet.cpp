@@ -62,7 +62,7 @@ void run_train(Program& program, TrainRequest& request, bool detector) {
     best = std::max(best, result.map50);
     accuracy = darknet::last_accuracy(result, best);
   };
-  program.print_result(train(request, program.options));
+  run_training(program, request);
 }
 
 void add_train(Program& program, CLI::App& parent, bool detector) {

@@ -23,7 +23,7 @@ constexpr std::pair<const char*, const char*> missed[] = {
     {"mjpeg_port", "no server is started. The chart is in chart.png"},
     {"json_port", "no server is started. -out writes the detections to a file"},
     {"show", "no window opens"},
-    {"chart", "the chart starts afresh, in chart.png"},
+    {"chart", "a resumed run goes on with its own chart, in chart.png"},
     {"benchmark_layers", "`snugnet bench --breakdown` says where the time goes"}};
 
 bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, " "), word) > 0; }

@@ -1,6 +1,9 @@
 #include <unistd.h>
 
+#include <csignal>
+
 #include "cli/command.hpp"
+#include "cli/signals.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -20,9 +23,8 @@ void add_train(Program& program) {
   request->on_validation = [&console](int64_t iteration, const EvalResult& result) {
     console.say(validation_line(iteration, result));
   };
-  CLI::App& command = program.add_command(program.app, "train", "Trains a model", [&program, request] {
-    program.print_result(train(*request, program.options));
-  });
+  CLI::App& command = program.add_command(program.app, "train", "Trains a model",
+                                          [&program, request] { run_training(program, *request); });
   add_train_options(program, command, *request);
   command.add_flag("--map")->description("Validates, as Snugnet does whenever DATA has a validation list");
 }
@@ -67,7 +69,11 @@ void add_missing_labels_flag(CLI::App& command, bool& allowed) {
 
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request) {
   Console& console = program.console;
-  request.on_start = [&console](const PlanResult& plan) { console.say(start_line(plan)); };
+  request.on_start = [&console](const PlanResult& plan) {
+    catch_stop_signals();
+    console.say(start_line(plan));
+  };
+  request.should_stop = [] { return stop_signal() != 0; };
   request.on_note = [&console](const std::string& note) { console.say(note); };
   add_path(command, "DATA", request.data, data_help)->required();
   add_path(command, "MODEL", request.model, model_help)->required();
@@ -80,6 +86,12 @@ void add_train_options(Program& program, CLI::App& command, TrainRequest& reques
            [&request](const std::string& text) { request.charts = {text}; });
   add_path(command, "--samples", request.samples, "A folder for pictures of the first augmented samples");
   add_missing_labels_flag(command, request.allow_missing_labels);
+}
+
+void run_training(Program& program, const TrainRequest& request) {
+  const TrainResult result = train(request, program.options);
+  if (result.stopped) program.exit_code = stop_signal() == SIGINT ? interrupted : terminated;
+  program.print_result(result);
 }
 
 void add_eval_options(CLI::App& command, EvalRequest& request) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
@@ -12,11 +11,10 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
+#include "formats/checksum.hpp"
 
 namespace snugnet {
 namespace {
-
-static_assert(std::endian::native == std::endian::little, "the files are read and written as they lie in memory");
 
 /// A layer's blocks, in the order of the file.
 auto blocks_of(const Layer& layer) {
@@ -132,21 +130,15 @@ void check_values(const LayerWeights& layer, const std::string& name, const Loca
   }
 }
 
-void write_layers(const Path& path, const Network& network, const Weights& weights, int layers, uint64_t images_seen) {
-  constexpr Version version = {0, 2, 5};
-  const Bytes size = long_header + layer_boundaries(weight_counts(network))[layers];
-  std::string bytes;
-  bytes.reserve(size);
-  const auto append = [&](const auto* values, size_t count) {
-    bytes.append(reinterpret_cast<const char*>(values), count * sizeof *values);
-  };
-  append(version.data(), version.size());
-  append(&images_seen, 1);
+/// The bytes of a file of the first layers. They point into the arguments.
+std::vector<std::string_view> pieces_of(const Network& network, const Weights& weights, int layers,
+                                        const uint64_t& images_seen) {
+  static constexpr Version version = {0, 2, 5};
+  std::vector<std::string_view> pieces = {bytes_of(version), bytes_of_one(images_seen)};
   for (int index = 0; index < layers; ++index) {
-    const LayerWeights& layer = weights.layers[index];
-    for (const auto block : blocks_of(network.layers[index])) append((layer.*block).data(), (layer.*block).size());
+    for (const auto block : blocks_of(network.layers[index])) pieces.push_back(bytes_of(weights.layers[index].*block));
   }
-  write_file(path, bytes);
+  return pieces;
 }
 
 }  // namespace
@@ -209,7 +201,11 @@ std::optional<int64_t> classes_in_darknet_weights(const Path& path, const Networ
 }
 
 void write_darknet_weights(const Path& path, const Network& network, const Weights& weights) {
-  write_layers(path, network, weights, network.layer_count(), weights.images_seen);
+  write_file(path, pieces_of(network, weights, network.layer_count(), weights.images_seen));
+}
+
+uint32_t darknet_weights_checksum(const Network& network, const Weights& weights) {
+  return checksum_of(pieces_of(network, weights, network.layer_count(), weights.images_seen));
 }
 
 void write_partial_darknet_weights(const Path& path, const Network& network, const Weights& weights, int layers) {
@@ -218,7 +214,7 @@ void write_partial_darknet_weights(const Path& path, const Network& network, con
         fmt::format("cannot keep the first {} layers of a model that has {}", layers, weights.layers.size()),
         fmt::format("Give a count from 1 to {}.", weights.layers.size()));
   }
-  write_layers(path, network, weights, layers, 0);
+  write_file(path, pieces_of(network, weights, layers, 0));
 }
 
 }  // namespace snugnet

@@ -17,4 +17,7 @@ void write_darknet_weights(const Path& path, const Network& network, const Weigh
 /// Writes only the first `layers` layers, as seen by no image: a starting point for other models.
 void write_partial_darknet_weights(const Path& path, const Network& network, const Weights& weights, int layers);
 
+/// The CRC-32 of the file that write_darknet_weights() makes.
+uint32_t darknet_weights_checksum(const Network& network, const Weights& weights);
+
 }  // namespace snugnet

@@ -20,6 +20,9 @@ struct Optimiser {
   float epsilon = 1e-6F;  // against the sum of a batch's gradients
   float averaging = 0;    // how much of itself the weights' moving average keeps in an iteration; 0: there is none
 
+  /// How many values it keeps for each weight from one iteration to the next.
+  int kept_vectors() const { return (method == Method::adam ? 2 : 1) + (averaging > 0 ? 1 : 0); }
+
   bool operator==(const Optimiser&) const = default;
 };
 

@@ -186,7 +186,8 @@ std::string as_json(const TrainResult& result) {
                {"images_per_second", result.images_per_second},
                {"allocated_bytes", result.allocated_bytes},
                {"device_bytes", result.device_bytes},
-               {"weights", result.weights.string()}};
+               {"weights", result.weights.string()},
+               {"stopped", result.stopped}};
   if (result.validation) json.update(headline_of(*result.validation));
   return print(json);
 }

@@ -62,6 +62,7 @@ std::string as_text(const TrainResult& result) {
     const auto [name, figures] = headline(*result.validation);
     text += fmt::format("{}: {}\n", name, figures);
   }
+  if (result.stopped) text += "Stopped before the end. --resume goes on from here.\n";
   return text + fmt::format("Weights: {}\n", result.weights.string());
 }
 

@@ -53,11 +53,11 @@ void Executor::write(const View& to, std::span<const float> values) {
 
 std::vector<float> Executor::read(const View& from) {
   ensure(from.packed(), "a view is read whole");
-  std::vector<std::byte> bytes(from.extent());
-  download(from, bytes.data());
-  wait();
   std::vector<float> values(from.elements());
-  widen(bytes.data(), from.type, values.data(), from.elements());
+  std::vector<std::byte> narrow(from.type == DataType::fp32 ? 0 : from.extent());
+  download(from, narrow.empty() ? static_cast<void*>(values.data()) : narrow.data());
+  wait();
+  if (!narrow.empty()) widen(narrow.data(), from.type, values.data(), from.elements());
   return values;
 }
 

@@ -37,7 +37,8 @@ Checkpoints::Checkpoints(Path folder, const Path& model_file, const DataFile& da
           std::max<int64_t>(100, recipe.schedule.epochs > 0 ? training_images / batch_ : 0))),
       validate_every_(validates ? std::max<int64_t>(100, recipe.schedule.validation_epochs * training_images / batch_)
                                 : 0),
-      averaged_from_(recipe.optimiser.averaging > 0 ? std::optional(recipe.averaging_start()) : std::nullopt) {}
+      averaged_from_(recipe.optimiser.averaging > 0 ? std::optional(recipe.averaging_start()) : std::nullopt),
+      state_vectors_(recipe.optimiser.kept_vectors()) {}
 
 Path Checkpoints::file(std::string_view tag) const { return folder_ / fmt::format("{}_{}.weights", base_, tag); }
 
@@ -54,21 +55,39 @@ bool Checkpoints::validation_due(int64_t iteration) const {
          (iteration == iterations_ || (iteration >= burn_in_ && iteration % validate_every_ == 0));
 }
 
-std::vector<Path> Checkpoints::files_due(int64_t iteration) const {
-  std::vector<Path> files;
-  if (iteration % numbered_every_ == 0) files.push_back(file(std::to_string(iteration)));
-  // "final" before "last": a run that is stopped between the two can then still be resumed.
-  if (iteration == iterations_) files.push_back(file("final"));
-  if (iteration == iterations_ || iteration % last_every_ == 0) files.push_back(file("last"));
-  return files;
+std::vector<std::string> Checkpoints::tags_due(int64_t iteration) const {
+  std::vector<std::string> tags;
+  if (iteration % numbered_every_ == 0) tags.push_back(std::to_string(iteration));
+  if (iteration == iterations_) tags.emplace_back("final");
+  return tags;
 }
+
+bool Checkpoints::last_due(int64_t iteration) const { return iteration == iterations_ || iteration % last_every_ == 0; }
 
 bool Checkpoints::average_due(int64_t iteration) const {
-  return averaged_from_ && iteration >= *averaged_from_ && (iteration == iterations_ || iteration % last_every_ == 0);
+  return averaged_from_ && iteration >= *averaged_from_ && last_due(iteration);
 }
 
-void Checkpoints::prepare(const Weights& weights) const {
+void Checkpoints::claim(const Warn& warn) {
   ensure_writable_folder(folder_);
+  // The metrics file is the one that is never replaced, so its lock lasts.
+  switch (lock_.emplace(metrics_file()).outcome()) {
+    case FileLock::Outcome::taken_by_another:
+      throw InputError({folder_.string()}, fmt::format("another run is writing the checkpoints of {} here", base_),
+                       "Wait for it or stop it, or name another folder with --out.");
+    case FileLock::Outcome::unsupported:
+      return warn(
+          located({folder_.string()}, "files cannot be locked here, so take care that no other run writes them"));
+    case FileLock::Outcome::held: break;
+  }
+  std::error_code unimportant;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, unimportant)) {
+    const std::string name = up_to_first_dot(entry.path());
+    if (is_unfinished_file(entry.path()) && name.substr(0, name.rfind('_')) == base_) remove(entry.path(), unimportant);
+  }
+}
+
+void Checkpoints::check_room(const Weights& weights) const {
   std::error_code unknown;
   const std::filesystem::space_info disk = space(folder_, unknown);
   if (unknown || disk.capacity == 0) return;  // some mounted drives do not say
@@ -80,6 +99,7 @@ void Checkpoints::prepare(const Weights& weights) const {
   int64_t new_files = all_numbered - numbered + 1;
   new_files += !exists(file("last")) + !exists(file("final")) + (validate_every_ > 0 && !exists(file("best"))) +
                (averaged_from_ && !exists(file("ema")));
+  new_files += int64_t{state_vectors_} * (exists(state_of_checkpoint(file("last"))) ? 1 : 2);
 
   const Bytes each = file_bytes(weights);
   if (disk.available / each >= new_files) return;

@@ -2,13 +2,14 @@
 
 #include <vector>
 
+#include "base/file_lock.hpp"
 #include "data/data_file.hpp"
 #include "graph/recipe.hpp"
 #include "graph/weights.hpp"
 
 namespace snugnet {
 
-/// When a run validates and saves, and under which names. All of it is as in Darknet.
+/// When a run validates and saves, and under which names. For weights, all of it is as in Darknet.
 class Checkpoints {
  public:
   /// `training_images` sets how often to validate; `validates` is whether there is a validation set.
@@ -17,16 +18,23 @@ class Checkpoints {
 
   /// `tag` is "last", "best", "ema", "final" or an iteration.
   Path file(std::string_view tag) const;
+  Path metrics_file() const { return folder_ / (base_ + "_metrics.jsonl"); }
 
   /// The first iteration after this one at which something may be due.
   int64_t next_stop(int64_t iteration) const;
 
   bool validation_due(int64_t iteration) const;
-  std::vector<Path> files_due(int64_t iteration) const;
+  /// The iteration's number and "final".
+  std::vector<std::string> tags_due(int64_t iteration) const;
+  bool last_due(int64_t iteration) const;
   bool average_due(int64_t iteration) const;
 
-  /// Makes the folder. Throws InputError unless its disk has room for every file after the weights' own iteration.
-  void prepare(const Weights& weights) const;
+  /// Makes the folder, keeps other runs from writing these files while this object lives, and removes those that a
+  /// killed run left unfinished. Throws InputError.
+  void claim(const Warn& warn);
+
+  /// Throws InputError unless the disk has room for every file after the weights' own iteration.
+  void check_room(const Weights& weights) const;
 
  private:
   Path folder_;
@@ -38,7 +46,11 @@ class Checkpoints {
   int64_t last_every_;
   int64_t validate_every_;  // 0: never
   std::optional<int64_t> averaged_from_;
+  int state_vectors_;
+  std::optional<FileLock> lock_;
 };
+
+inline Path state_of_checkpoint(Path weights) { return weights.replace_extension(".state"); }
 
 /// Where a run keeps the names of its classes, if only its folders gave them: NAME_classes.names for NAME_TAG.weights.
 Path names_of_checkpoint(const Path& weights);

@@ -20,16 +20,6 @@ void pair_kernel_values(const LayerWeights& layer, const View& kernel, const Pai
   }
 }
 
-/// Calls pair(view, host vector) for each of a layer's per-channel blocks.
-template <class AnyLayerWeights, class Pair>
-void pair_vectors(const Parameters& parameters, AnyLayerWeights& layer, const Pair& pair) {
-  pair(parameters.bias, layer.bias);
-  if (!parameters.scale) return;
-  pair(parameters.scale, layer.scale);
-  pair(parameters.rolling_mean, layer.mean);
-  pair(parameters.rolling_variance, layer.variance);
-}
-
 View master_kernel(const Parameters& parameters) { return parameters.values.range(0, parameters.kernel.elements()); }
 
 void write_padded(Executor& executor, const View& to, std::vector<float> values) {
@@ -45,61 +35,120 @@ void upload_kernel(Executor& executor, const Parameters& parameters, const Layer
   if (parameters.values && is_half(parameters.kernel.type)) executor.write(master_kernel(parameters), kernel);
 }
 
-std::vector<float> read_finite(Executor& executor, const View& view) {
-  std::vector<float> values = executor.read(view);
-  if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) return values;
+/// Calls pair(host value, device index) for a vector that is laid out as the parameters' `values`.
+template <class AnyLayerWeights, class Pair>
+void pair_trained_values(const Parameters& parameters, AnyLayerWeights& layer, const Pair& pair) {
+  if (parameters.kernel) {
+    pair_kernel_values(layer, parameters.kernel,
+                       [&](int64_t host, int64_t device) { pair(layer.kernel[host], device); });
+  }
+  for (const auto& [view, block] : {std::pair(parameters.bias, &layer.bias), {parameters.scale, &layer.scale}}) {
+    int64_t device = (view.offset - parameters.values.offset) / size_of(DataType::fp32);
+    for (auto& value : *block) pair(value, device++);
+  }
+}
+
+/// False if the state has nothing for the layer.
+bool upload_saved(Executor& executor, const Parameters& parameters, const View& to, std::span<const LayerWeights> saved,
+                  size_t layer) {
+  if (layer >= saved.size() || saved[layer].bias.empty()) return false;
+  std::vector<float> values(to.elements());
+  pair_trained_values(parameters, saved[layer], [&](float value, int64_t device) { values[device] = value; });
+  executor.write(to, values);
+  return true;
+}
+
+void upload_state(Executor& executor, const Parameters& parameters, const TrainingState& state, size_t layer) {
+  if (parameters.gradient && parameters.gradient != parameters.velocity)
+    write_padded(executor, parameters.gradient, {});
+  for (const auto& [view, saved] :
+       {std::pair(parameters.velocity, &state.velocity), {parameters.squares, &state.squares}}) {
+    if (view && !upload_saved(executor, parameters, view, *saved, layer)) write_padded(executor, view, {});
+  }
+  if (parameters.average && !upload_saved(executor, parameters, parameters.average, state.average, layer))
+    executor.write(parameters.average, executor.read(parameters.values));
+}
+
+void check_finite(std::span<const float> values) {
+  if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) return;
   throw Error("some weights are no longer finite numbers, so training has diverged",
               "Lower learning_rate or raise burn_in. Checkpoints from before are untouched.");
 }
 
+/// The kernel, bias and scale in a copy of such a vector, shaped as those of `like`. Empty if the copy is.
+LayerWeights in_host_order(const Parameters& parameters, std::span<const float> copy, const LayerWeights& like) {
+  if (copy.empty()) return {};
+  check_finite(copy);
+  LayerWeights layer = {like.kernel, like.bias, like.scale};
+  pair_trained_values(parameters, layer, [&](float& value, int64_t device) { value = copy[device]; });
+  return layer;
+}
+
+LossScale read_loss_scale(Executor& executor) {
+  LossScale scale;
+  if (const View& view = executor.step().loss_scale) executor.download(view, &scale);
+  executor.wait();
+  return scale;
+}
+
 }  // namespace
 
-void upload_weights(Executor& executor, const Weights& weights) {
+void upload_weights(Executor& executor, const Weights& weights, const TrainingState& state) {
   const Step& step = executor.step();
   for (size_t index = 0; index < step.parameters.size(); ++index) {
     const Parameters& parameters = step.parameters[index];
     const LayerWeights& layer = weights.layers[index];
     if (!parameters.bias || parameters.shared) continue;
     if (parameters.kernel) upload_kernel(executor, parameters, layer);
-    pair_vectors(parameters, layer,
-                 [&](const View& view, const auto& values) { write_padded(executor, view, values); });
-    for (const View& state : {parameters.velocity, parameters.gradient, parameters.squares}) {
-      if (state) write_padded(executor, state, {});
+    write_padded(executor, parameters.bias, layer.bias);
+    if (parameters.scale) {
+      write_padded(executor, parameters.scale, layer.scale);
+      write_padded(executor, parameters.rolling_mean, layer.mean);
+      write_padded(executor, parameters.rolling_variance, layer.variance);
     }
-    if (parameters.average) executor.write(parameters.average, executor.read(parameters.values));
+    upload_state(executor, parameters, state, index);
   }
   if (step.loss_scale) {
-    const LossScale fresh;
-    executor.upload(step.loss_scale, &fresh);
+    executor.upload(step.loss_scale, &state.loss_scale);
     executor.wait();
   }
 }
 
-void download_weights(Executor& executor, Weights& weights, bool averaged) {
-  for (size_t index = 0; index < weights.layers.size(); ++index) {
-    const Parameters& parameters = executor.step().parameters[index];
-    LayerWeights& layer = weights.layers[index];
+Snapshot::Snapshot(Executor& executor)
+    : step_(executor.step()), layers_(step_.parameters.size()), loss_scale_(read_loss_scale(executor)) {
+  const auto copy = [&](const View& view) { return view ? executor.read(view) : std::vector<float>(); };
+  for (size_t index = 0; index < layers_.size(); ++index) {
+    const Parameters& parameters = step_.parameters[index];
     if (!parameters.values || parameters.shared) continue;
-    const auto read = [&](View view) {
-      if (averaged && view.buffer == parameters.values.buffer) view.buffer = parameters.average.buffer;
-      return read_finite(executor, view);
-    };
-    if (parameters.kernel) {
-      const std::vector<float> kernel = read(master_kernel(parameters));
-      pair_kernel_values(layer, parameters.kernel,
-                         [&](int64_t host, int64_t device) { layer.kernel[host] = kernel[device]; });
-    }
-    pair_vectors(parameters, layer, [&](const View& view, auto& values) {
-      std::copy_n(read(view).begin(), values.size(), values.begin());
-    });
+    layers_[index] = {copy(parameters.values),   copy(parameters.rolling_mean), copy(parameters.rolling_variance),
+                      copy(parameters.velocity), copy(parameters.squares),      copy(parameters.average)};
   }
 }
 
-int64_t skipped_updates(Executor& executor) {
-  LossScale scale;
-  if (const View& view = executor.step().loss_scale) executor.download(view, &scale);
-  executor.wait();
-  return scale.skipped;
+void Snapshot::unpack(Weights& weights, TrainingState& state) && {
+  state.loss_scale = loss_scale_;
+  state.velocity = state.squares = state.average = std::vector<LayerWeights>(layers_.size());
+  for (size_t index = 0; index < layers_.size(); ++index) {
+    Vectors copies = std::move(layers_[index]);  // freed layer by layer
+    if (copies.values.empty()) continue;
+    const Parameters& parameters = step_.parameters[index];
+    LayerWeights& layer = weights.layers[index];
+    layer = in_host_order(parameters, copies.values, layer);
+    for (const auto& [copy, block] : {std::pair(&copies.mean, &layer.mean), {&copies.variance, &layer.variance}}) {
+      check_finite(*copy);
+      block->assign(copy->begin(), copy->begin() + std::ssize(layer.scale));
+    }
+    state.velocity[index] = in_host_order(parameters, copies.velocity, layer);
+    state.squares[index] = in_host_order(parameters, copies.squares, layer);
+    state.average[index] = in_host_order(parameters, copies.average, layer);
+  }
 }
+
+void download_weights(Executor& executor, Weights& weights) {
+  TrainingState unwanted;
+  Snapshot(executor).unpack(weights, unwanted);
+}
+
+int64_t skipped_updates(Executor& executor) { return read_loss_scale(executor).skipped; }
 
 }  // namespace snugnet

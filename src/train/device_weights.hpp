@@ -1,17 +1,37 @@
 #pragma once
 
-#include "graph/weights.hpp"
+#include "graph/training_state.hpp"
 #include "runtime/executor.hpp"
 
 namespace snugnet {
 
-/// Puts the weights into the arena, in its layout, and starts the optimiser afresh.
-void upload_weights(Executor& executor, const Weights& weights);
+/// Puts the weights and the state into the arena, in its layout. Where the state has nothing, the optimiser starts
+/// from zero and the moving average from the weights.
+void upload_weights(Executor& executor, const Weights& weights, const TrainingState& state = {});
 
-/// Overwrites the layers that the step trains. `weights` must be the ones that were uploaded, or of their shape.
-/// Throws Error if a value is not finite, so that such weights never replace a checkpoint.
-/// `averaged` takes their moving average, which the recipe must keep.
-void download_weights(Executor& executor, Weights& weights, bool averaged = false);
+/// A plain copy of all that training changes. Putting it in order takes far longer, and needs no device.
+class Snapshot {
+ public:
+  /// The executor's step must outlive it.
+  explicit Snapshot(Executor& executor);
+
+  /// Overwrites the layers that the step trains, and the state's vectors and loss scale. `weights` must be the ones
+  /// that were uploaded, or of their shape. Throws Error if a value is not finite, so that it never replaces a
+  /// checkpoint.
+  void unpack(Weights& weights, TrainingState& state) &&;
+
+ private:
+  struct Vectors {
+    std::vector<float> values, mean, variance, velocity, squares, average;
+  };
+
+  const Step& step_;
+  std::vector<Vectors> layers_;
+  LossScale loss_scale_;
+};
+
+/// A snapshot's weights.
+void download_weights(Executor& executor, Weights& weights);
 
 /// How many updates fp16 training has skipped because a gradient overflowed.
 int64_t skipped_updates(Executor& executor);

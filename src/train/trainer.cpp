@@ -56,7 +56,8 @@ void Trainer::draw(int64_t mini_batch) {
       settings_.fixed_size.value_or(recipe.training_size(model_.network.input.size(), iteration, settings_.seed));
   Slot& slot = slot_of(mini_batch);
   slot.pass = &executor_.step().pass_for(size, recipe.frozen_layers(iteration));
-  slot.header() = {recipe.scalars_at(iteration, first_image, settings_.seed, settings_.iterations_done), 0};
+  slot.header() = {
+      recipe.scalars_at(iteration, first_image, settings_.seed, settings_.iterations_done - settings_.updates_done), 0};
   slot.drawn = workers_.for_each(recipe.mini_batch, [this, &slot, iteration, first_image](int64_t image) {
     samples_.draw(iteration, first_image + image, slot.sample(image));
   });
@@ -92,13 +93,16 @@ std::optional<IterationResult> Trainer::retire(int64_t mini_batch) {
   return IterationResult{scalars.iteration, mean_loss, scalars.learning_rate, size};
 }
 
-void Trainer::run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration) {
-  const int64_t end = last * model_.recipe.subdivisions;
+int64_t Trainer::run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration,
+                           const std::function<bool()>& should_stop) {
+  int64_t end = last * model_.recipe.subdivisions;
   if (next_ < end) submit(next_);
   for (; next_ < end; ++next_) {
+    if (ends_iteration(next_) && should_stop && should_stop()) end = next_ + 1;
     if (next_ + 1 < end) submit(next_ + 1);
     if (const auto result = retire(next_)) on_iteration(*result);
   }
+  return next_ / model_.recipe.subdivisions;
 }
 
 }  // namespace snugnet

@@ -26,6 +26,7 @@ class Trainer {
     uint64_t seed = 0;
     int64_t iterations_done = 0;
     std::optional<Size> fixed_size;  // one of the recipe's sizes, in place of its draws
+    int64_t updates_done = 0;        // that the optimiser's state has seen
   };
 
   /// All the references must outlive the trainer.
@@ -35,8 +36,10 @@ class Trainer {
   Trainer& operator=(const Trainer&) = delete;
   ~Trainer();
 
-  /// Trains up to and including iteration `last`, and leaves the device idle. Throws if a loss is not finite.
-  void run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration);
+  /// Trains up to and including iteration `last`, or until `should_stop`, and leaves the device idle. Returns the
+  /// iteration that it reached. Throws if a loss is not finite.
+  int64_t run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration,
+                    const std::function<bool()>& should_stop = {});
 
   /// The host memory that a trainer of this step takes.
   static Bytes staging_bytes(const Step& step);

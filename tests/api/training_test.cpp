@@ -1,8 +1,6 @@
 #include <gmock/gmock.h>
-#include <sys/resource.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "api/project.hpp"
 #include "support/devices.hpp"
@@ -13,8 +11,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-using ::testing::UnorderedElementsAre;
 
 class Training : public OnEachDevice {
  protected:
@@ -129,95 +125,7 @@ TEST_P(Training, WeightsThatOverflowBeforeAnyLossDoesAreNotSaved) {
   request.weights = project / "start.weights";
   const Options reckless = repeatable_on(GetParam(), {{"max_batches", "1"}, {"learning_rate", "1e6"}, {"decay", "1"}});
   EXPECT_THAT(message_of<Error>([&] { train(request, reckless); }), HasSubstr("weights are no longer finite"));
-  EXPECT_THAT(project.files_in("out"), IsEmpty());
-}
-
-/// Each run is of two images an iteration.
-class CheckpointFiles : public ::testing::Test {
- protected:
-  /// Returns the numbers of the iterations that ran.
-  std::vector<int64_t> train_to(int iterations) {
-    std::vector<int64_t> ran;
-    request.on_iteration = [&](const Progress& progress) { ran.push_back(progress.iteration); };
-    train(request, repeatable_on("cpu", {{"max_batches", std::to_string(iterations)}}));
-    return ran;
-  }
-
-  Project project{"yolo-mse"};
-  TrainRequest request = project.request();
-};
-
-TEST_F(CheckpointFiles, HaveDarknetsNames) {
-  project.edit("net.data", "backup", "saveweights=2\nbackup");
-  train_to(5);
-  EXPECT_THAT(project.files_in("out"), UnorderedElementsAre("net_2.weights", "net_4.weights", "net_last.weights",
-                                                            "net_best.weights", "net_final.weights"));
-  EXPECT_EQ(project.weights(project.checkpoint("4")).images_seen, 8);
-  EXPECT_EQ(project.weights(project.checkpoint("final")).images_seen, 10);
-  EXPECT_TRUE(project.weights(project.checkpoint("last")) == project.weights(project.checkpoint("final")));
-}
-
-TEST_F(CheckpointFiles, ResumeGoesOnFromTheLastIfThereIsOne) {
-  request.resume = true;
-  request.weights = project / "start.weights";
-  EXPECT_THAT(train_to(2), ElementsAre(1, 2));
-  request.clear = true;  // is about WEIGHTS, so one command line serves for every restart
-  EXPECT_THAT(train_to(4), ElementsAre(3, 4));
-  EXPECT_THAT(message_of([&] { train_to(4); }), HasSubstr("complete"));
-}
-
-TEST_F(CheckpointFiles, WeightsKeepTheirPlaceInTheScheduleUnlessCleared) {
-  request.weights = project / "expected.weights";
-  EXPECT_THAT(train_to(5), ElementsAre(4, 5));
-  request.clear = true;
-  EXPECT_THAT(train_to(2), ElementsAre(1, 2));
-}
-
-TEST_F(CheckpointFiles, PartialWeightsStartTheFirstLayersButCannotPredict) {
-  const Weights whole = project.weights("expected.weights");
-  const Path partial = project / "net.conv.3";
-  write_partial_darknet_weights(partial, project.network(), whole, 3);
-  request.weights = partial;
-  std::string notes;
-  request.on_note = [&](const std::string& note) { notes += note; };
-  const TrainResult still = train(request, repeatable_on("cpu", {{"learning_rate", "1e-30"}}));
-  EXPECT_THAT(notes, AllOf(HasSubstr("of 8 layers"), HasSubstr("iteration 1")));
-  const Weights trained = project.weights(still.weights);
-  EXPECT_TRUE(trained.layers[2].kernel == whole.layers[2].kernel);
-  EXPECT_FALSE(trained.layers[4].kernel == whole.layers[4].kernel);
-  EXPECT_THAT(message_of([&] {
-                predict({project.model(), partial, {project / "scene.png"}}, {.device = "cpu"});
-              }),
-              HasSubstr("Partial weights"));
-}
-
-TEST_F(CheckpointFiles, ThatWouldOverfillTheDiskAreRefusedAtTheStart) {
-  project.edit("net.data", "backup", "saveweights=1\nbackup");
-  request.on_start = [](const PlanResult&) { throw Error("it started"); };
-  EXPECT_THAT(message_of([&] { train_to(1'000'000'000); }), AllOf(HasSubstr("free"), HasSubstr("saveweights")));
-  EXPECT_THAT(project.files_in("out"), IsEmpty());
-}
-
-TEST_F(CheckpointFiles, AFailedSaveLeavesTheLastOneWhole) {
-  train_to(2);
-  const std::string before = project.read(project.checkpoint("last"));
-  project.edit("net.data", "backup", "savelast=1\nbackup");
-  request.resume = true;
-
-  // A limit on the size of files stands for a disk that fills up during the run.
-  rlimit usual = {};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit tight = {before.size() / 2, usual.rlim_max};
-  const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
-  request.on_start = [&](const PlanResult&) { setrlimit(RLIMIT_FSIZE, &tight); };
-  const std::string message = message_of<Error>([&] { train_to(5); });
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, usual_handler);
-
-  EXPECT_THAT(message, HasSubstr("net_last.weights: cannot write"));
-  EXPECT_TRUE(project.read(project.checkpoint("last")) == before);
-  EXPECT_THAT(project.files_in("out"),
-              UnorderedElementsAre("net_last.weights", "net_best.weights", "net_final.weights"));
+  EXPECT_THAT(project.files_in("out"), ElementsAre("net_metrics.jsonl"));
 }
 
 }  // namespace

@@ -1,0 +1,88 @@
+#include "api/history.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace snugnet {
+
+History::History(Path metrics, std::vector<Path> charts, const Model& model, int64_t iterations_done, const Warn& warn)
+    : metrics_path_(std::move(metrics)),
+      chart_paths_(std::move(charts)),
+      warn_(warn),
+      score_name_(score_name_of(model.network.task())),
+      chart_(model.recipe.schedule.iterations, score_name_.label) {
+  std::ifstream earlier(metrics_path_, std::ios::binary);
+  size_t kept = 0;
+  // A line that ends the file without a line feed was cut short.
+  for (std::string line; std::getline(earlier, line) && !earlier.eof() && inherit(line, iterations_done);)
+    kept += line.size() + 1;
+  std::error_code failure;
+  resize_file(metrics_path_, kept, failure);
+  metrics_.open(metrics_path_, std::ios::app);
+  if (!metrics_) warn_(located({metrics_path_.string()}, "cannot write the file; going on without it"));
+}
+
+History::ScoreName History::score_name_of(Task task) {
+  if (task == Task::detection) return {"map50", "mAP"};
+  return task == Task::pose ? ScoreName{"pck", "PCK"} : ScoreName{"top1", "top 1"};
+}
+
+bool History::inherit(const std::string& line, int64_t iterations_done) {
+  const auto record = nlohmann::json::parse(line, nullptr, false);
+  const auto number = [&](const char* key) {
+    const auto found = record.find(key);
+    return found != record.end() && found->is_number() ? std::optional(found->get<double>()) : std::nullopt;
+  };
+  const double when = number("iteration").value_or(0);
+  if (when < 1 || when > static_cast<double>(iterations_done)) return false;
+  const auto iteration = static_cast<int64_t>(when);
+  if (const auto loss = number("loss")) {
+    inherited_ = {.iteration = iteration, .loss = *loss, .average_loss = number("average_loss").value_or(*loss)};
+    chart_.add_loss(iteration, inherited_->average_loss);
+  } else if (const auto score = number(score_name_.key)) {
+    if (iteration == iterations_done) return false;  // a run validates again where it resumes
+    chart_.add_score(iteration, *score);
+  }
+  return true;
+}
+
+void History::add(const Progress& progress) {
+  constexpr double most_seconds_unflushed = 2;
+  chart_.add_loss(progress.iteration, progress.average_loss);
+  metrics_
+      << fmt::format(
+             R"({{"iteration":{},"loss":{},"average_loss":{},"learning_rate":{:.7g},"seconds":{:.6f},"device_bytes":{}}})",
+             progress.iteration, progress.loss, progress.average_loss, progress.learning_rate, progress.seconds,
+             progress.device_bytes)
+      << '\n';
+  if (since_flushed_.seconds() > most_seconds_unflushed) flush_metrics();
+}
+
+void History::add(int64_t iteration, const EvalResult& validation) {
+  chart_.add_score(iteration, validation.score());
+  metrics_ << fmt::format(R"({{"iteration":{},"{}":{}}})", iteration, score_name_.key, validation.score()) << '\n';
+  flush_metrics();
+}
+
+void History::flush_metrics() {
+  since_flushed_ = {};
+  if (!metrics_.is_open() || metrics_.flush()) return;
+  warn_(located({metrics_path_.string()}, "cannot write any more of the file; going on without it"));
+  metrics_.close();
+}
+
+void History::draw_charts(bool last) {
+  constexpr double least_seconds_between = 5;
+  if (chart_paths_.empty() || (!last && since_drawn_.seconds() < least_seconds_between)) return;
+  since_drawn_ = {};
+  const Image picture = chart_.draw();
+  try {
+    for (const Path& file : chart_paths_) write_image(file, picture);
+  } catch (const Error& error) {
+    warn_(fmt::format("going on without a chart: {}", error.what()));
+    chart_paths_.clear();
+  }
+}
+
+}  // namespace snugnet

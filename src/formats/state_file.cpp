@@ -1,0 +1,157 @@
+#include "formats/state_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <fstream>
+
+#include "formats/checksum.hpp"
+
+namespace snugnet {
+namespace {
+
+using Magic = std::array<char, 8>;
+constexpr Magic magic = {'S', 'N', 'U', 'G', 'S', 'T', 'A', 'T'};
+constexpr uint32_t version = 1;
+
+// The file numbers these by their places here.
+constexpr std::array methods = {Method::sgd, Method::adam, Method::adagrad};
+constexpr std::array vectors = {&TrainingState::velocity, &TrainingState::squares, &TrainingState::average};
+
+struct Opening {
+  Magic magic;
+  uint32_t version;
+};
+
+struct Header {
+  uint32_t weights_checksum;
+  uint32_t method;
+  uint64_t seed;
+  int64_t updates;
+  float loss_scale;
+  int32_t calm_steps;
+  int32_t skipped;
+  uint32_t blocks;
+};
+
+struct BlockHeader {
+  uint32_t layer;
+  uint32_t vector;
+  int64_t values;
+};
+
+static_assert(sizeof(Opening) == 12 && sizeof(Header) == 40 && sizeof(BlockHeader) == 16, "no padding");
+
+/// Reads a file in order, and keeps its checksum.
+class Reader {
+ public:
+  explicit Reader(const Path& path) : where_{path.string()}, file_(path, std::ios::binary) {
+    if (!file_) throw InputError(where_, "cannot read the training state", "Check the file's permissions.");
+  }
+
+  template <class Value>
+  Value take() {
+    Value value;
+    fill(std::span(&value, 1));
+    return value;
+  }
+
+  std::vector<float> take_floats(int64_t count) {
+    std::vector<float> values(count);
+    fill(std::span(values));
+    return values;
+  }
+
+  void check_end() {
+    const uint32_t expected = checksum_;
+    require(take<uint32_t>() == expected && file_.peek() == EOF, "its checksum is wrong");
+  }
+
+  void require(bool holds, std::string_view fault) const {
+    if (holds) return;
+    throw InputError(where_, fmt::format("the training state is damaged: {}", fault),
+                     "Copy it again, or delete it to go on from the weights alone.");
+  }
+
+ private:
+  template <class Value>
+  void fill(std::span<Value> values) {
+    file_.read(reinterpret_cast<char*>(values.data()), static_cast<std::streamsize>(values.size_bytes()));
+    require(file_.good(), "it ends too soon");
+    checksum_ = checksum_of(std::array{bytes_of(values)}, checksum_);
+  }
+
+  Location where_;
+  std::ifstream file_;
+  uint32_t checksum_ = 0;
+};
+
+}  // namespace
+
+void write_state_file(const Path& path, const TrainingState& state, uint32_t weights_checksum) {
+  std::vector<BlockHeader> blocks;
+  for (uint32_t vector = 0; vector < vectors.size(); ++vector) {
+    const std::vector<LayerWeights>& layers = state.*vectors[vector];
+    for (uint32_t layer = 0; layer < layers.size(); ++layer) {
+      const LayerWeights& own = layers[layer];
+      const int64_t values = std::ssize(own.kernel) + std::ssize(own.bias) + std::ssize(own.scale);
+      if (values > 0) blocks.push_back({layer, vector, values});
+    }
+  }
+  const Opening opening = {magic, version};
+  const Header header = {.weights_checksum = weights_checksum,
+                         .method = static_cast<uint32_t>(std::ranges::find(methods, state.method) - methods.begin()),
+                         .seed = state.seed,
+                         .updates = state.updates,
+                         .loss_scale = state.loss_scale.scale,
+                         .calm_steps = state.loss_scale.calm_steps,
+                         .skipped = state.loss_scale.skipped,
+                         .blocks = static_cast<uint32_t>(blocks.size())};
+  std::vector<std::string_view> pieces = {bytes_of_one(opening), bytes_of_one(header)};
+  for (const BlockHeader& block : blocks) {
+    const LayerWeights& own = (state.*vectors[block.vector])[block.layer];
+    pieces.insert(pieces.end(), {bytes_of_one(block), bytes_of(own.kernel), bytes_of(own.bias), bytes_of(own.scale)});
+  }
+  const uint32_t checksum = checksum_of(pieces);
+  pieces.push_back(bytes_of_one(checksum));
+  write_file(path, pieces);
+}
+
+std::optional<TrainingState> read_state_file(const Path& path, const Network& network, uint32_t weights_checksum) {
+  Reader file(path);
+  const auto opening = file.take<Opening>();
+  file.require(opening.magic == magic && opening.version > 0, "it does not start as one");
+  if (opening.version > version) {
+    throw InputError(
+        {path.string()},
+        fmt::format("this training state has version {}, and this release reads up to {}", opening.version, version),
+        "Upgrade Snugnet, or move the file away to go on from the weights alone.");
+  }
+  const auto header = file.take<Header>();
+  if (header.weights_checksum != weights_checksum) return std::nullopt;
+  file.require(header.method < methods.size() && header.updates >= 0 && header.updates <= INT32_MAX &&
+                   std::isnormal(header.loss_scale),
+               "its header is not valid");
+
+  TrainingState state = {.method = methods[header.method],
+                         .seed = header.seed,
+                         .updates = header.updates,
+                         .loss_scale = {header.loss_scale, 0, header.calm_steps, header.skipped}};
+  const std::vector<WeightCounts> counts = weight_counts(network);
+  for (const auto vector : vectors) (state.*vector).resize(counts.size());
+  for (uint32_t index = 0; index < header.blocks; ++index) {
+    const auto [layer, vector, values] = file.take<BlockHeader>();
+    file.require(vector < vectors.size() && layer < counts.size() && values == counts[layer].trained(),
+                 "it does not fit the model's layers");
+    LayerWeights& own = (state.*vectors[vector])[layer];
+    own.kernel = file.take_floats(counts[layer].kernel);
+    own.bias = file.take_floats(counts[layer].bias);
+    own.scale = file.take_floats(counts[layer].batch_norm);
+  }
+  file.check_end();
+  return state;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <future>
+
+#include "graph/training_state.hpp"
+#include "runtime/executor.hpp"
+#include "train/checkpoints.hpp"
+
+namespace snugnet {
+
+/// Saves a run's checkpoints in the background and in order, so that the device waits only for a copy.
+class CheckpointWriter {
+ public:
+  using OnSave = std::function<void(const Path&)>;
+
+  /// The references must outlive the writer. `weights` are those that the run starts from.
+  CheckpointWriter(const Checkpoints& checkpoints, const Network& network, Weights weights, OnSave on_save);
+
+  /// Starts to save what is due at this iteration, and "last" also if the run is `stopping`. `state` gives the
+  /// optimiser, the seed and the count of updates.
+  void take(Executor& executor, int64_t iteration, uint64_t images_seen, TrainingState state, bool stopping);
+  /// Starts to save the weights that were taken last under one more tag.
+  void save_as(std::string_view tag);
+
+  /// Reports the files that are done. Throws the failure of one, after which no other is written.
+  void poll();
+  /// The same, after waiting for all.
+  void finish();
+
+ private:
+  struct Pending {
+    std::optional<Path> file;
+    std::shared_future<void> done;
+  };
+
+  void queue(std::optional<Path> file, std::function<void()> work);
+  void write_average(const Path& file) const;
+  void write_last(const Path& file) const;
+
+  const Checkpoints& checkpoints_;
+  const Network& network_;
+  OnSave on_save_;
+  Weights weights_;  // these two are the background's
+  TrainingState state_;
+  std::deque<Pending> pending_;  // last, as its end waits for the work that uses the rest
+};
+
+/// The state that was saved with these very weights, if any. Warns of one that was saved with others.
+std::optional<TrainingState> read_state_beside(const Path& file, const Network& network, const Weights& weights,
+                                               const Warn& warn);
+
+}  // namespace snugnet
