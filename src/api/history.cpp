@@ -6,7 +6,7 @@
 
 namespace snugnet {
 
-History::History(Path metrics, std::vector<Path> charts, const Model& model, int64_t iterations_done, const Warn& warn)
+History::History(Path metrics, std::vector<Path> charts, const Model& model, const Past& past, const Warn& warn)
     : metrics_path_(std::move(metrics)),
       chart_paths_(std::move(charts)),
       warn_(warn),
@@ -15,8 +15,7 @@ History::History(Path metrics, std::vector<Path> charts, const Model& model, int
   std::ifstream earlier(metrics_path_, std::ios::binary);
   size_t kept = 0;
   // A line that ends the file without a line feed was cut short.
-  for (std::string line; std::getline(earlier, line) && !earlier.eof() && inherit(line, iterations_done);)
-    kept += line.size() + 1;
+  for (std::string line; std::getline(earlier, line) && !earlier.eof() && inherit(line, past);) kept += line.size() + 1;
   std::error_code failure;
   resize_file(metrics_path_, kept, failure);
   metrics_.open(metrics_path_, std::ios::app);
@@ -28,20 +27,22 @@ History::ScoreName History::score_name_of(Task task) {
   return task == Task::pose ? ScoreName{"pck", "PCK"} : ScoreName{"top1", "top 1"};
 }
 
-bool History::inherit(const std::string& line, int64_t iterations_done) {
+bool History::inherit(const std::string& line, const Past& past) {
   const auto record = nlohmann::json::parse(line, nullptr, false);
   const auto number = [&](const char* key) {
     const auto found = record.find(key);
     return found != record.end() && found->is_number() ? std::optional(found->get<double>()) : std::nullopt;
   };
   const double when = number("iteration").value_or(0);
-  if (when < 1 || when > static_cast<double>(iterations_done)) return false;
+  if (when < 1 || when > static_cast<double>(past.iterations)) return false;
   const auto iteration = static_cast<int64_t>(when);
   if (const auto loss = number("loss")) {
-    inherited_ = {.iteration = iteration, .loss = *loss, .average_loss = number("average_loss").value_or(*loss)};
-    chart_.add_loss(iteration, inherited_->average_loss);
+    const double average_loss = number("average_loss").value_or(*loss);
+    chart_.add_loss(iteration, average_loss);
+    if (iteration == past.iterations)
+      inherited_ = {.iteration = iteration, .loss = *loss, .average_loss = average_loss};
   } else if (const auto score = number(score_name_.key)) {
-    if (iteration == iterations_done) return false;  // a run validates again where it resumes
+    if (iteration == past.iterations && past.validated_again) return false;
     chart_.add_score(iteration, *score);
   }
   return true;

@@ -15,10 +15,16 @@ namespace snugnet {
 /// run. Not public.
 class History {
  public:
-  /// Takes over what the metrics file says of the iterations that are done, and cuts off the rest.
-  History(Path metrics, std::vector<Path> charts, const Model& model, int64_t iterations_done, const Warn& warn);
+  /// The part of an earlier run's history that still holds.
+  struct Past {
+    int64_t iterations = 0;
+    bool validated_again = false;  // at the last of them
+  };
 
-  /// The last iteration that was taken over, with its losses only.
+  /// Takes that over from the metrics file, and cuts off the rest.
+  History(Path metrics, std::vector<Path> charts, const Model& model, const Past& past, const Warn& warn);
+
+  /// The past's last iteration, with its losses only, if the file had it.
   const std::optional<Progress>& inherited() const { return inherited_; }
 
   void add(const Progress& progress);
@@ -36,7 +42,7 @@ class History {
 
   static ScoreName score_name_of(Task task);
   /// False if the line is not one to keep.
-  bool inherit(const std::string& line, int64_t iterations_done);
+  bool inherit(const std::string& line, const Past& past);
 
   Path metrics_path_;
   std::vector<Path> chart_paths_;

@@ -133,7 +133,7 @@ struct TrainResult {
   std::optional<double> map50;  // of the final weights, if they are a detector's and were validated
   std::filesystem::path weights;
   std::optional<EvalResult> validation;  // of the final weights
-  bool stopped = false;                  // by `should_stop`, before the end; `weights` is then the last checkpoint
+  bool stopped = false;                  // by `should_stop`, before the end; `weights` is then what it saved
 };
 
 struct Progress {

@@ -11,7 +11,8 @@ struct StartingPoint {
   Weights weights;
   TrainingState state;  // its vectors are empty unless they were saved
   int64_t iterations_done = 0;
-  bool continues = false;  // an earlier run, whose "best" it must beat
+  bool continues = false;    // an earlier run, whose "best" it must beat
+  bool spares_last = false;  // there is a "last" that it does not go on from
 };
 
 /// The last checkpoint if the request resumes, or else its weights, or else random ones. Throws InputError.

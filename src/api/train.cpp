@@ -47,6 +47,16 @@ void check_images(const DataSets& data, const Model& model, const TrainRequest& 
   }
 }
 
+/// For those who forget --resume.
+void warn_of_earlier_run(const Checkpoints& checkpoints, const Warn& warn) {
+  warn(located(
+      {checkpoints.file("last").string()},
+      "an earlier run left this, and the first save will replace it. To go on from it, stop now and add --resume"));
+  std::error_code absent;
+  copy_file(checkpoints.metrics_file(), checkpoints.metrics_file() += ".old",
+            std::filesystem::copy_options::overwrite_existing, absent);
+}
+
 bool vote_due(const Recipe& recipe, int64_t iteration, int64_t training_images) {
   const int64_t period = recipe.framing.voting_epochs;
   const int64_t epochs = (iteration * recipe.batch() + training_images / 2) / training_images;
@@ -104,11 +114,14 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   }
   Trainer trainer(executor, model, *samples, workers, {seed, iteration, std::nullopt, updates_done});
   CheckpointWriter writer(checkpoints, network, std::move(start.weights), request.on_save);
-  History history(checkpoints.metrics_file(), request.charts, model, iteration, options.warn);
+  if (start.spares_last) warn_of_earlier_run(checkpoints, options.warn);
+  // The earlier run may have ended between its last save and that validation.
+  const bool validates_again = start.continues && iteration > 0 && checkpoints.validation_due(iteration);
+  History history(checkpoints.metrics_file(), request.charts, model, {iteration, validates_again}, options.warn);
   Meter meter(recipe, images, history.inherited());
   std::optional<EvalResult> validation;
-  const auto validate_if_due = [&] {
-    if (!checkpoints.validation_due(iteration)) return;
+  const auto validate = [&] {
+    writer.check_taken();
     validation = score(vote_due(recipe, iteration, images));
     if (validation->score() >= best) writer.save_as("best");
     best = std::max(best, validation->score());
@@ -116,11 +129,10 @@ TrainResult train(const TrainRequest& request, const Options& options) {
     notify(request.on_validation, iteration, *validation);
   };
 
-  // The earlier run may have ended between its last save and these.
   if (iteration == last) writer.save_as("final");
-  if (start.continues && iteration > 0) validate_if_due();
-  bool stopped = false;
-  while (iteration < last && !stopped) {
+  if (validates_again) validate();
+  std::optional<Path> stop_file;
+  while (iteration < last && !stop_file) {
     const Bytes device_bytes = job.measure();
     meter.resume();
     const auto on_iteration = [&](const IterationResult& result) {
@@ -129,16 +141,18 @@ TrainResult train(const TrainRequest& request, const Options& options) {
       writer.poll();
     };
     iteration = trainer.run_until(checkpoints.next_stop(iteration), on_iteration, request.should_stop);
-    stopped = iteration < last && request.should_stop && request.should_stop();
+    if (iteration < last && request.should_stop && request.should_stop())
+      stop_file = checkpoints.file(start.spares_last ? "stopped" : "last");
+    start.spares_last &= !checkpoints.last_due(iteration);
     history.flush_metrics();
     const int64_t updates = updates_done + iteration - start.iterations_done;
-    writer.take(executor, iteration, iteration * recipe.batch(), {recipe.optimiser.method, seed, updates}, stopped);
-    if (!stopped) validate_if_due();
+    writer.take(executor, iteration, iteration * recipe.batch(), {recipe.optimiser.method, seed, updates}, stop_file);
+    if (!stop_file && checkpoints.validation_due(iteration)) validate();
     history.draw_charts(false);
   }
   writer.finish();
   history.draw_charts(true);
-  if (stopped) validation.reset();
+  if (stop_file) validation.reset();
   return {.device = job.forecast().device,
           .precision = job.forecast().precision,
           .seed = seed,
@@ -150,9 +164,9 @@ TrainResult train(const TrainRequest& request, const Options& options) {
           .allocated_bytes = job.forecast().allocated_bytes,
           .device_bytes = job.measure(),
           .map50 = validation && network.task() == Task::detection ? std::optional(validation->map50) : std::nullopt,
-          .weights = checkpoints.file(stopped ? "last" : "final"),
+          .weights = stop_file.value_or(checkpoints.file("final")),
           .validation = validation,
-          .stopped = stopped};
+          .stopped = stop_file.has_value()};
 }
 
 }  // namespace snugnet

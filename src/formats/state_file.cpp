@@ -47,8 +47,9 @@ static_assert(sizeof(Opening) == 12 && sizeof(Header) == 40 && sizeof(BlockHeade
 /// Reads a file in order, and keeps its checksum.
 class Reader {
  public:
-  explicit Reader(const Path& path) : where_{path.string()}, file_(path, std::ios::binary) {
-    if (!file_) throw InputError(where_, "cannot read the training state", "Check the file's permissions.");
+  explicit Reader(const Path& path)
+      : where_{path.string()}, file_(path, std::ios::binary | std::ios::ate), size_(file_.tellg()) {
+    if (!file_.seekg(0)) throw InputError(where_, "cannot read the training state", "Check the file's permissions.");
   }
 
   template <class Value>
@@ -62,6 +63,12 @@ class Reader {
     std::vector<float> values(count);
     fill(std::span(values));
     return values;
+  }
+
+  void skip_to_checksum() {
+    const auto left = [&] { return size_ - file_.tellg() - int64_t{sizeof checksum_}; };
+    for (std::vector<char> chunk(1 << 16); left() > 0;)
+      fill(std::span(chunk).first(std::min(left(), std::ssize(chunk))));
   }
 
   void check_end() {
@@ -85,6 +92,7 @@ class Reader {
 
   Location where_;
   std::ifstream file_;
+  int64_t size_;
   uint32_t checksum_ = 0;
 };
 
@@ -130,7 +138,11 @@ std::optional<TrainingState> read_state_file(const Path& path, const Network& ne
         "Upgrade Snugnet, or move the file away to go on from the weights alone.");
   }
   const auto header = file.take<Header>();
-  if (header.weights_checksum != weights_checksum) return std::nullopt;
+  if (header.weights_checksum != weights_checksum) {
+    file.skip_to_checksum();
+    file.check_end();
+    return std::nullopt;
+  }
   file.require(header.method < methods.size() && header.updates >= 0 && header.updates <= INT32_MAX &&
                    std::isnormal(header.loss_scale),
                "its header is not valid");

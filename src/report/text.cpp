@@ -56,13 +56,19 @@ std::string as_text(const TrainResult& result) {
   std::string text = fmt::format(
       "Trained to iteration {} at {} in {}, with seed {}. The loss went from {:.4g} to {:.4g}.\n", result.iterations,
       speed(result.images_per_second), format_bytes(result.device_bytes), result.seed, result.first_loss, result.loss);
+  if (result.images_per_second == 0) text = fmt::format("Already trained to iteration {}.\n", result.iterations);
   if (result.skipped_updates > 0)
     text += fmt::format("Updates skipped for an fp16 overflow: {}\n", result.skipped_updates);
   if (result.validation) {
     const auto [name, figures] = headline(*result.validation);
     text += fmt::format("{}: {}\n", name, figures);
   }
-  if (result.stopped) text += "Stopped before the end. --resume goes on from here.\n";
+  if (result.stopped) {
+    text +=
+        result.weights.string().ends_with("_last.weights")
+            ? "Stopped before the end. --resume goes on from here.\n"
+            : "Stopped before the end. --resume goes on with the earlier run; this file as WEIGHTS, with this one.\n";
+  }
   return text + fmt::format("Weights: {}\n", result.weights.string());
 }
 

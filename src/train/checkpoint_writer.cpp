@@ -18,18 +18,23 @@ CheckpointWriter::CheckpointWriter(const Checkpoints& checkpoints, const Network
     : checkpoints_(checkpoints), network_(network), on_save_(std::move(on_save)), weights_(std::move(weights)) {}
 
 void CheckpointWriter::take(Executor& executor, int64_t iteration, uint64_t images_seen, TrainingState state,
-                            bool stopping) {
+                            const std::optional<Path>& stop_file) {
   finish();
   state_ = std::move(state);
   weights_.images_seen = images_seen;
   queue(std::nullopt,
         [this, snapshot = std::make_shared<Snapshot>(executor)] { std::move(*snapshot).unpack(weights_, state_); });
-  if (const Path file = checkpoints_.file("ema"); checkpoints_.average_due(iteration))
+  const bool resumable = stop_file || checkpoints_.last_due(iteration);
+  if (const Path file = checkpoints_.file("ema"); resumable && checkpoints_.averages(iteration))
     queue(file, [this, file] { write_average(file); });
   for (const std::string& tag : checkpoints_.tags_due(iteration)) save_as(tag);
   // After the others: a run that is killed among them comes this way again.
-  if (const Path file = checkpoints_.file("last"); stopping || checkpoints_.last_due(iteration))
-    queue(file, [this, file] { write_last(file); });
+  if (const Path file = stop_file.value_or(checkpoints_.file("last")); resumable)
+    queue(file, [this, file] { write_with_state(file); });
+}
+
+void CheckpointWriter::check_taken() {
+  if (!pending_.empty() && !pending_.front().file) pending_.front().done.get();
 }
 
 void CheckpointWriter::save_as(std::string_view tag) {
@@ -73,7 +78,7 @@ void CheckpointWriter::write_average(const Path& file) const {
   write_darknet_weights(file, network_, averaged);
 }
 
-void CheckpointWriter::write_last(const Path& file) const {
+void CheckpointWriter::write_with_state(const Path& file) const {
   const Path waiting = waiting_state_of(file);
   write_state_file(waiting, state_, darknet_weights_checksum(network_, weights_));
   write_darknet_weights(file, network_, weights_);
@@ -81,14 +86,13 @@ void CheckpointWriter::write_last(const Path& file) const {
 }
 
 std::optional<TrainingState> read_state_beside(const Path& file, const Network& network, const Weights& weights,
-                                               const Warn& warn) {
+                                               bool own, const Warn& warn) {
   const Path settled = state_of_checkpoint(file);
   const Path waiting = waiting_state_of(file);
   if (!exists(settled) && !exists(waiting)) return std::nullopt;
   const uint32_t checksum = darknet_weights_checksum(network, weights);
   if (auto state = exists(waiting) ? read_state_file(waiting, network, checksum) : std::nullopt) {
-    std::error_code read_only;
-    rename(waiting, settled, read_only);  // before the next save takes its name
+    if (own) rename_file(waiting, settled);  // before the next save takes its name
     return state;
   }
   if (auto state = exists(settled) ? read_state_file(settled, network, checksum) : std::nullopt) return state;

@@ -17,9 +17,12 @@ class CheckpointWriter {
   /// The references must outlive the writer. `weights` are those that the run starts from.
   CheckpointWriter(const Checkpoints& checkpoints, const Network& network, Weights weights, OnSave on_save);
 
-  /// Starts to save what is due at this iteration, and "last" also if the run is `stopping`. `state` gives the
-  /// optimiser, the seed and the count of updates.
-  void take(Executor& executor, int64_t iteration, uint64_t images_seen, TrainingState state, bool stopping);
+  /// Starts to save what is due at this iteration. `state` gives the optimiser, the seed and the count of updates. A
+  /// run that is stopping names a file to go on from.
+  void take(Executor& executor, int64_t iteration, uint64_t images_seen, TrainingState state,
+            const std::optional<Path>& stop_file);
+  /// Waits until the weights that were taken are known to be finite. Throws if they are not.
+  void check_taken();
   /// Starts to save the weights that were taken last under one more tag.
   void save_as(std::string_view tag);
 
@@ -36,7 +39,7 @@ class CheckpointWriter {
 
   void queue(std::optional<Path> file, std::function<void()> work);
   void write_average(const Path& file) const;
-  void write_last(const Path& file) const;
+  void write_with_state(const Path& file) const;
 
   const Checkpoints& checkpoints_;
   const Network& network_;
@@ -46,8 +49,9 @@ class CheckpointWriter {
   std::deque<Pending> pending_;  // last, as its end waits for the work that uses the rest
 };
 
-/// The state that was saved with these very weights, if any. Warns of one that was saved with others.
+/// The state that was saved with these very weights, if any. Warns of one that was saved with others. If the file
+/// is this run's `own` to replace, a save of it that was cut short is finished.
 std::optional<TrainingState> read_state_beside(const Path& file, const Network& network, const Weights& weights,
-                                               const Warn& warn);
+                                               bool own, const Warn& warn);
 
 }  // namespace snugnet

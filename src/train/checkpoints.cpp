@@ -64,10 +64,6 @@ std::vector<std::string> Checkpoints::tags_due(int64_t iteration) const {
 
 bool Checkpoints::last_due(int64_t iteration) const { return iteration == iterations_ || iteration % last_every_ == 0; }
 
-bool Checkpoints::average_due(int64_t iteration) const {
-  return averaged_from_ && iteration >= *averaged_from_ && last_due(iteration);
-}
-
 void Checkpoints::claim(const Warn& warn) {
   ensure_writable_folder(folder_);
   // The metrics file is the one that is never replaced, so its lock lasts.

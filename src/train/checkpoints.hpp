@@ -16,7 +16,7 @@ class Checkpoints {
   Checkpoints(Path folder, const Path& model_file, const DataFile& data, const Recipe& recipe, int64_t training_images,
               bool validates);
 
-  /// `tag` is "last", "best", "ema", "final" or an iteration.
+  /// `tag` is "last", "best", "ema", "final", "stopped" or an iteration.
   Path file(std::string_view tag) const;
   Path metrics_file() const { return folder_ / (base_ + "_metrics.jsonl"); }
 
@@ -27,7 +27,7 @@ class Checkpoints {
   /// The iteration's number and "final".
   std::vector<std::string> tags_due(int64_t iteration) const;
   bool last_due(int64_t iteration) const;
-  bool average_due(int64_t iteration) const;
+  bool averages(int64_t iteration) const { return averaged_from_ && iteration >= *averaged_from_; }
 
   /// Makes the folder, keeps other runs from writing these files while this object lives, and removes those that a
   /// killed run left unfinished. Throws InputError.

@@ -138,11 +138,37 @@ TEST_F(CheckpointFiles, AKillBetweenTheTwoFilesLeavesAPair) {
 }
 
 TEST_F(CheckpointFiles, TheLastAsWeightsBringsItsStateAsDarknetsUsersResume) {
-  const std::string unbroken = (train_to(5), project.read("out/net_final.weights"));
+  train_to(5);
+  const std::string unbroken = project.read("out/net_final.weights");
   train_to(2);
   request.weights = project.checkpoint("last");
   EXPECT_THAT(train_to(5), ElementsAre(3, 4, 5));
   EXPECT_TRUE(project.read("out/net_final.weights") == unbroken);
+}
+
+TEST_F(CheckpointFiles, ARunThatForgotToResumeCanBeStoppedWithoutLoss) {
+  train_to(3);
+  const std::string weights = project.read("out/net_last.weights");
+  const std::string metrics = project.read("out/net_metrics.jsonl");
+  request.should_stop = [] { return true; };
+  EXPECT_THAT(train_to(9), ElementsAre(1));
+  EXPECT_THAT(warnings, HasSubstr("stop now and add --resume"));
+  EXPECT_TRUE(project.read("out/net_last.weights") == weights);
+  EXPECT_EQ(project.read("out/net_metrics.jsonl.old"), metrics);
+  EXPECT_THAT(project.files_in("out"), AllOf(Contains("net_stopped.weights"), Contains("net_stopped.state")));
+}
+
+TEST_F(CheckpointFiles, ARestartFromAnyOfThemKeepsABetterBest) {
+  request.weights = project / "start.weights";
+  request.iou_threshold = 0.1F;
+  train_to(3);
+  const std::string best = project.read("out/net_best.weights");
+  Weights blind = project.weights("out/net_best.weights");
+  for (LayerWeights& layer : blind.layers) std::ranges::fill(layer.bias, -50.F);
+  request.weights = project.checkpoint("3");
+  write_darknet_weights(*request.weights, project.network(), blind);
+  train_to(4);
+  EXPECT_TRUE(project.read("out/net_best.weights") == best);
 }
 
 TEST_F(CheckpointFiles, AStateForOtherWeightsIsPassedOverWithAWarning) {
@@ -164,8 +190,8 @@ TEST_F(CheckpointFiles, ADamagedOrNewerStateIsRefused) {
   const auto flipped = [&](size_t at) {
     return std::string(whole).replace(at, 1, 1, static_cast<char>(whole[at] ^ 2));
   };
-  constexpr size_t after_weights_checksum = 16;
-  for (size_t at = after_weights_checksum; at < whole.size(); at += at < 80 ? 1 : 997) {
+  constexpr size_t after_version = 12;
+  for (size_t at = after_version; at < whole.size(); at += at < 80 ? 1 : 997) {
     EXPECT_THAT(refusal(flipped(at)), HasSubstr("net_last.state: the training state is damaged")) << at;
     EXPECT_THAT(refusal(whole.substr(0, at)), HasSubstr("it ends too soon")) << at;
   }
@@ -232,7 +258,10 @@ TEST_F(CheckpointFiles, TheMetricsGoOnFromTheCheckpoint) {
                 project.read("out/net_metrics.jsonl") + "{\"iteration\":3,\"loss\":1}\n{\"iter");
   request.resume = true;
   train_to(4);
-  EXPECT_EQ(metrics(), unbroken);
+  auto resumed = metrics();
+  EXPECT_TRUE(resumed.at(2).contains("map50")) << "that of the shorter run's end";
+  resumed.erase(resumed.begin() + 2);
+  EXPECT_EQ(resumed, unbroken);
 }
 
 }  // namespace

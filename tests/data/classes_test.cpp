@@ -166,16 +166,16 @@ Image numbered(int64_t height, int64_t width) {
   return image;
 }
 
-struct Sample {
+struct ClassSample {
   std::vector<uint8_t> pixels;
   std::vector<float> answers;
 };
 
-std::vector<Sample> samples_of(const std::vector<Image>& images, const Recipe& recipe, int64_t side, int count) {
+std::vector<ClassSample> samples_of(const std::vector<Image>& images, const Recipe& recipe, int64_t side, int count) {
   ClassSet set(std::make_unique<GivenImages>(images));
   for (int32_t index = 0; index < std::ssize(images); ++index) set.add_class(index);
   const ClassSamples source(set, recipe, 1, 0);
-  std::vector<Sample> samples(count, {std::vector<uint8_t>(side * side), std::vector<float>(images.size())});
+  std::vector<ClassSample> samples(count, {std::vector<uint8_t>(side * side), std::vector<float>(images.size())});
   for (int index = 0; index < count; ++index)
     source.draw(index + 1, 0, {{1, side, side}, samples[index].pixels, {}, samples[index].answers});
   return samples;
@@ -184,7 +184,7 @@ std::vector<Sample> samples_of(const std::vector<Image>& images, const Recipe& r
 TEST(ClassSamples, AtTheirOwnScaleAreSharpCutsFromAnywhere) {
   const Recipe recipe = {.augmentation = {.flip = true}, .framing = {.least_side = 5, .most_side = 5}};
   std::set<std::pair<int, int>> first_two;
-  for (const Sample& sample : samples_of({numbered(5, 5)}, recipe, 3, 300)) {
+  for (const ClassSample& sample : samples_of({numbered(5, 5)}, recipe, 3, 300)) {
     const int step = sample.pixels[1] - sample.pixels[0];
     ASSERT_EQ(std::abs(step), 1);
     ASSERT_EQ(sample.pixels[8], sample.pixels[0] + 10 + 2 * step);
