@@ -116,8 +116,7 @@ std::unique_ptr<DataSets> read_class_folder(const Path& folder, const Model& mod
                                                 "pass --set width={} --set height={}",
                                                 given.width, given.height, input.width, input.height)));
   }
-  DataFile file = {.path = folder, .names = std::move(sets->names), .backup = "backup"};
-  while (std::ssize(file.names) < classes) file.names.push_back(fmt::format("class {}", file.names.size()));
+  DataFile file = {.path = folder, .names = with_numbered_rest(std::move(sets->names), classes), .backup = "backup"};
   return std::make_unique<SetsOf<ClassSet>>(std::move(file), model,
                                             wanted.training ? std::move(sets->training) : nullptr,
                                             wanted.validation ? std::move(sets->test) : nullptr);

@@ -44,9 +44,7 @@ std::vector<std::string> class_names(const PredictRequest& request, size_t class
   if (const Path kept = names_of_checkpoint(request.weights); is_file(kept)) {
     if (std::vector<std::string> names = read_names(kept); names.size() == classes) return names;
   }
-  std::vector<std::string> numbered;
-  while (numbered.size() < classes) numbered.push_back(fmt::format("class {}", numbered.size()));
-  return names_beside(request.model, classes).value_or(numbered);
+  return names_beside(request.model, classes).value_or(with_numbered_rest({}, static_cast<int64_t>(classes)));
 }
 
 /// Names the drawings: in a folder all differently, or else all as the one picture.

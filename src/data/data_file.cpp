@@ -137,7 +137,7 @@ DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& war
     for (auto* list : {&data.labels, &data.names}) list->resize(std::min(std::ssize(*list), *stated));
   }
   check_class_counts(data, entries, model_classes);
-  while (std::ssize(data.names) < model_classes) data.names.push_back(fmt::format("class {}", data.names.size()));
+  data.names = with_numbered_rest(std::move(data.names), model_classes);
   return data;
 }
 
@@ -150,6 +150,11 @@ void write_data_file(const DataFile& data) {
   if (data.save_every) text += fmt::format("saveweights = {}\n", *data.save_every);
   if (data.save_last_every) text += fmt::format("savelast = {}\n", *data.save_last_every);
   write_file(data.path, text);
+}
+
+std::vector<std::string> with_numbered_rest(std::vector<std::string> names, int64_t classes) {
+  while (std::ssize(names) < classes) names.push_back(fmt::format("class {}", names.size()));
+  return names;
 }
 
 std::vector<std::string> read_names(const Path& path) {

@@ -36,6 +36,9 @@ DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& war
 /// Writes to `data.path`. The lists and the names file are only named.
 void write_data_file(const DataFile& data);
 
+/// Adds "class N" for each class that has no name.
+std::vector<std::string> with_numbered_rest(std::vector<std::string> names, int64_t classes);
+
 std::vector<std::string> read_names(const Path& path);
 void write_names(const Path& path, std::span<const std::string> names);
 

@@ -70,7 +70,7 @@ Shape GlobalAverage::output_shape(std::span<const Shape> inputs) const { return 
 
 Shape Fold::output_shape(std::span<const Shape> inputs) const {
   const auto [channels, height, width] = only(inputs);
-  if (order == Order::flat) return {checked_product({channels, height, width}), 1, 1};
+  if (order == Order::flat) return {values_in(only(inputs)), 1, 1};
   if (height % stride != 0 || width % stride != 0) {
     throw InputError(fmt::format("stride={} does not divide its {}x{} input", stride, width, height),
                      "Change width and height.");
