@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -66,6 +67,12 @@ void read_chunks(const Path& path, std::string_view what, const std::function<vo
   }
 }
 
+InputError too_large(const Path& path, std::string_view what, Bytes most) {
+  return {{path.string()},
+          fmt::format("the {} is larger than the limit of {}", what, format_bytes(most)),
+          "Check the path, and the order of the arguments."};
+}
+
 std::string text_of(std::string_view bytes, const Path& path, std::string_view what) {
   auto text = decode_text(bytes);
   if (!text) {
@@ -88,33 +95,68 @@ size_t whole_lines_in(std::string_view bytes, std::optional<std::endian> utf16) 
   return 0;
 }
 
+int64_t line_ends_in(std::string_view text) {
+  int64_t count = std::ranges::count(text, '\n');
+  for (size_t at = text.find('\r'); at != std::string_view::npos; at = text.find('\r', at + 1))
+    count += text.substr(at).starts_with("\r\n") ? 0 : 1;
+  return count;
+}
+
 }  // namespace
 
-std::string read_file(const Path& path, std::string_view what) {
+std::string read_file(const Path& path, std::string_view what, Bytes most) {
   std::string bytes;
   std::error_code unknown;  // a pipe has no size
-  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) bytes.reserve(size);
-  read_chunks(path, what, [&bytes](std::string_view chunk) { bytes += chunk; });
+  const auto size = static_cast<Bytes>(std::filesystem::file_size(path, unknown));
+  if (unknown) most = std::min(most, most_piped_bytes);
+  if (size > most) throw too_large(path, what, most);
+  if (!unknown) bytes.reserve(size);
+  read_chunks(path, what, [&](std::string_view chunk) {
+    if (std::ssize(bytes) + std::ssize(chunk) > most) throw too_large(path, what, most);
+    bytes += chunk;
+  });
   return bytes;
 }
 
 std::string read_text_file(const Path& path, std::string_view what) {
-  return text_of(read_file(path, what), path, what);
+  std::string bytes;
+  read_chunks(path, what, [&](std::string_view chunk) {
+    if (std::ssize(bytes) + std::ssize(chunk) > most_text_bytes) {
+      text_of(bytes.substr(0, most_line_bytes), path, what);  // that it is no text is the truer cause
+      throw too_large(path, what, most_text_bytes);
+    }
+    bytes += chunk;
+  });
+  return text_of(bytes, path, what);
 }
 
 void read_text_in_pieces(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
   std::string pending;
   std::optional<std::endian> utf16;
   bool started = false;
+  int64_t lines = 0;
   const auto pass_on = [&](size_t length) {
+    if (length == 0) return;
     const std::string mark = !utf16 ? "" : utf16 == std::endian::little ? "\xFF\xFE" : "\xFE\xFF";
-    if (length > 0) use(text_of(mark + pending.substr(0, length), path, what));
+    const std::string text = text_of(mark + pending.substr(0, length), path, what);
+    lines += line_ends_in(text);
+    if (lines > most_lines) {
+      throw InputError({path.string()},
+                       fmt::format("the {} has more lines than the limit of {}", what, with_thousands(most_lines)),
+                       "Check the path, or use a part of it.");
+    }
+    use(text);
     pending.erase(0, length);
   };
   read_chunks(path, what, [&](std::string_view chunk) {
     if (!std::exchange(started, true)) utf16 = utf16_order(chunk);
     pending += chunk;
     pass_on(whole_lines_in(pending, utf16));
+    if (std::ssize(pending) <= most_line_bytes) return;
+    text_of(pending, path, what);
+    throw InputError({path.string(), static_cast<int>(lines) + 1},
+                     fmt::format("the line is longer than the limit of {}", format_bytes(most_line_bytes)),
+                     "Check the path. Each entry takes a line of its own.");
   });
   pass_on(pending.size());
 }

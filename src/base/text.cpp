@@ -35,6 +35,20 @@ std::optional<std::string> guess_and_convert(std::string_view bytes) {
   return convert_to_utf8(bytes, "ISO-8859-1");  // takes every byte, so a comment in another code page does no harm
 }
 
+/// Not only at the start: files joined with `cat` or `>>` carry one mark each.
+void remove_byte_order_marks(std::string& text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  size_t kept = std::min(text.find(mark), text.size());
+  for (size_t at = kept; at < text.size();) {
+    if (std::string_view(text).substr(at).starts_with(mark)) {
+      at += mark.size();
+    } else {
+      text[kept++] = text[at++];
+    }
+  }
+  text.resize(kept);
+}
+
 template <class Number>
 std::optional<Number> parse_whole(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
@@ -75,9 +89,7 @@ std::optional<std::endian> utf16_order(std::string_view bytes) {
 std::optional<std::string> decode_text(std::string_view bytes) {
   auto text = guess_and_convert(bytes);
   if (!text || text->find('\0') != std::string::npos) return std::nullopt;
-  // Not only at the start: files joined with `cat` or `>>` carry one mark each.
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  for (size_t at = text->find(mark); at != std::string::npos; at = text->find(mark, at)) text->erase(at, mark.size());
+  remove_byte_order_marks(*text);
   if (text->ends_with('\x1A')) text->pop_back();  // left by Windows' `copy a+b`
   return text;
 }
@@ -129,9 +141,12 @@ std::optional<double> parse_real(std::string_view text) {
 }
 
 std::optional<std::string_view> nearest_word(std::string_view word, std::span<const std::string_view> candidates) {
+  constexpr size_t longest = 100;  // the time grows with the square of the length
+  if (word.size() > longest) return std::nullopt;
   std::optional<std::string_view> nearest;
   size_t least = std::min<size_t>(word.size() / 3, 3) + 1;
   for (const std::string_view candidate : candidates) {
+    if (candidate.size() >= word.size() + least || word.size() >= candidate.size() + least) continue;
     if (const size_t distance = edit_distance(word, candidate); distance < least) {
       least = distance;
       nearest = candidate;

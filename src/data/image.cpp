@@ -28,13 +28,25 @@ StoredImage decode(std::string_view bytes, bool prefer_grey) {
 
 }  // namespace
 
-Image allocate_image(Shape shape) {
-  if (shape.height < 1 || shape.width < 1) throw BadImage("it has no pixels");
-  if (shape.height > most_image_pixels / shape.width) {
-    throw BadImage(fmt::format("its {} x {} pixels are more than the limit of {}", shape.width, shape.height,
+void check_pixel_count(Size size) {
+  if (size.height < 1 || size.width < 1) throw BadImage("it has no pixels");
+  if (size.height > most_image_pixels / size.width) {
+    throw BadImage(fmt::format("its {} x {} pixels are more than the limit of {}", size.width, size.height,
                                with_thousands(most_image_pixels)));
   }
+}
+
+Image allocate_image(Shape shape) {
+  check_pixel_count(shape.size());
   return {shape, std::vector<uint8_t>(shape.channels * shape.height * shape.width)};
+}
+
+Image allocate_claimed_image(Shape shape, int64_t most_held) {
+  check_pixel_count(shape.size());
+  if (shape.height * shape.width > most_held) {
+    throw BadImage(fmt::format("{}, which claims {} x {} pixels", cut_short, shape.width, shape.height));
+  }
+  return allocate_image(shape);
 }
 
 Image with_channels(Image image, int64_t channels) {

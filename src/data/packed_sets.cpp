@@ -15,6 +15,10 @@ namespace {
 
 constexpr std::string_view download_again = "The file is damaged or cut short. Download it again.";
 
+// Real sets unzip to about five times their size. What unzips without end would fill $TMPDIR, and then the memory.
+constexpr int64_t most_growth = 100;
+constexpr Bytes always_unzipped = 64 * mebibyte;
+
 /// Images of one shape.
 class PackedImages final : public ImageSet {
  public:
@@ -38,6 +42,8 @@ class ByteStream {
   explicit ByteStream(const Path& path) : where_{path.string()}, file_(gzopen(path.c_str(), "rb"), gzclose) {
     if (!file_)
       throw InputError(where_, fmt::format("cannot read it: {}", std::strerror(errno)), "Check its permissions.");
+    std::error_code gone;
+    size_ = static_cast<Bytes>(std::filesystem::file_size(path, gone));
   }
 
   const Location& where() const { return where_; }
@@ -47,13 +53,21 @@ class ByteStream {
     const int count = gzread(file_.get(), bytes.data(), bytes.size());
     int status = Z_OK;
     gzerror(file_.get(), &status);
+    check_growth(gztell(file_.get()));
     if (status == Z_OK && (count == 0 || count == std::ssize(bytes))) return count > 0;
     throw InputError(where_, status == Z_DATA_ERROR ? "it cannot be unzipped" : "it ends inside a record",
                      download_again);
   }
 
   void read(std::span<uint8_t> bytes) {
-    if (!try_read(bytes)) throw InputError(where_, "it ends sooner than its header says", download_again);
+    if (!try_read(bytes)) throw ends_too_soon();
+  }
+
+  /// Refuses a header's claim before anything is allocated for it.
+  void expect_room_for(Bytes claimed) const {
+    if (claimed <= always_unzipped) return;
+    if (gzdirect(file_.get()) != 0 && claimed > size_) throw ends_too_soon();
+    check_growth(claimed);
   }
 
   /// Reading to the end is what has the checksum of a gzipped file checked.
@@ -63,7 +77,18 @@ class ByteStream {
   }
 
  private:
+  InputError ends_too_soon() const { return {where_, "it ends sooner than its header says", download_again}; }
+
+  void check_growth(Bytes unzipped) const {
+    if (unzipped <= std::max(always_unzipped, most_growth * size_)) return;
+    throw InputError(
+        where_,
+        fmt::format("its {} would unzip to more than the limit of {} times as much", format_bytes(size_), most_growth),
+        "Download it again. If it is sound, unzip it yourself.");
+  }
+
   Location where_;
+  Bytes size_ = 0;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
 };
 
@@ -104,6 +129,7 @@ std::unique_ptr<ClassSet> read_idx(const Path& images_file, const Path& labels_f
                      fmt::format("it has {} labels, but {} has {} images", count, images_file.string(), lengths[0]),
                      "Check that the two files belong together.");
   }
+  images.expect_room_for(count * values_in(shape));
   auto owned = std::make_unique<PackedImages>(shape);
   PackedImages& packed = *owned;
   auto set = std::make_unique<ClassSet>(std::move(owned));

@@ -48,7 +48,8 @@ Bytes fft_bytes(const Problem& problem) {
   const int64_t side = fft_side(problem);
   const int64_t spectra = std::max(checked_product({problem.input.channels, problem.output.channels + problem.images}),
                                    checked_product({problem.output.channels, problem.images}));
-  return 2 * spectra * side * (side / 2 + 1) * 2 * single;
+  constexpr int64_t beyond_any_card = int64_t{1} << 40;  // more would overflow
+  return 2 * std::min(spectra, beyond_any_card) * side * (side / 2 + 1) * 2 * single;
 }
 
 double multiplications(const Problem& problem) {

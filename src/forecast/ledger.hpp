@@ -18,6 +18,10 @@ class Ledger {
   using ByRole = std::array<Bytes, static_cast<size_t>(Role::workspace) + 1>;
 
   void allocate(Entries& owner, const Allocation& allocation) {
+    ever_allocated_ += allocation.bytes;
+    if (ever_allocated_ > most_counted) {
+      throw DoesNotFit("Darknet would allocate hundreds of petabytes", "Check the model's sizes for a typing slip.");
+    }
     owner.push_back({allocation, heap_.take(allocation.bytes)});
     count(allocation, +1);
     most_held_ = std::max(most_held_, heap_.held_bytes());
@@ -53,6 +57,8 @@ class Ledger {
   const ByRole& by_role_at_peak() const { return by_role_at_peak_; }
 
  private:
+  static constexpr Bytes most_counted = Bytes{1} << 58;  // so that no sum of the forecast overflows
+
   void count(const Allocation& allocation, int sign) {
     allocated_ += sign * allocation.bytes;
     by_role_[static_cast<size_t>(allocation.role())] += sign * allocation.bytes;
@@ -60,6 +66,7 @@ class Ledger {
 
   DriverHeap heap_;
   Bytes allocated_ = 0;
+  Bytes ever_allocated_ = 0;
   Bytes most_allocated_ = 0;
   Bytes most_held_ = 0;
   ByRole by_role_ = {};

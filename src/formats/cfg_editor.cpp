@@ -41,6 +41,19 @@ class CodeUnits {
 
 std::string_view value_in(std::string_view line) { return cfg::without_comment(line.substr(line.find('=') + 1)); }
 
+/// A stray byte-order mark, or a value with a line end in it, can make an edit say something else.
+void check_reads_back(std::string_view edited, const std::string& name, std::span<const cfg::Section> wanted) {
+  std::vector<cfg::Section> found =
+      cfg::parse_sections(decode_text(edited).value_or(""), name, [](const std::string&) {});
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    for (const auto& [key, value] : wanted[index].set_values()) {
+      if (found.size() == wanted.size() && found[index].text(key) == value) continue;
+      throw InputError(wanted[index].origin(), fmt::format("cannot write {} into this section", key),
+                       "Make the change in an editor.");
+    }
+  }
+}
+
 }  // namespace
 
 std::string edit_darknet_cfg(std::string_view bytes, const std::string& name, std::span<const Override> overrides) {
@@ -67,6 +80,7 @@ std::string edit_darknet_cfg(std::string_view bytes, const std::string& name, st
     }
   }
   for (const auto& [line, edit] : edits) file.replace(edit.first, edit.second);
+  check_reads_back(file.bytes(), name, after);
   return file.bytes();
 }
 

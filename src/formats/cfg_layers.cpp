@@ -180,6 +180,7 @@ std::vector<TensorId> read_sources(Section& section, std::string_view key, int i
     }
     sources.push_back(static_cast<TensorId>(source));
   }
+  check_input_count(section, key, sources.size());
   return sources;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "formats/cfg_words.hpp"
 
 namespace snugnet::cfg {
@@ -139,6 +140,17 @@ float read_random(Section& head) {
 
 float scale_range_of(float random) {
   return random == 0 ? 1 : random == 1 ? usual_scale_range : std::max(random, 1 / random);
+}
+
+void check_size_count(const Section& net, Size input, const MultiScale& scale) {
+  constexpr int64_t most = 2000;
+  const int64_t side = std::max(input.height, input.width);
+  const auto span = static_cast<int64_t>(static_cast<float>(side) * (scale.range - 1 / scale.range));
+  if (span <= most * scale.step) return;
+  throw net.fault("resize_step",
+                  fmt::format("`random` would draw {} lengths for a side of {}, more than the limit of {}",
+                              with_thousands(divide_up(span, scale.step)), side, with_thousands(most)),
+                  fmt::format("Set resize_step to {} or more, or lower random.", divide_up(span, most)));
 }
 
 Recipe read_recipe(Section& net, const Warn& warn) {

@@ -26,6 +26,9 @@ Batch read_batch(Section& net, const Warn& warn, std::string_view key = "batch")
 float read_random(Section& head);
 float scale_range_of(float random);
 
+/// Each size that `random` can draw is planned or replayed. Throws InputError if they are too many.
+void check_size_count(const Section& net, Size input, const MultiScale& scale);
+
 /// The part of the recipe that stands in [net].
 Recipe read_recipe(Section& net, const Warn& warn);
 

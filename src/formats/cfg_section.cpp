@@ -173,6 +173,18 @@ size_t Section::index_among(std::string_view key, std::span<const std::string_vi
               trim(fmt::format("The choices are {}. {}", choices, suggest(given, spellings, ""))));
 }
 
+void check_layer_count(size_t count, const Location& last) {
+  if (count <= most_layers) return;
+  throw InputError(last, fmt::format("the model has more layers than the limit of {}", with_thousands(most_layers)),
+                   "Check the script that wrote it, or use fewer layers.");
+}
+
+void check_input_count(const Section& section, std::string_view key, size_t count) {
+  if (count <= most_layer_inputs) return;
+  throw section.fault(key, fmt::format("it names {} layers, more than the limit of {}", count, most_layer_inputs),
+                      "Join them in several steps.");
+}
+
 std::string_view without_comment(std::string_view line) {
   return trim(line.substr(0, std::min(line.find_first_of("#;"), line.find("//"))));
 }
@@ -186,6 +198,7 @@ std::vector<Section> parse_sections(std::string_view text, const std::string& fi
     if (line.empty()) continue;
     if (line.starts_with('[')) {
       sections.emplace_back(section_name(line, where), where);
+      check_layer_count(sections.size() - 1, where);
       continue;
     }
     if (sections.empty()) {

@@ -27,6 +27,9 @@ inline constexpr Range fraction = {0, 1};
 inline constexpr Range class_count = {1, 1 << 20};
 inline constexpr Range joint_count = {1, 1000};
 
+inline constexpr int most_layers = 10'000;
+inline constexpr int most_layer_inputs = 256;
+
 /// How the format spells one value of an enumeration.
 template <class Value>
 struct Word {
@@ -104,6 +107,12 @@ class Section {
   std::map<std::string, Entry, std::less<>> entries_;
   std::vector<std::string_view> asked_for_;
 };
+
+/// Throws InputError if these are too many. `last` is where the last of them stands.
+void check_layer_count(size_t count, const Location& last);
+
+/// Throws InputError if `key` names too many layers.
+void check_input_count(const Section& section, std::string_view key, size_t count);
 
 /// Trimmed, too.
 std::string_view without_comment(std::string_view line);

@@ -52,6 +52,7 @@ class LayerReader {
     current_ = {};
     current_.tensor = (this->*section.word<Read>("layer", nullptr, kinds))();
     named_[name] = current_;
+    cfg::check_layer_count(network_.layer_count(), section.origin());
     section.report_unknown_keys(warn_);
   }
 
@@ -168,7 +169,9 @@ class LayerReader {
     return rate == 0 ? tensor : add(Upsample{1, 1 - rate}, {add(Dropout{rate}, {tensor})});
   }
 
-  TensorId softmax() { return add(ClassHead{}, {add_weighted(Connected{required("num_classes", "10;")})}); }
+  TensorId softmax() {
+    return add(ClassHead{}, {add_weighted(Connected{required("num_classes", "10;", cfg::class_count)})});
+  }
 
   TensorId branch() {
     section_->require("outputs", "left, right;");
@@ -178,10 +181,13 @@ class LayerReader {
 
   TensorId combine() {
     section_->require("inputs", "fc1, conv3;");
+    const std::vector<std::string_view> names = split(section_->text("inputs").value_or(""), ",");
+    cfg::check_input_count(*section_, "inputs", names.size());
+    const Shapes shapes = infer_shapes(network_);
     std::vector<TensorId> parts;
-    for (const std::string_view name : split(section_->text("inputs").value_or(""), ",")) {
+    for (const std::string_view name : names) {
       const TensorId input = find("inputs", name).tensor;
-      parts.push_back(infer_shapes(network_)[input].size() == Size{} ? input : add(Fold{Fold::Order::flat}, {input}));
+      parts.push_back(shapes[input].size() == Size{} ? input : add(Fold{Fold::Order::flat}, {input}));
     }
     if (parts.empty()) throw section_->fault("inputs", "the list is empty", "Name the layers to join.");
     return add(Concat{}, parts);

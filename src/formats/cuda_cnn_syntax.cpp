@@ -42,7 +42,9 @@ class Parser {
   void take(char letter) {
     if (letter == ';') return end_statement();
     if (letter != '[' && letter != ']') {
-      if (trim(statement_).empty()) statement_line_ = where_.line;
+      // A blank has two bytes at most, and trimming the whole at each letter would take quadratic time.
+      if (statement_.size() <= 2 && trim(statement_).empty()) statement_.clear();
+      if (statement_.empty()) statement_line_ = where_.line;
       statement_ += letter;
       return;
     }
@@ -53,6 +55,7 @@ class Parser {
     }
     in_layer_ = !in_layer_;
     if (in_layer_) sections_.emplace_back("layer", where_);
+    cfg::check_layer_count(sections_.size() - 1, where_);
   }
 
   void end_statement() {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "formats/cfg_foreign_keys.hpp"
 #include "formats/cfg_heads.hpp"
 #include "formats/cfg_recipe.hpp"
@@ -71,6 +72,16 @@ void settle_sharing(Model& model, const Shapes& shapes, int index, const Section
   }
 }
 
+/// A classifier does not state its classes: they are the values that reach its head.
+void check_class_count(const Network& network) {
+  const auto most = static_cast<int64_t>(cfg::class_count.most);
+  if (network.classes() <= most) return;
+  throw InputError(network.layers.back().origin,
+                   fmt::format("[softmax] is given {} values, more than the limit of {} classes",
+                               with_thousands(network.classes()), with_thousands(most)),
+                   "Put [avgpool] or [connected] before it, with one output for each class.");
+}
+
 Shapes shapes_or_blame(const Network& network, std::span<const Override> overrides) {
   try {
     return infer_shapes(network);
@@ -106,6 +117,8 @@ Model parse_darknet_cfg(std::string_view text, const std::string& name, std::spa
 
   const Shapes shapes = shapes_or_blame(network, overrides);
   for (int index = 0; index < network.layer_count(); ++index) settle_sharing(model, shapes, index, sections[index + 1]);
+  check_class_count(network);
+  cfg::check_size_count(net, network.input.size(), model.recipe.multi_scale);
   return model;
 }
 

@@ -260,6 +260,8 @@ DarknetOutline parse_darknet_outline(std::string_view text, const std::string& n
     if (section.integer("stopbackward", 0, from_zero) == 1) outline.frozen_layers = index;
     section.report_misspelt_keys(warn);
   }
+  const MultiScale scale = {cfg::scale_range_of(outline.random), outline.resize_step};
+  cfg::check_size_count(sections.front(), outline.input.size(), scale);
   if (const auto misfit = misfit_at(outline, outline.input.size())) {
     throw cfg::blame_overrides(InputError(*misfit, offer_sizes(outline)), overrides);
   }

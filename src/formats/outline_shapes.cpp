@@ -93,6 +93,7 @@ std::vector<LayerShapes> outline_shapes(const DarknetOutline& outline, Size size
                        fmt::format("[{}] leaves nothing of its input, {}", name_of(layer.kind), in_words(input)),
                        "Raise width and height, or check this layer's size, stride and groups.");
     }
+    values_in(output);  // refuses a size that the forecast's products would overflow on
     shapes.push_back({input, output, passed_on});
     input = passed_on;
   }

@@ -53,11 +53,13 @@ std::optional<Filters> filters_of(const Network& network, const Shapes& shapes, 
 std::vector<WeightCounts> weight_counts(const Network& network) {
   const Shapes shapes = infer_shapes(network);
   std::vector<WeightCounts> counts(network.layers.size());
+  int64_t total = 0;
   for (int layer = 0; layer < network.layer_count(); ++layer) {
     const std::optional<Filters> filters = filters_of(network, shapes, layer);
     if (!filters || network.layers[layer].shares_with) continue;
     counts[layer] = {checked_product({filters->count, values_in(filters->kernel)}), filters->count,
                      filters->batch_norm ? filters->count : 0};
+    total = checked_product({total + counts[layer].stored()});  // callers add them up unchecked
   }
   return counts;
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
+#include <sstream>
 #include <utility>
 
 #include "base/error.hpp"
@@ -15,7 +15,12 @@ namespace snugnet {
 ChoiceCache::ChoiceCache(Path file) : file_(std::move(file)) { read_missing(); }
 
 void ChoiceCache::read_missing() {
-  std::ifstream lines(file_);
+  std::istringstream lines;
+  try {
+    lines.str(read_file(file_, "cache", most_text_bytes));
+  } catch (const InputError&) {
+    return;
+  }
   for (std::string line; std::getline(lines, line);) {
     const size_t tab = line.rfind('\t');
     const auto choice = tab == std::string::npos ? std::nullopt : parse_integer(line.substr(tab + 1));

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -7,6 +9,8 @@
 
 namespace snugnet::testing {
 namespace {
+
+using ::testing::HasSubstr;
 
 void expect_reads_back() {
   std::vector<int64_t> numbers(400'000);
@@ -49,6 +53,52 @@ TEST(TextInPieces, HasTheLinesOfTheWholeHoweverItWasSaved) {
       EXPECT_TRUE(std::ranges::equal(lines, split_lines(read_text_file(file, "list"))));
     }
   }
+}
+
+TEST(FileLimits, AFileThatIsTooLargeIsRefusedByItsSize) {
+  const ScratchFolder folder;
+  const Path file = folder.write("a.png", "four");
+  EXPECT_EQ(read_file(file, "image", 4), "four");
+  std::filesystem::resize_file(file, most_file_bytes + 1);  // a hole, which takes no disk
+  EXPECT_THAT(message_of([&] { read_file(file, "image"); }),
+              HasSubstr("a.png: the image is larger than the limit of 2,048 MiB"));
+}
+
+TEST(FileLimits, TextThatIsTooLargeIsRefused) {
+  const ScratchFolder folder;
+  const Path file = folder.write("net.cfg", std::string(most_text_bytes + 1, 'a'));
+  EXPECT_THAT(message_of([&] { read_text_file(file, "model file"); }),
+              HasSubstr("net.cfg: the model file is larger than the limit of 32.0 MiB"));
+}
+
+TEST(FileLimits, AnEndlessDeviceIsRefused) {
+  EXPECT_THAT(message_of([] { read_file("/dev/zero", "image", mebibyte); }), HasSubstr("larger than the limit"));
+  EXPECT_THAT(message_of([] { read_text_file("/dev/zero", "model file"); }), HasSubstr("this is not text"));
+  EXPECT_THAT(message_of([] { read_text_in_pieces("/dev/zero", "list", [](std::string_view) {}); }),
+              HasSubstr("this is not text"));
+}
+
+TEST(FileLimits, ALineThatIsTooLongIsRefusedByItsNumber) {
+  const ScratchFolder folder;
+  const auto refusal = [&](Bytes length) {
+    const Path file = folder.write("train.txt", "a\r\nb\rc\n" + std::string(length, 'd') + "\ne\n");
+    return message_of([&] { read_text_in_pieces(file, "list", [](std::string_view) {}); });
+  };
+  EXPECT_EQ(refusal(most_line_bytes), "nothing was thrown");
+  EXPECT_THAT(refusal(2 * most_line_bytes), HasSubstr("train.txt:4: the line is longer than the limit of 1.0 MiB"));
+}
+
+// These two take minutes if the time grows with the square of the length.
+TEST(LongText, ManyByteOrderMarksAreRemoved) {
+  std::string bytes;
+  for (int line = 0; line < 2'000'000; ++line) bytes += "\xEF\xBB\xBF\n";
+  EXPECT_TRUE(decode_text(bytes) == std::string(2'000'000, '\n'));
+}
+
+TEST(LongText, IsNoMisspeltWord) {
+  const std::string word(mebibyte, 'a');
+  const std::string_view candidates[] = {std::string_view(word).substr(1)};
+  EXPECT_FALSE(nearest_word(word, candidates));
 }
 
 }  // namespace

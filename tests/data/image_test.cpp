@@ -1,6 +1,7 @@
 #include "data/image.hpp"
 
 #include <gmock/gmock.h>
+#include <zlib.h>
 
 #include <array>
 #include <cmath>
@@ -135,6 +136,34 @@ TEST_F(ImageFiles, ADamagedFileIsReadOrRefused) {
       EXPECT_THAT(refusal(file), ::testing::AnyOf("nothing was thrown", HasSubstr("cannot decode")));
     }
   }
+}
+
+TEST_F(ImageFiles, AHeaderThatClaimsMoreThanTheFileCanHoldIsRefusedByItsLength) {
+  const auto big_endian = [](int64_t value, int bytes) {
+    const std::string backwards = little_endian(value, bytes);
+    return std::string(backwards.rbegin(), backwards.rend());
+  };
+  std::string jpeg = jpeg_file(rgb);
+  jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, big_endian(9000, 2) + big_endian(8000, 2));
+  std::string png = written("a.png", rgb).replace(16, 8, big_endian(8000, 4) + big_endian(9000, 4));
+  png.replace(29, 4, big_endian(static_cast<int64_t>(crc32(0, reinterpret_cast<const Bytef*>(&png[12]), 17)), 4));
+  const std::string bmp = bmp_file(rgb, false).replace(18, 8, little_endian(8000, 4) + little_endian(9000, 4));
+  for (const std::string& file : {jpeg, png, bmp, "P6 8000 9000 255 ..."s})
+    EXPECT_THAT(refusal(file), HasSubstr("ends before the image does, which claims 8000 x 9000")) << file.substr(0, 4);
+
+  write_tiff(folder / "a.tif", rgb);
+  std::string tiff = read_file(folder / "a.tif", "image");
+  for (const uint32_t tag : {TIFFTAG_IMAGEWIDTH, TIFFTAG_IMAGELENGTH})
+    tiff.replace(tiff.rfind(little_endian(tag, 2) + "\3\0\1\0\0\0"s) + 8, 2, little_endian(9000, 2));
+  EXPECT_THAT(refusal(tiff), HasSubstr("too large for a file of its length"));
+}
+
+TEST_F(ImageFiles, ABlankImageIsReadHoweverWellItCompresses) {
+  const Image blank = {{1, 2000, 2000}, Pixels(4'000'000)};
+  write_tiff(folder / "a.tif", blank);
+  for (const std::string& file :
+       {jpeg_file(blank, true), written("a.png", blank), read_file(folder / "a.tif", "image")})
+    EXPECT_TRUE(decode(file, 1).pixels == blank.pixels) << file.substr(0, 4);
 }
 
 TEST_F(ImageFiles, RefusalsNameTheCause) {

@@ -43,6 +43,21 @@ TEST(DarknetForecast, AConvolutionHoldsItsOutputItsDeltaAndWhatItsGradientNeeds)
   EXPECT_EQ(tensors_of(leaky, {Fork::pjreddie, Build::cudnn}), 4);
 }
 
+TEST(DarknetForecast, SizesThatWouldOverflowDoNotFit) {
+  std::string long_and_wide = net + "[convolutional]\nfilters=2147483647\n";
+  for (int layer = 0; layer < 2000; ++layer) long_and_wide += "[activation]\n";
+  EXPECT_THAT(message_of<DoesNotFit>([&] { forecast(long_and_wide); }), HasSubstr("petabytes"));
+
+  const std::string grows = "[net]\nwidth=1\nheight=1\nchannels=1\nresize_step=65536\n[upsample]\nstride=65536\n";
+  EXPECT_THAT(message_of<DoesNotFit>([&] { forecast(grows + head + "random=1\n", plain); }), HasSubstr("petabyte"));
+}
+
+TEST(DarknetForecast, AnFftBeyondAnyCardIsNeverPicked) {
+  const std::string wide = "[convolutional]\nfilters=8000008\nsize=3\npad=1\n";
+  const DarknetForecast huge = forecast(net + wide + wide, {Fork::hank}, {{"width", "200"}, {"height", "200"}});
+  EXPECT_GT(huge.device_bytes, Bytes{8000008} * 8000008 * 9 * 4);
+}
+
 TEST(DarknetForecast, InferenceHoldsOneImagesOutputsButInPjreddiesFork) {
   EXPECT_EQ(forecast(detector, {.inference = true}).peak.by_layer.front() / (tensor / 4), 1);
   EXPECT_EQ(tensors_of(leaky, {Fork::pjreddie, Build::plain, true}), 4);

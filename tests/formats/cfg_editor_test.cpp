@@ -1,7 +1,12 @@
 #include "formats/cfg_editor.hpp"
 
 #include <fmt/core.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include "formats/darknet_cfg.hpp"
+#include "formats/random_model.hpp"
+#include "support/files.hpp"
 
 namespace snugnet::testing {
 namespace {
@@ -53,6 +58,26 @@ TEST(CfgEditor, KeepsTheEncoding) {
     EXPECT_EQ(edited(in_utf16(u"\uFEFF[net]\r\n# \u4E0A\r\nwidth=416\r\n[maxpool]\r\n", order), wider),
               in_utf16(u"\uFEFF[net]\r\n# \u4E0A\r\nwidth=1024\r\n[maxpool]\r\n", order));
   }
+}
+
+TEST(CfgEditor, RefusesAnEditThatWouldSaySomethingElse) {
+  const auto refusal = [](std::string_view bytes, const Override& given) {
+    return message_of([&] { edited(bytes, {given}); });
+  };
+  EXPECT_THAT(refusal("[net]\r\xEF\xBB\xBF\nbatch=8\nwidth=416\n[maxpool]", {"width", "64"}),
+              ::testing::HasSubstr("net.cfg:1: cannot write width"));
+  EXPECT_THAT(refusal("[net]\n[maxpool]", {"steps", "10,\n20"}), ::testing::HasSubstr("cannot write steps"));
+}
+
+TEST(CfgEditor, AnEditedFileReadsAsTheOverridesDo) {
+  EXPECT_TRUE(rc::check([](uint64_t seed, uint8_t burn_in) {
+    const std::string text = format_darknet_cfg(RandomModel(seed).draw());
+    const std::vector<Override> overrides = {
+        {"burn_in", std::to_string(burn_in)}, {"batch", "6"}, {"subdivisions", "3"}};
+    const Warn fail = [](const std::string& warning) { RC_FAIL(warning); };
+    RC_ASSERT(format_darknet_cfg(parse_darknet_cfg(edited(text, overrides), "", {}, fail)) ==
+              format_darknet_cfg(parse_darknet_cfg(text, "", overrides, fail)));
+  }));
 }
 
 }  // namespace

@@ -65,7 +65,9 @@ StoredImage decode_bitmap(std::string_view bytes) {
     throw BadImage("it is damaged, or a compressed BMP");
   }
   channels = channels == 1 ? 1 : 3;
-  Image image = allocate_image({channels, std::abs(int64_t{height}), width});
+  const int64_t pixels_per_byte = bytes.starts_with("BM") ? 8 : 1;
+  Image image =
+      allocate_claimed_image({channels, std::abs(int64_t{height}), width}, pixels_per_byte * std::ssize(bytes));
   header = {bytes};
   if (stbi_is_16_bit_from_callbacks(&callbacks, &header) != 0) {
     const Decoded wide(stbi_load_16_from_callbacks, bytes, 0);

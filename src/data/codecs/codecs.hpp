@@ -23,8 +23,15 @@ struct StoredImage {
   int orientation = 1;  // as EXIF and TIFF number them
 };
 
-/// A black image. Throws BadImage if it has no pixels, or too many.
+/// Throws BadImage if an image of this size has no pixels, or too many.
+void check_pixel_count(Size size);
+
+/// A black image. Throws as check_pixel_count() does.
 Image allocate_image(Shape shape);
+
+/// The same for what a header claims. `most_held` is the count of pixels that a file of its length can hold at the
+/// very most, so one that is cut short or lies costs no memory.
+Image allocate_claimed_image(Shape shape, int64_t most_held);
 
 /// A colour JPEG holds its grey version ready, which `prefer_grey` asks for.
 StoredImage decode_jpeg(std::string_view bytes, bool prefer_grey);

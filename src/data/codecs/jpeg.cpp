@@ -91,7 +91,9 @@ StoredImage decode_jpeg(std::string_view bytes, bool prefer_grey) {
   const bool inks = jpeg.num_components == 4;
   const int64_t channels = inks ? 4 : prefer_grey ? 1 : 3;
   jpeg.out_color_space = inks ? JCS_CMYK : prefer_grey ? JCS_GRAYSCALE : JCS_RGB;
-  Image image = allocate_image({channels, jpeg.image_height, jpeg.image_width});
+  // A Huffman code spends at least one bit on each block of 8 x 8. An arithmetic code may spend next to none.
+  const int64_t most_held = jpeg.arith_code != FALSE ? most_image_pixels : int64_t{8} * 8 * 8 * std::ssize(bytes);
+  Image image = allocate_claimed_image({channels, jpeg.image_height, jpeg.image_width}, most_held);
   codec.trap.run<BadImage>([&] {
     jpeg_start_decompress(&jpeg);
     while (jpeg.output_scanline < jpeg.output_height) {

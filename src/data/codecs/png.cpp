@@ -50,18 +50,21 @@ StoredImage decode_png(std::string_view bytes) {
   if (reader.info == nullptr) throw std::bad_alloc();
   png_struct* png = reader.png;
   png_info* info = reader.info;
+  constexpr int64_t best_deflation = 1032;
+  int64_t most_held = 8 * best_deflation * std::ssize(bytes);
   int passes = 0;
   reader.trap.run<BadImage>([&] {
     png_set_read_fn(png, &bytes, on_read);
     png_read_info(png, info);
+    most_held /= int64_t{png_get_bit_depth(png, info)} * png_get_channels(png, info);
     png_set_expand(png);
     png_set_strip_16(png);
     png_set_strip_alpha(png);
     passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
   });
-  Image image =
-      allocate_image({png_get_channels(png, info), png_get_image_height(png, info), png_get_image_width(png, info)});
+  Image image = allocate_claimed_image(
+      {png_get_channels(png, info), png_get_image_height(png, info), png_get_image_width(png, info)}, most_held);
   const int64_t row_bytes = image.shape.width * image.shape.channels;
   reader.trap.run<BadImage>([&] {
     for (int pass = 0; pass < passes; ++pass) {

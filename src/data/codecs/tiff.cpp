@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
+#include <new>
 
 #include "data/codecs/codecs.hpp"
 
@@ -61,6 +63,14 @@ Value field(const Tiff& tiff, uint32_t tag) {
   return value;
 }
 
+/// libtiff allocates and clears a whole strip or tile before it decodes any of it.
+void check_piece_size(const Tiff& tiff, Bytes file_bytes) {
+  const uint64_t piece_bytes = TIFFIsTiled(tiff.get()) != 0 ? TIFFTileSize64(tiff.get()) : TIFFStripSize64(tiff.get());
+  if (piece_bytes > std::clamp(4096 * file_bytes, 32 * mebibyte, gibibyte)) {
+    throw BadImage("its strips or tiles are too large for a file of its length");
+  }
+}
+
 /// libtiff multiplies the colours by alpha, unless the file says that this has been done.
 void leave_colours_as_stored(const Tiff& tiff) {
   uint16_t count = 0;
@@ -78,20 +88,25 @@ StoredImage decode_tiff(std::string_view bytes) {
   if (!tiff) throw BadImage("its TIFF directory is damaged or cut off");
   std::array<char, 1024> reason = {};
   if (TIFFRGBAImageOK(tiff.get(), reason.data()) == 0) throw BadImage(reason.data());
-  // A tile may claim to be far larger than its image, and libtiff would allocate it.
-  const uint64_t piece_bytes = TIFFIsTiled(tiff.get()) != 0 ? TIFFTileSize64(tiff.get()) : TIFFStripSize64(tiff.get());
   const auto height = field<uint32_t>(tiff, TIFFTAG_IMAGELENGTH);
   const auto width = field<uint32_t>(tiff, TIFFTAG_IMAGEWIDTH);
-  Image image = allocate_image({3, height, width});
-  if (piece_bytes > 8 * std::max<uint64_t>(image.pixels.size(), 1U << 24U)) throw BadImage("its tiles are too large");
+  check_pixel_count({height, width});
+  check_piece_size(tiff, std::ssize(bytes));
 
   // Asking for the file's own orientation gives the rows as they are stored.
   const auto orientation = field<uint16_t>(tiff, TIFFTAG_ORIENTATION);
   leave_colours_as_stored(tiff);
-  std::vector<uint32_t> packed(image.pixels.size() / 3);
+  // Some of TIFF's codes have no best ratio to judge the file's length by. Pages that calloc() gives take memory only
+  // once they are written.
+  const size_t count = size_t{height} * width;
+  const std::unique_ptr<uint32_t, decltype(&std::free)> memory(
+      static_cast<uint32_t*>(std::calloc(count, sizeof(uint32_t))), std::free);
+  if (!memory) throw std::bad_alloc();
+  const std::span packed(memory.get(), count);
   if (TIFFReadRGBAImageOriented(tiff.get(), width, height, packed.data(), orientation, /*stop on error*/ 1) == 0) {
     throw BadImage("its pixels are damaged or cut off");
   }
+  Image image = allocate_image({3, height, width});
   for (size_t i = 0; i < packed.size(); ++i) {
     image.pixels[3 * i] = TIFFGetR(packed[i]);
     image.pixels[3 * i + 1] = TIFFGetG(packed[i]);

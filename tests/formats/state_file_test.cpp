@@ -1,0 +1,50 @@
+#include "formats/state_file.hpp"
+
+#include <rapidcheck.h>
+
+#include "formats/random_model.hpp"
+#include "support/files.hpp"
+
+namespace snugnet::testing {
+namespace {
+
+/// Random values for all that is trained.
+std::vector<LayerWeights> drawn_vector(const Network& network, uint64_t seed) {
+  std::vector<LayerWeights> layers = initial_weights(network, seed).layers;
+  Random random(seed, Draw::generated_data, 1);
+  for (LayerWeights& layer : layers) {
+    layer.mean = layer.variance = {};
+    for (auto* block : {&layer.bias, &layer.scale}) {
+      for (float& value : *block) value = random.uniform();
+    }
+  }
+  return layers;
+}
+
+TEST(StateFile, WhatIsWrittenReadsBackTheSame) {
+  const ScratchFolder folder;
+  EXPECT_TRUE(rc::check([&](uint64_t seed, uint32_t checksum, uint16_t updates, bool adam) {
+    const Network network = RandomModel(seed).draw().network;
+    const TrainingState written = {
+        .method = adam ? Method::adam : Method::sgd,
+        .seed = seed,
+        .updates = updates,
+        .loss_scale = {0.5F + static_cast<float>(updates), 0, updates / 2, updates / 3},
+        .velocity = drawn_vector(network, seed),
+        .squares = adam ? drawn_vector(network, seed + 1) : std::vector<LayerWeights>(network.layers.size()),
+        .average = drawn_vector(network, seed + 2)};
+    write_state_file(folder / "a.state", written, checksum);
+
+    const TrainingState found = read_state_file(folder / "a.state", network, checksum).value();
+    const auto fields = [](const TrainingState& it) {
+      return std::tie(it.method, it.seed, it.updates, it.loss_scale.scale, it.loss_scale.calm_steps,
+                      it.loss_scale.skipped, it.velocity, it.squares, it.average);
+    };
+    const bool same = fields(found) == fields(written);
+    RC_ASSERT(same);
+    RC_ASSERT(!read_state_file(folder / "a.state", network, checksum + 1).has_value());
+  }));
+}
+
+}  // namespace
+}  // namespace snugnet::testing
