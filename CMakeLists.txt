@@ -4,6 +4,8 @@ project(snugnet VERSION 0.1.0 LANGUAGES CXX)
 option(SNUGNET_CUDA "Build the CUDA backend if nvcc and cuDNN are there" ON)
 option(SNUGNET_TESTS "Build the tests" OFF)
 option(SNUGNET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SNUGNET_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+option(SNUGNET_FUZZ "Build the libFuzzer targets, with Clang and the sanitizers of SNUGNET_SANITIZE" OFF)
 option(SNUGNET_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/settings.cmake)

@@ -1,12 +1,15 @@
 # The front door to the CMake build. docs/development.md describes each target.
 #   CUDA_ARCHS=86-real        compiles for these GPU architectures only
 #   CMAKE_FLAGS=-DNAME=VALUE  is passed on to CMake
+#   FUZZ_SECONDS=600          is how long each fuzzer runs
+#   FUZZ_TARGETS="image text" runs only these fuzzers
 
 CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DCMAKE_BUILD_TYPE=Release
 FLAGS = $(if $(CUDA_ARCHS),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)') $(CMAKE_FLAGS)
 CTEST = ctest --output-on-failure --no-tests=error --test-dir
+FUZZ_SECONDS = 60
 
-.PHONY: all demo test test-gpu test-programs sanitize lint format clean
+.PHONY: all demo test test-gpu test-programs sanitize sanitize-threads fuzz lint format clean
 .NOTPARALLEL:
 
 all:
@@ -37,6 +40,20 @@ sanitize:
 	@$(CONFIGURE) -B build/sanitize -DSNUGNET_TESTS=ON -DSNUGNET_SANITIZE=ON -DSNUGNET_CUDA=OFF $(CMAKE_FLAGS)
 	@cmake --build build/sanitize
 	@$(CTEST) build/sanitize
+
+sanitize-threads:
+	@tools/install-packages build test
+	@$(CONFIGURE) -B build/threads -DSNUGNET_TESTS=ON -DSNUGNET_SANITIZE_THREADS=ON -DSNUGNET_CUDA=OFF $(CMAKE_FLAGS)
+	@cmake --build build/threads --target base_test data_test
+	@RC_PARAMS=seed=1 build/threads/base_test --gtest_brief=1
+	@RC_PARAMS=seed=1 build/threads/data_test --gtest_brief=1
+
+fuzz:
+	@tools/install-packages build test fuzz
+	@$(CONFIGURE) -B build/fuzz -DSNUGNET_TESTS=ON -DSNUGNET_FUZZ=ON -DSNUGNET_CUDA=OFF \
+	  -DCMAKE_CXX_COMPILER=clang++ $(CMAKE_FLAGS)
+	@cmake --build build/fuzz --target fuzzers
+	@tools/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint:
 	@tools/install-packages build test lint
