@@ -5,6 +5,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "data/resample.hpp"
+
 namespace snugnet {
 namespace {
 
@@ -87,6 +89,23 @@ void warp_as(const Image& image, const Viewpoint& viewpoint, const Displacement&
   }
 }
 
+/// Where the viewpoint is not turned, rows and columns can be taken apart, which is several times faster.
+void warp_upright(const Image& image, const Viewpoint& viewpoint, const ColourShift& shift, std::span<uint8_t> pixels) {
+  const auto taps = [&](int64_t count, int64_t length, float Point::*axis) {
+    std::vector<Tap> along(count);
+    for (int64_t index = 0; index < count; ++index) {
+      const float centre = static_cast<float>(index) + 0.5F;
+      const float at = viewpoint.to_image({centre, centre}).*axis;
+      const auto end = static_cast<float>(length);
+      if (at >= 0 && at <= end) along[index] = Tap::at(clamped(at - 0.5F, 0, end - 1), length);
+    }
+    return along;
+  };
+  const auto [height, width] = viewpoint.sample();
+  resample(image, {taps(height, image.shape.height, &Point::y), taps(width, image.shape.width, &Point::x), {}, shift},
+           pixels, width * image.shape.channels);
+}
+
 }  // namespace
 
 Viewpoint::Viewpoint(Size sample, Point centre, Point step, float degrees)
@@ -123,6 +142,7 @@ Displacement elastic_displacement(Random& random, Size sample, float strength) {
 
 void warp(const Image& image, const Viewpoint& viewpoint, const Displacement& displacement, const ColourShift& colour,
           std::span<uint8_t> pixels) {
+  if (viewpoint.is_upright() && displacement.across.empty()) return warp_upright(image, viewpoint, colour, pixels);
   (image.shape.channels == 1 ? warp_as<1> : warp_as<3>)(image, viewpoint, displacement, colour, pixels.data());
 }
 

@@ -15,6 +15,7 @@ class Viewpoint {
   Viewpoint(Size sample, Point centre, Point step, float degrees = 0);
 
   Size sample() const { return sample_; }
+  bool is_upright() const { return sine_ == 0; }
   Point to_image(Point in_sample) const;
   Point to_sample(Point in_image) const;
 

@@ -44,15 +44,22 @@ struct AdaptiveRule {
   float decay = 0;  // for the whole batch
   float rate_scale = 1;
 
-  /// AdaGrad has no `mean`, and never forgets a square.
-  SNUGNET_PORTABLE float step(float gradient, float* mean, float& squares, const StepScalars& now) const {
-    if (mean == nullptr) {
-      squares += square(gradient);
-      return now.learning_rate * rate_scale * gradient / (sqrtf(squares) + epsilon);
-    }
-    *mean = mean_momentum * *mean + (1 - mean_momentum) * gradient;
-    squares = squares_momentum * squares + (1 - squares_momentum) * square(gradient);
-    return now.learning_rate * rate_scale * (*mean / now.mean_grown) / (sqrtf(squares / now.squares_grown) + epsilon);
+  struct Moments {
+    float mean;
+    float squares;
+  };
+
+  /// It has no mean, and never forgets a square.
+  SNUGNET_PORTABLE float adagrad(float gradient, Moments& kept, const StepScalars& now) const {
+    kept.squares += square(gradient);
+    return now.learning_rate * rate_scale * gradient / (sqrtf(kept.squares) + epsilon);
+  }
+
+  SNUGNET_PORTABLE float adam(float gradient, Moments& kept, const StepScalars& now) const {
+    kept.mean = mean_momentum * kept.mean + (1 - mean_momentum) * gradient;
+    kept.squares = squares_momentum * kept.squares + (1 - squares_momentum) * square(gradient);
+    return now.learning_rate * rate_scale * (kept.mean / now.mean_grown) /
+           (sqrtf(kept.squares / now.squares_grown) + epsilon);
   }
 };
 

@@ -23,10 +23,18 @@ __global__ void run_slots(int64_t count, const __grid_constant__ Formula<Kind, T
 }
 
 /// Valid in the block's first thread.
-__device__ __forceinline__ float block_sum(float own) {
-  using Reduce = cub::BlockReduce<float, block_threads>;
+template <class Value>
+__device__ __forceinline__ Value block_sum(Value own) {
+  using Reduce = cub::BlockReduce<Value, block_threads>;
   __shared__ typename Reduce::TempStorage storage;
   return Reduce(storage).Sum(own);
+}
+
+/// A block for each slot.
+template <class Kind, class T>
+__global__ void sum_slots(const __grid_constant__ Formula<Kind, T> formula) {
+  const auto all = block_sum(formula.sums(blockIdx.x, threadIdx.x, block_threads));
+  if (threadIdx.x == 0) formula.finish(blockIdx.x, all);
 }
 
 template <class Kind, class T>
@@ -57,6 +65,8 @@ void launch_as(const Kind& call, const Frame& frame) {
     launch(kernel::Clear{call.dx}, frame);
     start(sum_losses<Kind, T>, tiling, frame, call.slots(), formula, partials);
     start(add_partials, {1, block_threads}, frame, tiling.grid.x, partials, call.share, frame.at.of<float>(call.loss));
+  } else if constexpr (requires { typename Formula<Kind, T>::Sums; }) {
+    start(sum_slots<Kind, T>, {static_cast<unsigned>(call.slots()), block_threads}, frame, formula);
   } else {
     start(run_slots<Kind, T>, tile_indices(call.slots(), frame.multiprocessors), frame, call.slots(), formula);
   }

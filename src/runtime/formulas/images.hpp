@@ -14,19 +14,35 @@ struct Formula<kernel::MeasureImages, Element> {
   Formula(const kernel::MeasureImages& call, const Addresses& at)
       : bytes(at.tensor<uint8_t>(call.bytes)), moments(at.pixels<float>(call.moments)) {}
 
-  SNUGNET_PORTABLE void operator()(int64_t slot) const {
+  /// Exact, so the threads that share a slot may add theirs in any order.
+  struct Sums {
+    int64_t values = 0;
+    int64_t squares = 0;
+
+    SNUGNET_PORTABLE Sums operator+(const Sums& other) const {
+      return {values + other.values, squares + other.squares};
+    }
+  };
+
+  SNUGNET_PORTABLE void operator()(int64_t slot) const { finish(slot, sums(slot, 0, 1)); }
+
+  /// Over every `step`th pixel of the slot's image, from its `first`.
+  SNUGNET_PORTABLE Sums sums(int64_t slot, int first, int step) const {
+    const uint8_t* channel = bytes[slot / bytes.channels * bytes.area()] + slot % bytes.channels;
+    Sums own;
+    for (int64_t pixel = first; pixel < bytes.area(); pixel += step) {
+      const int64_t value = channel[pixel * bytes.pitch];
+      own = own + Sums{value, value * value};
+    }
+    return own;
+  }
+
+  SNUGNET_PORTABLE void finish(int64_t slot, const Sums& all) const {
     constexpr double least_deviation = 1e-5;
     const int64_t image = slot / bytes.channels;
     const int64_t channel = slot % bytes.channels;
-    int64_t sum = 0;
-    int64_t squares = 0;
-    for (int64_t pixel = image * bytes.area(); pixel < (image + 1) * bytes.area(); ++pixel) {
-      const int64_t value = bytes[pixel][channel];
-      sum += value;
-      squares += value * value;
-    }
-    const double mean = static_cast<double>(sum) / static_cast<double>(bytes.area());
-    const double variance = static_cast<double>(squares) / static_cast<double>(bytes.area()) - mean * mean;
+    const double mean = static_cast<double>(all.values) / static_cast<double>(bytes.area());
+    const double variance = static_cast<double>(all.squares) / static_cast<double>(bytes.area()) - mean * mean;
     moments[image][channel] = static_cast<float>(mean) / full_intensity;
     moments[image][bytes.channels + channel] =
         static_cast<float>(full_intensity / (sqrt(variance > 0 ? variance : 0) + least_deviation));

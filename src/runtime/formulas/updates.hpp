@@ -41,12 +41,18 @@ struct Formula<kernel::Adapt, Element> {
         gradient(at.of<float>(call.gradient)) {}
 
   SNUGNET_PORTABLE void operator()(int64_t index) const {
-    const float unscaled = loss_scale != nullptr ? gradient[index] / loss_scale->scale : gradient[index];
-    gradient[index] = 0;
-    if (loss_scale != nullptr && loss_scale->overflowed()) return;
+    // Every load comes before the first store, or a GPU would wait for them one by one.
+    const LossScale scale = loss_scale != nullptr ? *loss_scale : LossScale{.scale = 1};
     const float value = master.values[index];
-    const float total = unscaled + (index < decaying ? rule.decay * value : 0);
-    master.set(index, value - rule.step(total, mean != nullptr ? mean + index : nullptr, squares[index], *scalars));
+    const float total = gradient[index] / scale.scale + (index < decaying ? rule.decay * value : 0);
+    AdaptiveRule::Moments moments = {mean != nullptr ? mean[index] : 0, squares[index]};
+    const float step = mean != nullptr ? rule.adam(total, moments, *scalars) : rule.adagrad(total, moments, *scalars);
+    if (!scale.overflowed()) {
+      master.set(index, value - step);
+      squares[index] = moments.squares;
+      if (mean != nullptr) mean[index] = moments.mean;
+    }
+    gradient[index] = 0;
   }
 };
 
