@@ -18,6 +18,11 @@ function(snugnet_test name)
     PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 ENVIRONMENT_MODIFICATION GOMP_SPINCOUNT=set:2000)
 endfunction()
 
+# The tests write unusual images with the codecs' own libraries.
+foreach(codec JPEG PNG TIFF ZLIB)
+  find_package(${codec} REQUIRED)
+endforeach()
+
 add_subdirectory(base)
 add_subdirectory(graph)
 add_subdirectory(formats)

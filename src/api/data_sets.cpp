@@ -15,8 +15,34 @@
 namespace snugnet {
 namespace {
 
-const ImageSet* images_of(const ImageSet* set) { return set; }
-const ImageSet* images_of(const ClassSet* set) { return set != nullptr ? &set->images() : nullptr; }
+ImageSet* images_of(ImageSet* set) { return set; }
+ImageSet* images_of(ClassSet* set) { return set != nullptr ? &set->images() : nullptr; }
+
+TruthCounts counts_of(const DetectionSet& set, const DataFile& file) {
+  TruthCounts counted = {std::vector<int64_t>(file.names.size())};
+  for (int64_t index = 0; index < set.size(); ++index) {
+    const std::vector<Truth> truths = set.truths(index);
+    for (const Truth& truth : truths) ++counted.counts[truth.class_id];
+    counted.background_images += truths.empty() ? 1 : 0;
+    counted.most_boxes = std::max<int64_t>(counted.most_boxes, std::ssize(truths));
+  }
+  return counted;
+}
+
+TruthCounts counts_of(const ClassSet& set, const DataFile& file) {
+  std::vector<int64_t> counts(file.names.size());
+  for (int64_t index = 0; index < set.images().size(); ++index) ++counts[set.class_of(index)];
+  return {counts};
+}
+
+TruthCounts counts_of(const JointSet& set, const DataFile& /*file*/) {
+  std::vector<int64_t> counts(set.joint_count());
+  for (int64_t index = 0; index < set.size(); ++index) {
+    const std::vector<Point> joints = set.joints(index);
+    for (size_t joint = 0; joint < joints.size(); ++joint) counts[joint] += std::isnan(joints[joint].x) ? 0 : 1;
+  }
+  return {counts};
+}
 
 std::unique_ptr<SampleSource> samples_of(const DetectionSet& set, const Model& model, uint64_t seed,
                                          Bytes cache_bytes) {
@@ -66,34 +92,68 @@ EvalResult score_of(const JointSet& set, Inference& inference, const Model& mode
 template <class Set>
 class SetsOf final : public DataSets {
  public:
-  SetsOf(DataFile file, const Model& model, std::unique_ptr<Set> training, std::unique_ptr<Set> validation)
-      : DataSets(std::move(file)), model_(model), training_(std::move(training)), validation_(std::move(validation)) {}
+  SetsOf(DataFile file, std::unique_ptr<Set> training, std::unique_ptr<Set> validation)
+      : DataSets(std::move(file)), training_(std::move(training)), validation_(std::move(validation)) {}
 
-  const ImageSet* training() const override { return images_of(training_.get()); }
-  const ImageSet* validation() const override { return images_of(validation_.get()); }
-
-  std::unique_ptr<SampleSource> samples(uint64_t seed, Bytes cache_bytes) const override {
-    return samples_of(*training_, model_, seed, cache_bytes);
+  Task task() const override {
+    return std::is_same_v<Set, ClassSet>   ? Task::classification
+           : std::is_same_v<Set, JointSet> ? Task::pose
+                                           : Task::detection;
   }
-  EvalResult score(Inference& inference, const Scoring& scoring) const override {
-    return score_of(*validation_, inference, model_, file(), scoring);
+  ImageSet* training() override { return images_of(training_.get()); }
+  ImageSet* validation() override { return images_of(validation_.get()); }
+
+  TruthCounts count_truths(bool of_training) const override {
+    return counts_of(of_training ? *training_ : *validation_, file());
+  }
+  std::unique_ptr<SampleSource> samples(const Model& model, uint64_t seed, Bytes cache_bytes) const override {
+    return samples_of(*training_, model, seed, cache_bytes);
+  }
+  EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const override {
+    return score_of(*validation_, inference, model, file(), scoring);
   }
 
  private:
-  const Model& model_;
   std::unique_ptr<Set> training_, validation_;
 };
 
 /// `read` makes a set of one of the file's lists.
 template <class Read>
-std::unique_ptr<DataSets> read_lists(const DataFile& file, const Model& model, const DataWanted& wanted,
+std::unique_ptr<DataSets> read_lists(const DataFile& file, const DataWanted& wanted, const Audit& audit,
                                      const Read& read) {
-  auto training = wanted.training ? read(training_list_of(file)) : nullptr;
-  const bool validates = !wanted.training || (wanted.validation && file.valid);
-  auto validation = validates ? read(validation_list_of(file)) : nullptr;
-  using Set = typename decltype(training)::element_type;
-  return std::make_unique<SetsOf<Set>>(file, model, std::move(training), std::move(validation));
+  using Set = typename std::invoke_result_t<Read, Path>::element_type;
+  std::unique_ptr<Set> training;
+  std::unique_ptr<Set> validation;
+  if (wanted.training) audit.attempt("list", [&] { training = read(training_list_of(file)); });
+  if (!wanted.training || (wanted.validation && file.valid))
+    audit.attempt("list", [&] { validation = read(validation_list_of(file)); });
+  return std::make_unique<SetsOf<Set>>(file, std::move(training), std::move(validation));
 }
+
+std::unique_ptr<DataSets> read_listed_sets(DataFile file, Task task, const DataWanted& wanted, const Audit& audit) {
+  const Path folder = file.path.parent_path();
+  if (wanted.must_validate && !file.valid) {
+    audit.warn(
+        located({file.path.string()}, "there is no `valid` list, so the scores are those of the training images"));
+    file.valid = file.train;
+  }
+  if (task == Task::detection) {
+    const DetectionSetRules rules = {std::ssize(file.names), folder, wanted.allow_missing_labels};
+    return read_lists(file, wanted, audit,
+                      [&](const Path& list) { return std::make_unique<DetectionSet>(list, rules, audit); });
+  }
+  const std::vector<std::string>& labels = file.labels.empty() ? file.names : file.labels;
+  if (!file.names_file || labels.size() != file.names.size()) {
+    throw InputError(
+        {file.path.string()}, fmt::format("the model is a classifier, and needs {} labels", file.names.size()),
+        "Add a line such as `labels = labels.txt`, naming a file with a line for each class: the part of an "
+        "image's path that tells it.");
+  }
+  return read_lists(file, wanted, audit,
+                    [&](const Path& list) { return read_class_list(list, folder, labels, audit); });
+}
+
+bool is_csv(const Path& file) { return lower_case(file.extension().string()) == ".csv"; }
 
 std::unique_ptr<DataSets> read_class_folder(const Path& folder, const Model& model, const DataWanted& wanted,
                                             const Warn& warn) {
@@ -117,26 +177,31 @@ std::unique_ptr<DataSets> read_class_folder(const Path& folder, const Model& mod
                                                 given.width, given.height, input.width, input.height)));
   }
   DataFile file = {.path = folder, .names = with_numbered_rest(std::move(sets->names), classes), .backup = "backup"};
-  return std::make_unique<SetsOf<ClassSet>>(std::move(file), model,
-                                            wanted.training ? std::move(sets->training) : nullptr,
+  return std::make_unique<SetsOf<ClassSet>>(std::move(file), wanted.training ? std::move(sets->training) : nullptr,
                                             wanted.validation ? std::move(sets->test) : nullptr);
 }
 
-DataFile joints_files(const Path& data, const DataWanted& wanted, const Warn& warn) {
+DataFile joints_files(const Path& data, const DataWanted& wanted, const Audit& audit) {
   DataFile file = {.path = data, .backup = "backup"};
   if (is_directory(data)) {
     file.train = data / "train_joints.csv";
     const Path test = data / "test_joints.csv";
     if (!wanted.training || is_file(test)) file.valid = test;
-  } else if (lower_case(data.extension().string()) == ".csv") {
+  } else if (is_csv(data)) {
     (wanted.training ? file.train : file.valid) = data;
   } else {
-    return read_data_file(data, 0, warn);
+    return read_data_file(data, 0, audit);
   }
   return file;
 }
 
 }  // namespace
+
+void DataSets::ignore_orientation() {
+  for (ImageSet* set : {training(), validation()}) {
+    if (auto* files = dynamic_cast<ImageFiles*>(set)) files->orientation = Orientation::as_stored;
+  }
+}
 
 const Path& training_list_of(const DataFile& file) {
   if (file.train) return *file.train;
@@ -151,7 +216,7 @@ const Path& validation_list_of(const DataFile& file) {
 }
 
 std::unique_ptr<DataSets> read_data_sets(const Path& data, const Model& model, const DataWanted& wanted,
-                                         const Warn& warn) {
+                                         const Audit& audit) {
   const Network& network = model.network;
   if (network.task() == Task::detection && is_directory(data)) {
     throw InputError({data.string()}, "this is a folder, but a detector's DATA is a .data file",
@@ -160,31 +225,20 @@ std::unique_ptr<DataSets> read_data_sets(const Path& data, const Model& model, c
   if (network.task() != Task::detection && !exists(data))
     throw InputError({data.string()}, "there is no such file or folder", "Check the path.");
   if (network.task() == Task::pose) {
-    return read_lists(joints_files(data, wanted, warn), model, wanted, [&](const Path& csv) {
-      return std::make_unique<JointSet>(csv, network.head<JointHead>().joints, warn);
+    return read_lists(joints_files(data, wanted, audit), wanted, audit, [&](const Path& csv) {
+      return std::make_unique<JointSet>(csv, network.head<JointHead>().joints, audit);
     });
   }
-  if (network.task() == Task::classification && is_directory(data)) return read_class_folder(data, model, wanted, warn);
+  if (network.task() == Task::classification && is_directory(data))
+    return read_class_folder(data, model, wanted, audit.warn);
+  return read_listed_sets(read_data_file(data, network.classes(), audit), network.task(), wanted, audit);
+}
 
-  DataFile file = read_data_file(data, network.classes(), warn);
-  if (wanted.must_validate && !file.valid) {
-    warn(located({data.string()}, "there is no `valid` list, so the scores are those of the training images"));
-    file.valid = file.train;
-  }
-  if (network.task() == Task::detection) {
-    const DetectionSetRules rules = {network.classes(), data.parent_path(), wanted.allow_missing_labels};
-    return read_lists(file, model, wanted,
-                      [&](const Path& list) { return std::make_unique<DetectionSet>(list, rules, warn); });
-  }
-  const std::vector<std::string>& labels = file.labels.empty() ? file.names : file.labels;
-  if (!file.names_file || labels.size() != file.names.size()) {
-    throw InputError(
-        {data.string()}, fmt::format("the model is a classifier, and needs {} labels", file.names.size()),
-        "Add a line such as `labels = labels.txt`, naming a file with a line for each class: the part of an "
-        "image's path that tells it.");
-  }
-  return read_lists(file, model, wanted,
-                    [&](const Path& list) { return read_class_list(list, data.parent_path(), labels); });
+std::unique_ptr<DataSets> read_data_sets_without_model(const Path& data, const DataWanted& wanted, const Audit& audit) {
+  if (is_directory(data) || is_csv(data)) return nullptr;
+  const DataFile file = read_data_file(data, 0, audit);
+  if (file.names.empty() || is_csv(file.train.value_or(""))) return nullptr;
+  return read_listed_sets(file, file.labels.empty() ? Task::detection : Task::classification, wanted, audit);
 }
 
 }  // namespace snugnet

@@ -17,6 +17,12 @@ struct Scoring {
   bool votes = true;  // if the model has a vote at all
 };
 
+struct TruthCounts {
+  std::vector<int64_t> counts;  // as in SetSummary
+  int64_t background_images = 0;
+  int64_t most_boxes = 0;
+};
+
 /// What a job's DATA holds, in the form that its model's task needs. Not public.
 class DataSets {
  public:
@@ -25,13 +31,18 @@ class DataSets {
 
   /// For a folder or a CSV file, one that is made up to fit.
   const DataFile& file() const { return file_; }
+  virtual Task task() const = 0;
 
-  // Null if absent, or not wanted.
-  virtual const ImageSet* training() const = 0;
-  virtual const ImageSet* validation() const = 0;
+  // Null if absent, not wanted, or reported as unreadable.
+  virtual ImageSet* training() = 0;
+  virtual ImageSet* validation() = 0;
+  /// Has both read their images as they are stored.
+  void ignore_orientation();
 
-  virtual std::unique_ptr<SampleSource> samples(uint64_t seed, Bytes cache_bytes) const = 0;
-  virtual EvalResult score(Inference& inference, const Scoring& scoring) const = 0;
+  virtual TruthCounts count_truths(bool of_training) const = 0;
+  /// The model must outlive them.
+  virtual std::unique_ptr<SampleSource> samples(const Model& model, uint64_t seed, Bytes cache_bytes) const = 0;
+  virtual EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const = 0;
 
  private:
   DataFile file_;
@@ -44,10 +55,13 @@ struct DataWanted {
   bool must_validate = false;  // as in TrainRequest
 };
 
-/// `data` is a .data file; for a classifier, also a folder; for a pose model, also a folder or a CSV file. The model
-/// must outlive the result. Throws InputError.
+/// `data` is a .data file; for a classifier, also a folder; for a pose model, also a folder or a CSV file. Throws
+/// InputError for a fault after which nothing more can be read.
 std::unique_ptr<DataSets> read_data_sets(const Path& data, const Model& model, const DataWanted& wanted,
-                                         const Warn& warn);
+                                         const Audit& audit);
+
+/// For when the model is faulty: a detector's or a classifier's .data file can be checked without it. Otherwise null.
+std::unique_ptr<DataSets> read_data_sets_without_model(const Path& data, const DataWanted& wanted, const Audit& audit);
 
 /// Each throws an InputError if the file names none.
 const Path& training_list_of(const DataFile& file);

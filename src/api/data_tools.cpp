@@ -42,7 +42,7 @@ AnchorResult find_anchors(const AnchorRequest& request, const Options& options) 
 ValidationList validation_list(const std::filesystem::path& data, const Options& options) {
   const DataFile file = read_data_file(data, 0, options.warn);
   ValidationList list = {.names = file.names, .results = file.results, .format = file.eval};
-  read_image_list(validation_list_of(file), data.parent_path(), [&](std::span<const ListedImage> images) {
+  read_image_list(validation_list_of(file), data.parent_path(), options.warn, [&](std::span<const ListedImage> images) {
     for (const ListedImage& image : images) list.images.push_back(image.path);
   });
   return list;

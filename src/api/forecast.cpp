@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "api/host_plan.hpp"
 #include "graph/weights.hpp"
 #include "plan/memory_use.hpp"
-#include "train/inference.hpp"
-#include "train/trainer.hpp"
 
 namespace snugnet {
 namespace {
@@ -16,16 +15,6 @@ std::vector<MemoryPart> parts_of(const Plan& plan, Bytes device_bytes) {
   parts.push_back({"gaps", plan.arena_bytes - use.live_bytes});
   parts.push_back({"context", device_bytes - plan.arena_bytes});
   return parts;
-}
-
-Bytes host_bytes(const Model& model, const Plan& plan) {
-  Bytes weights = 0;
-  for (const WeightCounts& counts : weight_counts(model.network))
-    weights += counts.stored() * static_cast<Bytes>(sizeof(float));
-  // Saving takes a second copy of the weights, and one of the optimiser's state.
-  const int copies = 2 + (plan.step.training.empty() ? 0 : model.recipe.optimiser.kept_vectors());
-  return copies * weights + plan.host_arena_bytes + Trainer::staging_bytes(plan.step) +
-         Inference::staging_bytes(plan.step);
 }
 
 std::string reason_for(const Decision& decision, bool all_fit) {
@@ -109,7 +98,7 @@ PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitt
                        .allocated_bytes = plan.arena_bytes,
                        .unplanned_bytes = fitting.unplanned_arena_bytes(plan),
                        .floor_bytes = fitting.floor_bytes(),
-                       .host_bytes = host_bytes(model, plan),
+                       .host_bytes = fixed_host_bytes(model, plan.step) + plan.host_arena_bytes,
                        .parts = parts_of(plan, device_bytes),
                        .fastest_bytes = fitting.fastest_bytes(),
                        .floor_layer = fitting.floor_layer(),

@@ -51,12 +51,11 @@ bool History::inherit(const std::string& line, const Past& past) {
 void History::add(const Progress& progress) {
   constexpr double most_seconds_unflushed = 2;
   chart_.add_loss(progress.iteration, progress.average_loss);
-  metrics_
-      << fmt::format(
-             R"({{"iteration":{},"loss":{},"average_loss":{},"learning_rate":{:.7g},"seconds":{:.6f},"device_bytes":{}}})",
-             progress.iteration, progress.loss, progress.average_loss, progress.learning_rate, progress.seconds,
-             progress.device_bytes)
-      << '\n';
+  metrics_ << fmt::format(R"({{"iteration":{},"loss":{},"average_loss":{},"learning_rate":{:.7g},"seconds":{:.6f},)"
+                          R"("device_bytes":{},"host_bytes":{}}})",
+                          progress.iteration, progress.loss, progress.average_loss, progress.learning_rate,
+                          progress.seconds, progress.device_bytes, progress.host_bytes)
+           << '\n';
   if (since_flushed_.seconds() > most_seconds_unflushed) flush_metrics();
 }
 

@@ -10,11 +10,8 @@
 #include "formats/model_file.hpp"
 
 namespace snugnet {
-namespace {
 
 bool machine_has_gpu() { return std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg"); }
-
-}  // namespace
 
 bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting) {
   return lower_case(trim(setting.first)) == "subdivisions" && lower_case(trim(setting.second)) == "auto";
@@ -43,15 +40,20 @@ Model read_model(const Path& file, const Options& options) {
   return model;
 }
 
-std::string answers_of(const Path& model, const Options& options) {
-  const Task task = read_model(model, options).network.task();
+std::string answers_of(Task task) {
   return task == Task::detection ? "boxes" : task == Task::pose ? "joints" : "classes";
+}
+
+std::string answers_of(const Path& model, const Options& options) {
+  return answers_of(read_model(model, options).network.task());
 }
 
 uint64_t choose_seed(const Options& options) {
   if (options.seed) return *options.seed;
   return options.deterministic ? 0 : std::random_device()();
 }
+
+bool wants_any_device(const Options& options) { return lower_case(options.device) == "auto"; }
 
 std::optional<int> chosen_gpu(const Options& options) {
   const std::string device = lower_case(options.device);
@@ -68,7 +70,7 @@ std::optional<int> chosen_gpu(const Options& options) {
 std::unique_ptr<Backend> choose_backend(const Options& options) {
   const std::optional<int> gpu = chosen_gpu(options);
   const BackendSettings settings = {gpu.value_or(0), options.deterministic};
-  if (lower_case(options.device) != "auto") return open_backend(gpu ? "cuda" : "cpu", settings);
+  if (!wants_any_device(options)) return open_backend(gpu ? "cuda" : "cpu", settings);
   try {
     return open_backend("cuda", settings);
   } catch (const NoSuchDevice& absent) {

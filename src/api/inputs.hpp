@@ -14,6 +14,8 @@ namespace snugnet {
 /// Refuses a network without a head.
 Model read_model(const std::filesystem::path& file, const Options& options);
 
+std::string answers_of(Task task);
+
 /// subdivisions=auto is left to the planner, and the other overrides to the reader of the file.
 bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);
 bool wants_auto_subdivisions(const Options& options);
@@ -23,6 +25,10 @@ std::vector<Override> file_overrides(const Options& options);
 Bytes host_budget(const Options& options);
 
 uint64_t choose_seed(const Options& options);
+
+/// Whether one is wired up, be it usable or not.
+bool machine_has_gpu();
+bool wants_any_device(const Options& options);
 /// Its number. Nothing for the device "cpu".
 std::optional<int> chosen_gpu(const Options& options);
 std::unique_ptr<Backend> choose_backend(const Options& options);

@@ -4,41 +4,27 @@
 
 #include <algorithm>
 
+#include "api/advice.hpp"
 #include "api/forecast.hpp"
+#include "api/host_plan.hpp"
 #include "api/inputs.hpp"
 #include "plan/card_costs.hpp"
 
 namespace snugnet {
-namespace {
-
-/// A pool, or a convolution much smaller than its input, needs its memory because of the layer before it.
-int source_of_size(const Network& network, int layer) {
-  const Shapes shapes = infer_shapes(network);
-  const auto values = [&](TensorId tensor) { return values_in(shapes[tensor]); };
-  for (;;) {
-    const Layer& own = network.layers[layer];
-    const TensorId input = own.inputs.front();
-    const bool inherits = !holds_alternative<Connected>(own.operation) &&
-                          (!holds_alternative<Convolution>(own.operation) || values(input) > 4 * values(layer));
-    if (!inherits || own.inputs.size() > 1 || input == network_input) return layer;
-    layer = input;
-  }
-}
-
-}  // namespace
 
 Job::Job(const Model& model, const Options& options, std::optional<Venue> venue)
     : model_(model), warn_(options.warn), venue_(venue ? std::move(*venue) : Venue(options)) {}
 
 Job Job::for_training(Model& model, const Options& options, std::optional<Venue> venue) {
   Job job(model, options, std::move(venue));
-  job.price(training_step(model, job.venue_.target));
+  const auto step = [&model, target = job.venue_.target] { return training_step(model, target); };
+  job.price(step);
   if (wants_auto_subdivisions(options) && job.fitting_->floor_bytes() > job.venue_.budget) {
     if (const auto subdivisions = subdivisions_within(model, job.venue_)) {
       model = with_subdivisions(model, *subdivisions);
       options.warn(fmt::format("subdivisions={} is the least that fits, so {} sees mini-batches of {}", *subdivisions,
                                uses_batch_norm(model.network) ? "batch norm" : "the model", model.recipe.mini_batch));
-      job.price(training_step(model, job.venue_.target));
+      job.price(step);
     }
   }
   job.fit();
@@ -48,72 +34,85 @@ Job Job::for_training(Model& model, const Options& options, std::optional<Venue>
 Job Job::for_inference(const Model& model, int64_t most_images, const Options& options, std::optional<Venue> venue) {
   Job job(model, options, std::move(venue));
   for (int64_t images = most_images; images > 0; images /= 2) {
-    job.price(inference_step(model.network, images, job.venue_.target));
+    job.price([&model, images, target = job.venue_.target] { return inference_step(model.network, images, target); });
     if (job.fitting_->fastest_bytes() <= job.venue_.budget) break;
   }
   job.fit();
   return job;
 }
 
-void Job::price(Step step) { fitting_ = std::make_unique<Fitting>(std::move(step), *venue_.site, venue_.rules); }
+void Job::price(std::function<Step()> make_step) {
+  make_step_ = std::move(make_step);
+  Step step = make_step_();
+  venue_.measure(fixed_host_bytes(model_, step));
+  fitting_ = std::make_unique<Fitting>(std::move(step), *venue_.site, venue_.rules);
+}
 
 void Job::fit() {
   plan_ = fitting_->plan(venue_.budget);
   forecast_ = describe_plan(model_, venue_.site->device(), *fitting_, plan_, venue_.budget);
-  if (!forecast_.fits) forecast_.advice = advise();
-}
-
-std::string Job::advise() const {
-  const Bytes floor = forecast_.floor_bytes;
-  std::string advice = fmt::format("The least that works is {}", format_bytes(floor));
-  if (forecast_.floor_layer != no_layer) {
-    const int layer = source_of_size(model_.network, forecast_.floor_layer);
-    advice +=
-        fmt::format(", set by {} at {}", model_.network.describe(layer), model_.network.layers[layer].origin.text());
-  }
-  advice += floor <= venue_.capacity
-                ? fmt::format(".\n  --memory {}MiB would do. ", divide_up(floor, mebibyte))
-                : fmt::format(".\n  The device has only {} to give. ", format_bytes(venue_.capacity));
-  if (const Bytes context = fitting_->bound(0); context > 0 && context >= venue_.budget) {
-    return advice + fmt::format("The GPU's context alone takes {}, whatever the model.", format_bytes(context));
-  }
-  if (plan_.step.training.empty()) return advice + "A smaller width and height would need less.";
-  if (const auto subdivisions = subdivisions_within(model_, venue_)) {
-    if (!uses_batch_norm(model_.network)) return advice + fmt::format("--set subdivisions={} fits.", *subdivisions);
-    return advice + fmt::format(
-                        "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, "
-                        "which changes the result.",
-                        *subdivisions, model_.recipe.batch() / *subdivisions, model_.recipe.mini_batch);
-  }
-  if (const auto size = size_within(model_, venue_)) {
-    return advice + fmt::format("No subdivisions are enough, but --set width={} --set height={} fits.", size->width,
-                                size->height);
-  }
-  return advice +
-         "Neither more subdivisions nor a smaller size alone is enough: check that layer's filters, or take a smaller "
-         "model.";
+  forecast_.host_fits = forecast_.host_bytes <= venue_.host_capacity.value_or(forecast_.host_bytes);
+  forecast_.fits &= forecast_.host_fits;
+  if (!forecast_.fits) forecast_.advice = advise(model_, venue_, *fitting_, forecast_);
 }
 
 void Job::require_fit() const {
   if (forecast_.fits) return;
-  throw DoesNotFit(fmt::format("this job does not fit in {} on {}", format_bytes(venue_.budget), forecast_.device),
+  throw DoesNotFit(forecast_.host_fits
+                       ? fmt::format("this job does not fit in {} on {}", format_bytes(venue_.budget), forecast_.device)
+                       : "this job does not fit in the computer's own memory",
                    forecast_.advice);
 }
 
+Bytes Job::spare_host_bytes() const {
+  return venue_.host_capacity.value_or(0) - forecast_.host_bytes - (venue_.is_cpu() ? forecast_.allocated_bytes : 0);
+}
+
 Backend& Job::backend() const {
-  auto* backend = dynamic_cast<Backend*>(venue_.site.get());
-  if (backend == nullptr) throw InputError("a card from the catalogue can only be planned for", "Leave out --card.");
-  return *backend;
+  if (Backend* backend = venue_.backend()) return *backend;
+  throw InputError("a card from the catalogue can only be planned for", "Leave out --card.");
+}
+
+void Job::yield_to_others() {
+  const Bytes needed = forecast_.device_bytes_high;
+  if (backend().capacity_bytes() >= needed) return;
+  venue_.measure(0);
+  fit();
+  if (!forecast_.fits) return;
+  warn_(fmt::format("other processes have taken memory since the plan for {} was made; planning again for {}",
+                    format_bytes(needed), format_bytes(venue_.budget)));
+}
+
+void Job::give_up_offloading(const NoPinnedMemory& refusal) {
+  venue_.most_offloaded = 0;
+  price(make_step_);
+  fit();
+  if (forecast_.fits) return warn_(fmt::format("{}; planning again without offloading", refusal.what()));
+  throw DoesNotFit(
+      fmt::format("{}, and without offloading the job does not fit in {}", refusal.what(), format_bytes(venue_.budget)),
+      forecast_.advice + "\n  A lower --host-memory may be pinned, and still be enough.");
 }
 
 bool Job::rehearse() {
   require_fit();
-  executor_ = std::make_unique<Executor>(backend(), std::move(plan_));
+  try {
+    executor_ = std::make_unique<Executor>(backend(), std::move(plan_), warn_);
+  } catch (const NoPinnedMemory& refusal) {
+    give_up_offloading(refusal);
+    executor_ = std::make_unique<Executor>(backend(), std::move(plan_), warn_);
+  }
   executor_->rehearse();
   return backend().used_bytes() <= venue_.budget;
 }
 
 Executor& Job::start() {
+  require_fit();
+  if (backend().estimates_use()) warn_(no_figure_for_each_process);
+  if (venue_.asked > venue_.capacity && forecast_.slowdown > 1) {
+    warn_(fmt::format("--memory allows {}, but only {} are free, so the job is slower than it could be",
+                      format_bytes(*venue_.asked), format_bytes(venue_.capacity)));
+  }
+  yield_to_others();
   if (rehearse()) return *executor_;
   // Some driver or engine has taken more than any that we know. It is loaded now, so a second forecast counts it.
   warn_(fmt::format("the rehearsal took {}, more than was forecast; planning again for {}", format_bytes(measure()),

@@ -24,7 +24,11 @@ class Job {
   /// Throws DoesNotFit, with advice, if the budget is below the floor.
   void require_fit() const;
 
-  /// Takes the memory, rehearses, and checks the forecast. The weights are still to be uploaded.
+  /// What the job will leave of the computer's free memory.
+  Bytes spare_host_bytes() const;
+
+  /// Takes the memory, rehearses, and checks the forecast. The weights are still to be uploaded. It plans again, with
+  /// a warning, if the machine has less to give than it seemed.
   Executor& start();
 
   /// Measures the memory, and returns the most that it has ever measured.
@@ -33,21 +37,26 @@ class Job {
  private:
   Job(const Model& model, const Options& options, std::optional<Venue> venue);
 
-  void price(Step step);
+  void price(std::function<Step()> make_step);
   void fit();
   /// Returns whether the process is then within its budget.
   bool rehearse();
-  std::string advise() const;
+  void yield_to_others();
+  void give_up_offloading(const NoPinnedMemory& refusal);
   Backend& backend() const;
 
   const Model& model_;
   Warn warn_;
   Venue venue_;
+  std::function<Step()> make_step_;
   std::unique_ptr<Fitting> fitting_;
   Plan plan_;
   PlanResult forecast_;
   std::unique_ptr<Executor> executor_;
   Bytes most_measured_ = 0;
 };
+
+inline constexpr const char* no_figure_for_each_process =
+    "the driver gives no figure for each process, as under WSL, so GPU memory is estimated from what is free";
 
 }  // namespace snugnet

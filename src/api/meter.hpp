@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/results.hpp"
+#include "base/host_memory.hpp"
 #include "base/stopwatch.hpp"
 #include "train/trainer.hpp"
 
@@ -37,16 +38,25 @@ class Meter {
                       .device_bytes = device_bytes,
                       .seconds = training_seconds_ - before,
                       .images_seen = seen,
-                      .epochs = static_cast<double>(seen) / static_cast<double>(images_)};
+                      .epochs = static_cast<double>(seen) / static_cast<double>(images_),
+                      .host_bytes = host_bytes()};
   }
 
   double first_loss() const { return first_loss_; }
   const Progress& latest() const { return latest_; }
 
  private:
+  /// Asking takes longer than an iteration of the smallest models.
+  Bytes host_bytes() {
+    constexpr double least_seconds_between = 0.1;
+    if (count_ > 1 && since_asked_.seconds() < least_seconds_between) return latest_.host_bytes;
+    since_asked_ = {};
+    return resident_host_memory();
+  }
+
   const Recipe& recipe_;
   int64_t images_;
-  Stopwatch whole_, stretch_;
+  Stopwatch whole_, stretch_, since_asked_;
   double earlier_seconds_ = 0;
   double training_seconds_ = 0;
   int64_t count_ = 0;

@@ -87,7 +87,7 @@ class Predictor {
     DataFile data;
     // Its lists play no part, so there is no need to hear of them.
     if (request.data && !is_directory(*request.data))
-      data = read_data_file(*request.data, network.classes(), [](const std::string&) {});
+      data = read_data_file(*request.data, network.classes(), Warn([](const std::string&) {}));
     if (network.task() != Task::pose) {
       names_ = data.names_file && !request.names ? data.names : class_names(request, network.classes());
     } else if (request.names) {
@@ -105,6 +105,7 @@ class Predictor {
 
   void answer(Inference& inference, std::span<const Path> paths) {
     ImageFiles images("");
+    images.orientation = orientation();
     for (const Path& path : paths) images.add(path);
     const auto take = [&](int64_t index, const auto& found) { record(paths[index], found); };
     switch (model_.network.task()) {
@@ -117,6 +118,10 @@ class Predictor {
   PredictResult result;
 
  private:
+  Orientation orientation() const {
+    return request_.ignore_orientation ? Orientation::as_stored : Orientation::as_viewed;
+  }
+
   template <class Item>
   void record(const Path& path, const Findings<Item>& found) {
     ImageResult image = {.path = path, .width = found.image.width, .height = found.image.height};
@@ -124,7 +129,7 @@ class Predictor {
     if constexpr (!std::is_same_v<Item, Guess>) {
       if (drawings_) {
         image.drawing = drawings_->next(path);
-        Image picture = read_image(path, 3);
+        Image picture = read_image(path, 3, orientation());
         draw(found.items, picture);
         write_image(*image.drawing, picture);
       }

@@ -52,6 +52,7 @@ struct PlanResult {
   int64_t offloaded_bytes = 0;      // optimiser state included
   std::vector<TensorPlan> tensors;  // at the largest size
   bool inference = false;
+  bool host_fits = true;  // if not, it is the computer's memory that lacks
 };
 
 struct CardInfo {
@@ -148,6 +149,7 @@ struct Progress {
   double seconds = 0;  // of this iteration
   int64_t images_seen = 0;
   double epochs = 0;
+  int64_t host_bytes = 0;  // resident
 };
 
 struct DetectedObject {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "api/check_results.hpp"
 #include "api/plan_results.hpp"
 #include "api/results.hpp"
 #include "base/error.hpp"
@@ -101,9 +102,18 @@ struct TrainRequest {
   bool must_validate = false;                    // where a .data file names no validation list, on its training list
   /// Is asked after each iteration. Once it says yes it must go on saying so, and the run saves and returns.
   std::function<bool()> should_stop;
+  bool skip_bad_images = false;     // leave out those that are missing or damaged
+  bool ignore_orientation = false;  // read images as they are stored, whatever their EXIF data says
+  std::function<void(const CheckProgress&)> on_check;
 };
 
 TrainResult train(const TrainRequest& request, const Options& options = {});
+
+/// All that train() would refuse or warn of, and a summary of the data. A fault is a result, not an exception.
+CheckResult check(const TrainRequest& request, const Options& options = {});
+
+/// Examines this machine, and trains a tiny model on Options::device; under "auto", on every device.
+DoctorResult doctor(const Options& options = {});
 
 struct EvalRequest {
   std::filesystem::path data;
@@ -111,8 +121,10 @@ struct EvalRequest {
   std::filesystem::path weights;
   float threshold = 0.25F;  // for the counts of true and false positives
   bool allow_missing_labels = false;
-  float iou_threshold = 0.5F;  // above it, a box has found its object
-  int64_t recall_points = 0;   // 11 as in VOC 2007, 101 as in COCO; 0: the area under the whole curve
+  float iou_threshold = 0.5F;    // above it, a box has found its object
+  int64_t recall_points = 0;     // 11 as in VOC 2007, 101 as in COCO; 0: the area under the whole curve
+  bool skip_bad_images = false;  // these two as in TrainRequest
+  bool ignore_orientation = false;
 };
 
 EvalResult evaluate(const EvalRequest& request, const Options& options = {});
@@ -136,6 +148,8 @@ struct PredictRequest {
   std::function<void(const InputError&)> on_fault;
   /// Takes each answer as it comes, in place of the result.
   std::function<void(const ImageResult&)> on_image;
+
+  bool ignore_orientation = false;  // as in TrainRequest
 };
 
 /// Here the precision "auto" means exact fp32, so that every device gives the same detections.

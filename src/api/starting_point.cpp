@@ -66,7 +66,7 @@ StartingPoint find_starting_point(const TrainRequest& request, const Options& op
     const bool is_last = same_file(*file, last);
     start.continues = same_file(absolute(*file).parent_path(), last.parent_path());
     start.spares_last &= !is_last;
-    take_saved_state(*file, is_last, options, model, start);
+    take_saved_state(*file, is_last && checkpoints.is_claimed(), options, model, start);
   }
   if (!request.on_note) return start;
   request.on_note(

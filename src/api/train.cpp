@@ -1,16 +1,12 @@
 #include <fmt/core.h>
 
-#include "api/data_sets.hpp"
 #include "api/history.hpp"
+#include "api/host_plan.hpp"
 #include "api/inputs.hpp"
-#include "api/job.hpp"
 #include "api/meter.hpp"
-#include "api/starting_point.hpp"
+#include "api/preflight.hpp"
 #include "api/weights_files.hpp"
-#include "base/host_memory.hpp"
-#include "base/text.hpp"
 #include "train/checkpoint_writer.hpp"
-#include "train/device_weights.hpp"
 #include "train/sample_pictures.hpp"
 
 namespace snugnet {
@@ -19,32 +15,6 @@ namespace {
 template <class Callback, class... Arguments>
 void notify(const Callback& callback, const Arguments&... arguments) {
   if (callback) callback(arguments...);
-}
-
-Model read_trainable(const TrainRequest& request, const Options& options) {
-  Model model = read_model(request.model, options);
-  Schedule& schedule = model.recipe.schedule;
-  if (schedule.iterations < 1 && schedule.epochs < 1) {
-    throw InputError(
-        {request.model.string()}, "[net] does not say how long to train",
-        model.network.task() == Task::detection
-            ? "Set max_batches to the number of iterations: 2000 for each class is usual, and at least 6000."
-            : "Set max_batches to the number of iterations, or pass --set epochs=N.");
-  }
-  schedule.validation_epochs =
-      std::min<int64_t>(request.validation_epochs.value_or(schedule.validation_epochs), INT32_MAX);
-  return model;
-}
-
-void check_images(const DataSets& data, const Model& model, const TrainRequest& request, const Warn& warn) {
-  constexpr int64_t checked_in_silence = 20000;
-  for (const ImageSet* set : {data.training(), data.validation()}) {
-    if (set == nullptr) continue;
-    if (dynamic_cast<const ImageFiles*>(set) != nullptr && set->size() > checked_in_silence) {
-      notify(request.on_note, fmt::format("checking that all {} images can be decoded", with_thousands(set->size())));
-    }
-    set->check_images(model.network.input.channels, warn);
-  }
 }
 
 /// For those who forget --resume.
@@ -57,6 +27,14 @@ void warn_of_earlier_run(const Checkpoints& checkpoints, const Warn& warn) {
             std::filesystem::copy_options::overwrite_existing, absent);
 }
 
+LoaderPlan loader_for(const Preflight& ready, const Options& options) {
+  const int64_t channels = ready.model->network.input.channels;
+  const Bytes largest =
+      std::max(ready.training_images.largest_bytes(channels), ready.validation_images.largest_bytes(channels));
+  return plan_loader(ready.job->spare_host_bytes(), largest,
+                     {usable_cores(), host_budget(options) - ready.job->forecast().offloaded_bytes});
+}
+
 bool vote_due(const Recipe& recipe, int64_t iteration, int64_t training_images) {
   const int64_t period = recipe.framing.voting_epochs;
   const int64_t epochs = (iteration * recipe.batch() + training_images / 2) / training_images;
@@ -66,54 +44,46 @@ bool vote_due(const Recipe& recipe, int64_t iteration, int64_t training_images) 
 }  // namespace
 
 TrainResult train(const TrainRequest& request, const Options& options) {
-  Model model = read_trainable(request, options);
+  Preflight ready(request, options, Preflight::Purpose::training);
+  const Model& model = *ready.model;
   const Network& network = model.network;
-  Recipe& recipe = model.recipe;
-  const auto data = read_data_sets(
-      request.data, model, {true, request.validate, request.allow_missing_labels, request.must_validate}, options.warn);
-  const int64_t images = data->training()->size();
-  const bool validates = data->validation() != nullptr;
-  if (recipe.schedule.iterations == 0)
-    recipe.schedule.iterations = divide_up(recipe.schedule.epochs * images, recipe.batch());
+  const Recipe& recipe = model.recipe;
+  DataSets& data = *ready.data;
+  Job& job = *ready.job;
+  const Checkpoints& checkpoints = *ready.checkpoints;
+  StartingPoint& start = ready.start;
+  const int64_t images = data.training()->size();
   const int64_t last = recipe.schedule.iterations;
 
-  Job job = Job::for_training(model, options);
-  job.require_fit();
-  Checkpoints checkpoints(request.out.value_or(data->file().backup), request.model, data->file(), recipe, images,
-                          validates);
-  checkpoints.claim(options.warn);
-  StartingPoint start = find_starting_point(request, options, model, checkpoints);
-  checkpoints.check_room(start.weights);
-  check_images(*data, model, request, options.warn);
-  if (network.task() == Task::classification && !data->file().names_file)
-    write_names(names_of_checkpoint(checkpoints.file("last")), data->file().names);
-
   Executor& executor = job.start();
+  const LoaderPlan loader = loader_for(ready, options);
+  if (network.task() == Task::classification && !data.file().names_file)
+    write_names(names_of_checkpoint(checkpoints.file("last")), data.file().names);
   notify(request.on_start, job.forecast());
-  Workers workers;
+  Workers workers(loader.threads);
   Inference inference(executor, workers);
   const auto score = [&](bool votes) {
-    return data->score(inference, {request.threshold, request.iou_threshold, 0, votes});
+    return data.score(inference, model, {request.threshold, request.iou_threshold, 0, votes});
   };
   double best = 0;
-  if (start.continues && validates && exists(checkpoints.file("best"))) {  // or a worse one would replace it
+  if (start.continues && data.validation() != nullptr &&
+      exists(checkpoints.file("best"))) {  // or a worse one would replace it
     upload_weights(executor, read_whole_weights(checkpoints.file("best"), network));
     best = score(false).score();
   }
   const uint64_t seed = start.state.seed;
   const int64_t updates_done = start.state.updates;
-  upload_weights(executor, start.weights, std::exchange(start.state, {}));
+  upload_weights(executor, start.weights, start.state);
+  CheckpointWriter writer(checkpoints, network, executor, std::move(start.weights), std::move(start.state),
+                          request.on_save);
 
-  const Bytes cache_bytes =
-      std::min(host_budget(options) - executor.plan().host_arena_bytes, available_host_memory() / 2);
-  const std::unique_ptr<SampleSource> samples = data->samples(seed, cache_bytes);
+  const std::unique_ptr<SampleSource> samples = data.samples(model, seed, loader.cache_bytes);
   int64_t iteration = start.iterations_done;
   if (request.samples) {
-    const int64_t saved = save_sample_pictures(*samples, model, iteration + 1, data->file().names, *request.samples);
+    const int64_t saved = save_sample_pictures(*samples, model, iteration + 1, data.file().names, *request.samples);
     notify(request.on_note, fmt::format("saved {} samples as {}", saved, (*request.samples / "aug_*.jpg").string()));
   }
   Trainer trainer(executor, model, *samples, workers, {seed, iteration, std::nullopt, updates_done});
-  CheckpointWriter writer(checkpoints, network, std::move(start.weights), request.on_save);
   if (start.spares_last) warn_of_earlier_run(checkpoints, options.warn);
   // The earlier run may have ended between its last save and that validation.
   const bool validates_again = start.continues && iteration > 0 && checkpoints.validation_due(iteration);
@@ -146,7 +116,7 @@ TrainResult train(const TrainRequest& request, const Options& options) {
     start.spares_last &= !checkpoints.last_due(iteration);
     history.flush_metrics();
     const int64_t updates = updates_done + iteration - start.iterations_done;
-    writer.take(executor, iteration, iteration * recipe.batch(), {recipe.optimiser.method, seed, updates}, stop_file);
+    writer.take(iteration, iteration * recipe.batch(), updates, stop_file);
     if (!stop_file && checkpoints.validation_due(iteration)) validate();
     history.draw_charts(false);
   }

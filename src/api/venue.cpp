@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/inputs.hpp"
+#include "base/host_memory.hpp"
 #include "base/text.hpp"
 #include "plan/card_costs.hpp"
 #include "runtime/nvml.hpp"
@@ -12,6 +13,9 @@ namespace {
 
 /// Left alone when no budget is given, for the desktop and the driver.
 constexpr Bytes margin = 128 * mebibyte;
+
+/// What cuDNN and the driver take of the computer's memory after planning, as they load and time their kernels.
+constexpr Bytes late_driver_host_bytes = 512 * mebibyte;
 
 /// The card on which the figures were measured. Few have a larger context.
 constexpr std::string_view stand_in = "H100 80GB";
@@ -49,10 +53,18 @@ ChosenCard::ChosenCard(const Options& options) {
 Venue::Venue(std::unique_ptr<Site> place, std::optional<Bytes> memory, const Options& options)
     : site(std::move(place)),
       target(site->target(choose_precision(options, site->device()))),
-      rules{host_budget(options), options.deterministic},
-      capacity(site->capacity_bytes()) {
-  const bool is_here = dynamic_cast<const Backend*>(site.get()) != nullptr;
-  budget = std::clamp<Bytes>(memory.value_or(capacity - (is_here ? margin : 0)), 0, std::max<Bytes>(capacity, 0));
+      asked(memory),
+      most_offloaded(host_budget(options)),
+      rules{most_offloaded, options.deterministic} {
+  measure(0);
+}
+
+void Venue::measure(Bytes fixed_host_bytes) {
+  capacity = std::max<Bytes>(site->capacity_bytes() - (is_cpu() ? fixed_host_bytes : 0), 0);
+  budget = std::clamp<Bytes>(asked.value_or(capacity - (backend() != nullptr ? margin : 0)), 0, capacity);
+  if (backend() == nullptr) return;
+  host_capacity = std::max<Bytes>(available_host_memory() - (is_cpu() ? 0 : late_driver_host_bytes), 0);
+  rules.host_bytes = std::min(most_offloaded, std::max<Bytes>(*host_capacity - fixed_host_bytes, 0) / 2);
 }
 
 Venue::Venue(const Options& options) : Venue(choose_site(options), options.memory, options) {}

@@ -7,7 +7,7 @@
 #include "api/snugnet.hpp"
 #include "plan/cards.hpp"
 #include "plan/planner.hpp"
-#include "plan/site.hpp"
+#include "runtime/backend.hpp"
 
 namespace snugnet {
 
@@ -25,15 +25,25 @@ struct Venue {
   explicit Venue(const Options& options);
   /// That card, modelled as if it were not here.
   Venue(const ChosenCard& chosen, const Options& options);
+  Venue(std::unique_ptr<Site> place, std::optional<Bytes> memory, const Options& options);
+
+  /// Null unless the device is here.
+  Backend* backend() const { return dynamic_cast<Backend*>(site.get()); }
+  bool is_cpu() const { return site->device().id == "cpu"; }
+
+  /// Asks again what is free, for a job that takes `fixed_host_bytes` beside its arenas.
+  void measure(Bytes fixed_host_bytes);
 
   std::unique_ptr<Site> site;
   Target target;
+  std::optional<Bytes> asked;  // --memory
+  Bytes most_offloaded;        // however much of the computer's memory is free
+
+  // As measured.
   PlannerRules rules;
   Bytes capacity = 0;
   Bytes budget = 0;
-
- private:
-  Venue(std::unique_ptr<Site> place, std::optional<Bytes> memory, const Options& options);
+  std::optional<Bytes> host_capacity;  // none for a card that is not here
 };
 
 /// Whether the options insist on the CPU, so that no GPU is of interest.

@@ -1,3 +1,3 @@
 snugnet_library(snugnet_base
-  SOURCES bytes.cpp cpu_quota.cpp error.cpp file.cpp file_lock.cpp host_memory.cpp spill.cpp text.cpp workers.cpp
+  SOURCES bytes.cpp control_groups.cpp error.cpp file.cpp file_lock.cpp host_memory.cpp spill.cpp text.cpp workers.cpp
   STANDS_ON fmt::fmt Threads::Threads)

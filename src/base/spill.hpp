@@ -51,4 +51,28 @@ class SpilledList {
   Spill spill_;
 };
 
+/// The same for rows of any lengths.
+template <class Value>
+class SpilledRows {
+ public:
+  SpilledRows() { starts_.push_back(0); }
+
+  int64_t size() const { return starts_.size() - 1; }
+  int64_t value_count() const { return values_.size(); }
+
+  void push_back(std::span<const Value> row) {
+    values_.append(row);
+    starts_.push_back(values_.size());
+  }
+
+  std::vector<Value> read(int64_t row) const {
+    const std::vector<int64_t> ends = starts_.read(row, 2);
+    return values_.read(ends[0], ends[1] - ends[0]);
+  }
+
+ private:
+  SpilledList<Value> values_;
+  SpilledList<int64_t> starts_;  // of each row, and of the one that would come next
+};
+
 }  // namespace snugnet

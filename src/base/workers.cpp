@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/cpu_quota.hpp"
+#include "base/control_groups.hpp"
 #include "base/error.hpp"
 
 namespace snugnet {
@@ -14,7 +14,7 @@ int64_t usable_cores() {
   cpu_set_t mask;
   int64_t cores = std::thread::hardware_concurrency();
   if (sched_getaffinity(0, sizeof mask, &mask) == 0) cores = CPU_COUNT(&mask);
-  if (const auto quota = cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup")) {
+  if (const auto quota = ControlGroups().cpu_quota()) {
     cores = std::min(cores, static_cast<int64_t>(std::ceil(*quota)));
   }
   return std::max<int64_t>(cores, 1);

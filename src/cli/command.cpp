@@ -16,8 +16,6 @@ CLI::App& Program::add_command(CLI::App& parent, const std::string& name, const 
   add_text(command, "--host-memory", "SIZE",
            "The most to use for offloaded tensors and cached images (half of the computer's)",
            [this](const std::string& text) { options.host_memory = parse_bytes(text); });
-  command.add_option("--device", options.device, "auto, cpu, cuda or cuda:N")->type_name("DEVICE");
-  command.add_option("--precision", options.precision, "auto, fp32, bf16 or fp16")->type_name("TYPE");
   add_text(command, "--seed", "N", "Fixes the starting weights and every random draw",
            [this](const std::string& text) { options.seed = parse_count("--seed", text); });
   command.add_flag("--deterministic", options.deterministic, "The same bits in every run; turns TF32 off");
@@ -26,8 +24,14 @@ CLI::App& Program::add_command(CLI::App& parent, const std::string& name, const 
              options.overrides.push_back(parse_assignment(text, "--set takes KEY=VALUE", "--set width=608"));
            })
       ->take_all();
-  command.add_flag("--json")->description("Prints the result as one JSON object");
+  add_device_options(command);
   return command;
+}
+
+void Program::add_device_options(CLI::App& command) {
+  command.add_option("--device", options.device, "auto, cpu, cuda or cuda:N")->type_name("DEVICE");
+  command.add_option("--precision", options.precision, "auto, fp32, bf16 or fp16")->type_name("TYPE");
+  command.add_flag("--json")->description("Prints the result as one JSON object");
 }
 
 void Program::print(const std::string& text) const {

@@ -22,6 +22,9 @@ struct Program {
   CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
                         std::function<void()> action);
 
+  /// --device, --precision and --json.
+  void add_device_options(CLI::App& command);
+
   void print(const std::string& text) const;
 
   template <class Result>
@@ -55,18 +58,23 @@ void add_paths(CLI::App& command, const std::string& name, std::vector<std::file
 inline constexpr const char* model_help = "A Darknet .cfg file, or a CUDA-CNN config";
 
 // What Snugnet's commands and Darknet's share. The request must outlive the command.
+/// What a run reads, which `check` takes too.
+void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request);
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request);
 void run_training(Program& program, const TrainRequest& request);
 void add_eval_options(CLI::App& command, EvalRequest& request);
 /// `usual_out` is where drawings go, if the working directory may be written to.
 void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out);
 void add_missing_labels_flag(CLI::App& command, bool& allowed);
+void add_card_option(Program& program, CLI::App& command);
 
 /// plan, fit and cards.
 void add_planning_commands(Program& program);
 
 /// train, eval, predict and bench.
 void add_running_commands(Program& program);
+/// check and doctor.
+void add_checking_commands(Program& program);
 /// detector, classifier, detect and partial.
 void add_darknet_commands(Program& program);
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <utility>
 
 #include "report/text.hpp"
 
@@ -11,17 +12,30 @@ namespace snugnet {
 Console::Console() : terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Console::say(const std::string& line) {
-  std::fprintf(stderr, "%s%s\n", line_open_ ? "\r\033[K" : "", line.c_str());
-  line_open_ = false;
+  clear();
+  std::fprintf(stderr, "%s\n", line.c_str());
 }
 
 void Console::show(const Progress& progress) {
-  const bool last = progress.iteration == progress.iterations;
-  if (shown_ && !last && since_shown_.seconds() < (terminal_ ? 0.2 : 5)) return;
-  shown_ = true;
+  if (progress.iteration == progress.iterations) return say(progress_line(progress));
+  if (!std::exchange(shown_, true) || is_due()) rewrite(progress_line(progress));
+}
+
+void Console::show(const CheckProgress& progress) {
+  if (is_due()) rewrite(progress_line(progress));
+}
+
+void Console::clear() {
+  if (std::exchange(line_open_, false)) std::fputs("\r\033[K", stderr);
+}
+
+bool Console::is_due() const { return since_shown_.seconds() >= (terminal_ ? 0.2 : 5); }
+
+void Console::rewrite(const std::string& line) {
   since_shown_ = {};
-  if (!terminal_ || last) return say(progress_line(progress));
-  std::fprintf(stderr, "\r\033[K%s", progress_line(progress).c_str());
+  if (!terminal_) return say(line);
+  clear();
+  std::fputs(line.c_str(), stderr);
   line_open_ = true;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/results.hpp"
+#include "api/check_results.hpp"
 #include "base/stopwatch.hpp"
 
 namespace snugnet {
@@ -14,8 +14,15 @@ class Console {
 
   void say(const std::string& line);
   void show(const Progress& progress);
+  /// Nothing is shown of a check that is over quickly.
+  void show(const CheckProgress& progress);
+  /// Takes the line of progress off a terminal.
+  void clear();
 
  private:
+  bool is_due() const;
+  void rewrite(const std::string& line);
+
   bool terminal_;
   bool line_open_ = false;
   bool shown_ = false;

@@ -16,8 +16,8 @@ constexpr std::string_view with_values =
     "avgframes c chart gpus height hier http_post_host i iou_thresh json_file_output json_port mAP_epochs mjpeg_port "
     "num_of_clusters out out_filename points prefix s t thresh time_limit_sec width";
 constexpr std::string_view own_switches =
-    "--allow-missing-labels --breakdown --deterministic --explain --fine-tune --help --inference --json --resume "
-    "--version";
+    "--allow-missing-labels --breakdown --deterministic --explain --fine-tune --help --ignore-orientation "
+    "--inference --json --resume --skip-bad-images --version";
 
 constexpr std::pair<const char*, const char*> missed[] = {
     {"mjpeg_port", "no server is started. The chart is in chart.png"},

@@ -7,8 +7,7 @@ namespace snugnet::cli {
 namespace {
 
 void add_forecast_options(Program& program, CLI::App& command, PlanRequest& request, const std::string& usual) {
-  add_text(command, "--card", "NAME", "For a card that need not be here; `snugnet cards` lists them",
-           [&program](const std::string& text) { program.options.card = text; });
+  add_card_option(program, command);
   add_text(command, "--framework", "NAME",
            "snugnet, darknet (AlexeyAB's), darknet-pjreddie or darknet-hank (" + usual + ")",
            [&request](const std::string& text) { request.framework = lower_case(trim(text)); });
@@ -126,6 +125,11 @@ void add_fit(Program& program) {
 }
 
 }  // namespace
+
+void add_card_option(Program& program, CLI::App& command) {
+  add_text(command, "--card", "NAME", "For a card that need not be here; `snugnet cards` lists them",
+           [&program](const std::string& text) { program.options.card = text; });
+}
 
 void add_planning_commands(Program& program) {
   const auto planner = std::make_shared<PlanCommand>(program);

@@ -16,6 +16,17 @@ void add_fraction(CLI::App& command, const std::string& name, float& value, cons
   add_text(command, name, "T", help, [name, &value](const std::string& text) { value = parse_fraction(name, text); });
 }
 
+void add_orientation_flag(CLI::App& command, bool& ignored) {
+  command.add_flag("--ignore-orientation", ignored, "Reads images as they are stored, whatever their EXIF data says");
+}
+
+template <class Request>
+void add_data_flags(CLI::App& command, Request& request) {
+  add_missing_labels_flag(command, request.allow_missing_labels);
+  command.add_flag("--skip-bad-images", request.skip_bad_images, "Leaves out images that are missing or damaged");
+  add_orientation_flag(command, request.ignore_orientation);
+}
+
 void add_train(Program& program) {
   const auto request = std::make_shared<TrainRequest>();
   Console& console = program.console;
@@ -67,6 +78,18 @@ void add_missing_labels_flag(CLI::App& command, bool& allowed) {
   command.add_flag("--allow-missing-labels", allowed, "Takes images without labels as background");
 }
 
+void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request) {
+  request.on_check = [&console = program.console](const CheckProgress& progress) { console.show(progress); };
+  add_path(command, "DATA", request.data, data_help)->required();
+  add_path(command, "MODEL", request.model, model_help)->required();
+  add_path(command, "WEIGHTS", request.weights, "Whole or partial weights to start from");
+  add_path(command, "--out", request.out, "The folder for checkpoints (the .data file's backup)");
+  command.add_flag("--resume", request.resume, "Goes on from the last checkpoint, if there is one");
+  command.add_flag("--clear", request.clear, "Starts the schedule afresh, however far WEIGHTS was trained");
+  command.add_flag("--fine-tune", request.fine_tune, "As --clear, and WEIGHTS may be for another count of classes");
+  add_data_flags(command, request);
+}
+
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request) {
   Console& console = program.console;
   request.on_start = [&console](const PlanResult& plan) {
@@ -75,17 +98,10 @@ void add_train_options(Program& program, CLI::App& command, TrainRequest& reques
   };
   request.should_stop = [] { return stop_signal() != 0; };
   request.on_note = [&console](const std::string& note) { console.say(note); };
-  add_path(command, "DATA", request.data, data_help)->required();
-  add_path(command, "MODEL", request.model, model_help)->required();
-  add_path(command, "WEIGHTS", request.weights, "Whole or partial weights to start from");
-  add_path(command, "--out", request.out, "The folder for checkpoints (the .data file's backup)");
-  command.add_flag("--resume", request.resume, "Goes on from the last checkpoint, if there is one");
-  command.add_flag("--clear", request.clear, "Starts the schedule afresh, however far WEIGHTS was trained");
-  command.add_flag("--fine-tune", request.fine_tune, "As --clear, and WEIGHTS may be for another count of classes");
+  add_run_inputs(program, command, request);
   add_text(command, "--chart", "PATH", "Keeps a .png chart of the loss and the score up to date",
            [&request](const std::string& text) { request.charts = {text}; });
   add_path(command, "--samples", request.samples, "A folder for pictures of the first augmented samples");
-  add_missing_labels_flag(command, request.allow_missing_labels);
 }
 
 void run_training(Program& program, const TrainRequest& request) {
@@ -99,7 +115,7 @@ void add_eval_options(CLI::App& command, EvalRequest& request) {
   add_path(command, "MODEL", request.model, model_help)->required();
   add_path(command, "WEIGHTS", request.weights, "Trained weights")->required();
   add_fraction(command, "--threshold", request.threshold, "The least confidence that counts as found or false (0.25)");
-  add_missing_labels_flag(command, request.allow_missing_labels);
+  add_data_flags(command, request);
 }
 
 void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out) {
@@ -109,6 +125,7 @@ void add_predict_options(CLI::App& command, PredictRequest& request, const std::
            [&request](const std::string& text) { request.top = parse_count("--top", text); });
   add_path(command, "--names", request.names, "The classes' names (a .names file beside MODEL)");
   add_path(command, "--out", request.out, "A folder for the drawings, or one image's .png or .jpg (" + usual_out + ")");
+  add_orientation_flag(command, request.ignore_orientation);
 }
 
 void add_running_commands(Program& program) {

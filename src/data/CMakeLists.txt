@@ -7,9 +7,10 @@ find_library(STB_LIBRARY stb REQUIRED)
 snugnet_library(snugnet_data
   SOURCES
     codecs/bitmap.cpp codecs/jpeg.cpp codecs/orientation.cpp codecs/png.cpp codecs/tiff.cpp
-    augmented_samples.cpp canvas.cpp class_samples.cpp class_set.cpp data_file.cpp detection_set.cpp drawing.cpp
-    epoch_order.cpp fit_image.cpp image.cpp image_cache.cpp image_set.cpp joint_set.cpp labels.cpp packed_sets.cpp
-    pose_samples.cpp resample.cpp sample_layout.cpp shapes.cpp tally.cpp warp.cpp written_path.cpp
+    audit.cpp augmented_samples.cpp canvas.cpp checked_images.cpp class_samples.cpp class_set.cpp data_file.cpp
+    detection_set.cpp drawing.cpp epoch_order.cpp fit_image.cpp image.cpp image_cache.cpp image_check.cpp image_set.cpp
+    joint_set.cpp labels.cpp packed_sets.cpp pose_samples.cpp resample.cpp sample_layout.cpp shapes.cpp tally.cpp
+    warp.cpp written_path.cpp
   STANDS_ON snugnet_graph
   USES JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB ${STB_LIBRARY})
 

@@ -71,14 +71,14 @@ std::unique_ptr<ClassSet> read_folders(const Path& folder, const std::vector<std
 }  // namespace
 
 std::unique_ptr<ClassSet> read_class_list(const Path& list, const Path& data_folder,
-                                          std::span<const std::string> labels) {
+                                          std::span<const std::string> labels, const Audit& audit) {
   auto owned = std::make_unique<ImageFiles>(list);
   ImageFiles& files = *owned;
   auto set = std::make_unique<ClassSet>(std::move(owned));
   Tally unclear;
   Workers workers;
-  read_image_list(list, data_folder, [&](std::span<const ListedImage> images) {
-    std::vector<int32_t> classes(images.size());
+  read_image_list(list, data_folder, audit, [&](std::span<const ListedImage> images) {
+    std::vector<int32_t> classes(images.size(), -1);
     const auto classify = [&](int64_t index) {
       const auto& [path, written, line] = images[index];
       const std::vector<int32_t> found = classes_in(to_path(written), labels);
@@ -93,15 +93,19 @@ std::unique_ptr<ClassSet> read_class_list(const Path& list, const Path& data_fol
     };
     workers.for_each(std::ssize(images), classify).get();
     for (size_t index = 0; index < images.size(); ++index) {
+      if (classes[index] < 0) continue;
       files.add(images[index].path);
       set->add_class(classes[index]);
     }
   });
-  if (unclear.count() == 0) return set;
-  throw InputError(
-      {list.string()},
-      fmt::format("cannot tell the class of {}:{}", counted(unclear.count(), "image", "images"), unclear.examples()),
-      "Put each in a folder that is named as its label, or put just one label into its name.");
+  if (const int64_t count = unclear.count(); count > 0) {
+    const std::string cause =
+        fmt::format("cannot tell the class of {}:{}", counted(count, "image", "images"), unclear.examples());
+    audit.refuse("unclear classes", count,
+                 InputError({list.string()}, cause,
+                            "Put each in a folder that is named as its label, or put just one label into its name."));
+  }
+  return set;
 }
 
 std::optional<ClassSets> read_class_folders(const Path& folder, int64_t classes) {

@@ -100,7 +100,9 @@ void check_class_counts(const DataFile& data, const Entries& entries, int64_t mo
 
 }  // namespace
 
-DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& warn) {
+DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit) {
+  constexpr int64_t most_classes = 1 << 20;
+  const Warn& warn = audit.warn;
   const Entries entries = read_entries(path, warn);
   const auto locate = [&](const Entry& entry) { return find_file(entry.value, {path.parent_path()}); };
   const Entry* backup = find(entries, "backup");
@@ -117,9 +119,14 @@ DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& war
     if (!data.valid) warn(located(valid->where, not_found(*valid, "validation list") + "; nothing will be validated"));
   }
   const auto read_list = [&](const Entry& entry, std::string_view what) {
-    data.names_file = locate(entry);
-    if (!data.names_file) throw InputError(entry.where, not_found(entry, what), "Check the path.");
-    return read_names(*data.names_file);
+    std::vector<std::string> names;
+    audit.attempt("names", [&] {
+      const std::optional<Path> file = locate(entry);
+      if (!file) throw InputError(entry.where, not_found(entry, what), "Check the path.");
+      names = read_names(*file);
+      data.names_file = file;
+    });
+    return names;
   };
   if (const Entry* labels = find(entries, "labels")) data.names = data.labels = read_list(*labels, "labels file");
   if (const Entry* names = find(entries, "names")) data.names = read_list(*names, "names file");
@@ -132,12 +139,13 @@ DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& war
       warn(located(entry->where, fmt::format("Snugnet does not support '{}', and scores without it", key)));
   }
   const std::optional<int64_t> stated = find_count(entries, "classes");
-  if (model_classes == 0) model_classes = std::min<int64_t>(stated.value_or(std::ssize(data.names)), 1 << 20);
+  const int64_t own_classes = std::min(stated.value_or(std::ssize(data.names)), most_classes);
+  if (model_classes == 0) model_classes = own_classes;
   if (stated && !data.labels.empty()) {  // Darknet's lists for ImageNet go on past the classes that are used
     for (auto* list : {&data.labels, &data.names}) list->resize(std::min(std::ssize(*list), *stated));
   }
-  check_class_counts(data, entries, model_classes);
-  data.names = with_numbered_rest(std::move(data.names), model_classes);
+  audit.attempt("class counts", [&] { check_class_counts(data, entries, model_classes); });
+  data.names = with_numbered_rest(std::move(data.names), std::max(model_classes, own_classes));
   return data;
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/error.hpp"
 #include "base/file.hpp"
+#include "data/audit.hpp"
 
 namespace snugnet {
 
@@ -28,10 +28,10 @@ struct DataFile {
   bool operator==(const DataFile&) const = default;
 };
 
-/// Refuses class counts that differ between the model, the .data file and its names file. A list that is not there
-/// is only warned of, since not every job reads it: `valid` is then empty, and `train` is as written. With 0
-/// for `model_classes`, the files have their own way.
-DataFile read_data_file(const Path& path, int64_t model_classes, const Warn& warn);
+/// Reports class counts that differ between the model, the .data file and its names file, and then takes the largest.
+/// A list that is not there is only warned of, since not every job reads it: `valid` is then empty, and `train` is as
+/// written. With 0 for `model_classes`, the files have their own way. Throws InputError if the file makes no sense.
+DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit);
 
 /// Writes to `data.path`. The lists and the names file are only named.
 void write_data_file(const DataFile& data);

@@ -16,14 +16,13 @@ struct DetectionSetRules {
 /// The images of a list, and their boxes.
 class DetectionSet final : public ImageFiles {
  public:
-  /// Reads the list and every label file, and checks that every image exists. Throws InputError.
-  DetectionSet(const Path& list, const DetectionSetRules& rules, const Warn& warn);
+  /// Reads the list and every label file, and checks that every image exists. What is faulty is left out.
+  DetectionSet(const Path& list, const DetectionSetRules& rules, const Audit& audit);
 
-  std::vector<Truth> truths(int64_t index) const;
+  std::vector<Truth> truths(int64_t index) const { return truths_.read(first_number(index)); }
 
  private:
-  SpilledList<Truth> truths_;
-  SpilledList<int64_t> starts_;  // of each image's truths, and of those that would come next
+  SpilledRows<Truth> truths_;
 };
 
 }  // namespace snugnet

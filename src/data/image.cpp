@@ -70,20 +70,22 @@ void check_image_channels(int64_t channels) {
   }
 }
 
-UprightImage read_upright_image(const Path& path, int64_t channels) {
+TaggedImage read_tagged_image(const Path& path, int64_t channels, Orientation orientation) {
   check_image_channels(channels);
   try {
-    auto [image, orientation] = decode(read_file(path, "image"), channels == 1);
-    const bool turned = orientation >= 2 && orientation <= 8;
-    if (turned) image = turned_upright(image, orientation);
-    return {with_channels(std::move(image), channels), turned};
+    auto [image, tag] = decode(read_file(path, "image"), channels == 1);
+    const bool has_tag = tag >= 2 && tag <= 8;
+    if (has_tag && orientation == Orientation::as_viewed) image = turned_upright(image, tag);
+    return {with_channels(std::move(image), channels), has_tag};
   } catch (const BadImage& fault) {
     throw InputError({path.string()}, fmt::format("cannot decode the image: {}", fault.what()),
                      "Replace it with a whole JPEG or PNG.");
   }
 }
 
-Image read_image(const Path& path, int64_t channels) { return read_upright_image(path, channels).image; }
+Image read_image(const Path& path, int64_t channels, Orientation orientation) {
+  return read_tagged_image(path, channels, orientation).image;
+}
 
 void write_image(const Path& path, const Image& image) {
   const auto [channels, height, width] = image.shape;

@@ -26,16 +26,19 @@ inline constexpr int64_t most_image_pixels = int64_t{1} << 27;
 /// Throws InputError unless images can be read with this many channels.
 void check_image_channels(int64_t channels);
 
-/// Decodes by content, not by name, to 1 or 3 channels, turned as a viewer shows it. Throws InputError.
-Image read_image(const Path& path, int64_t channels);
+/// A file may hold its image turned or mirrored, with a tag that says so. Viewers obey it; some labelling tools do not.
+enum class Orientation : uint8_t { as_viewed, as_stored };
 
-struct UprightImage {
+/// Decodes by content, not by name, to 1 or 3 channels. Throws InputError.
+Image read_image(const Path& path, int64_t channels, Orientation orientation = Orientation::as_viewed);
+
+struct TaggedImage {
   Image image;
-  bool was_turned = false;  // the file holds it turned or mirrored, and says so
+  bool has_tag = false;  // so that the orientations differ
 };
 
 /// As read_image().
-UprightImage read_upright_image(const Path& path, int64_t channels);
+TaggedImage read_tagged_image(const Path& path, int64_t channels, Orientation orientation);
 
 /// From grey to colour or back, if it is not so already.
 Image with_channels(Image image, int64_t channels);

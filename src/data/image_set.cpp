@@ -2,61 +2,40 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "base/workers.hpp"
-#include "data/tally.hpp"
 #include "data/written_path.hpp"
 
 namespace snugnet {
 
-ImageFiles::ImageFiles(Path source) : source_(std::move(source)) { starts_.push_back(0); }
-
-void ImageFiles::add(const Path& image) {
-  paths_.append(image.native());
-  starts_.push_back(paths_.size());
-}
-
 Path ImageFiles::image_path(int64_t index) const {
-  const std::vector<int64_t> ends = starts_.read(index, 2);
-  const std::vector<char> path = paths_.read(ends[0], ends[1] - ends[0]);
+  const std::vector<char> path = paths_.read(first_number(index));
   return std::string(path.begin(), path.end());
 }
 
-void ImageFiles::check_images(int64_t channels, const Warn& warn) const {
-  check_image_channels(channels);
-  Tally damaged(100);  // each must be dealt with by name
-  Tally turned;
-  const auto check = [&](int64_t index) {
-    const Path path = image_path(index);
-    try {
-      if (read_upright_image(path, channels).was_turned) turned.add(index, path.string());
-    } catch (const InputError& error) {
-      damaged.add(index, std::string(split_lines(error.what()).front()));
-    }
-  };
-  Workers().for_each(size(), check).get();
-  if (damaged.count() > 0) {
-    throw InputError({source_.string()},
-                     fmt::format("cannot use {}:{}", counted(damaged.count(), "image", "images"), damaged.examples()),
-                     "Replace each with a whole JPEG or PNG, or take it off the list.");
-  }
-  if (turned.count() > 0) {
-    warn(located({source_.string()},
-                 fmt::format("turned {} upright by the EXIF orientation (first {}); the labels must fit the picture as "
-                             "a viewer shows it",
-                             counted(turned.count(), "image", "images"), turned.first())));
-  }
+void ImageFiles::leave_out(std::span<const int64_t> indices) {
+  ensure(gaps_.empty() || indices.empty(), "images are left out only once");
+  for (const int64_t index : indices) gaps_.push_back(index - std::ssize(gaps_));
 }
 
-void read_image_list(const Path& list, const Path& data_folder,
+Image ImageFiles::read(int64_t index, int64_t channels) const {
+  return read_image(image_path(index), channels, orientation);
+}
+
+int64_t ImageFiles::first_number(int64_t index) const {
+  return index + (std::ranges::upper_bound(gaps_, index) - gaps_.begin());
+}
+
+void read_image_list(const Path& list, const Path& data_folder, const Audit& audit,
                      const std::function<void(std::span<const ListedImage>)>& use) {
   const Path folder = list.parent_path();
-  Workers workers;
+  Workers workers(reading_threads());
   Tally missing;
   int lines_before = 0;
-  bool found_any = false;
-  read_text_in_pieces(list, "list of images", [&](std::string_view text) {
-    const std::vector<std::string_view> lines = split_lines(text);
+  int64_t found = 0;
+  const auto read_batch = [&](std::span<const std::string_view> lines) {
     std::vector<ListedImage> images(lines.size());
     const auto find = [&](int64_t index) {
       const std::string_view written = trim(lines[index]);
@@ -71,15 +50,30 @@ void read_image_list(const Path& list, const Path& data_folder,
     workers.for_each(std::ssize(images), find).get();
     lines_before += static_cast<int>(lines.size());
     std::erase_if(images, [](const ListedImage& image) { return image.path.empty(); });
-    found_any |= !images.empty();
     use(images);
+    audit.progress("reading " + list.string(), found += std::ssize(images));
+  };
+  read_text_in_pieces(list, "list of images", [&](std::string_view text) {
+    const std::vector<std::string_view> lines = split_lines(text);
+    for (int64_t first = 0; first < std::ssize(lines); first += reading_batch) {
+      read_batch(std::span(lines).subspan(first, std::min(reading_batch, std::ssize(lines) - first)));
+    }
   });
-  if (missing.count() > 0) {
-    throw InputError({list.string()},
-                     fmt::format("cannot find {}:{}", counted(missing.count(), "image", "images"), missing.examples()),
-                     "Write each path in full, or from the working directory, the list's folder or the .data file's.");
+  if (missing.count() == 0 && found == 0) {
+    throw InputError({list.string()}, "the list names no image", "Write one image's path on each line.");
   }
-  if (!found_any) throw InputError({list.string()}, "the list names no image", "Write one image's path on each line.");
+  refuse_missing_images(
+      list, missing, found,
+      "Write each path in full, or from the working directory, the list's folder or the .data file's.", audit);
+}
+
+void refuse_missing_images(const Path& list, const Tally& missing, int64_t found, std::string_view mend,
+                           const Audit& audit) {
+  const int64_t count = missing.count();
+  if (count == 0) return;
+  const std::string cause = fmt::format("cannot find {}:{}", counted(count, "image", "images"), missing.examples());
+  if (found == 0) return audit.refuse("missing images", count, InputError({list.string()}, cause, mend));
+  audit.refuse_images("missing images", count, {list.string()}, cause, mend);
 }
 
 void write_image_list(const Path& path, std::span<const Path> images) {

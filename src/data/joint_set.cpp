@@ -79,28 +79,32 @@ class RowReader {
     return Row{*image, std::move(*joints)};
   }
 
-  void report(const Warn& warn) const {
+  void report(int64_t images, const Audit& audit) const {
     const Location file = {where_.file};
-    if (faults_.count() > 0) {
+    if (const int64_t count = faults_.count(); count > 0) {
       const bool other_count = !any_fit_ && other_joints_ > 0;
-      throw InputError(
-          file, fmt::format("cannot read {}:{}", counted(faults_.count(), "line", "lines"), faults_.examples()),
-          other_count ? fmt::format("If the file has {0} joints, pass --set joints={0}. With decimal commas, "
-                                    "put semicolons between the fields.",
-                                    other_joints_)
-                      : "Write the image's name, then x and y of each joint in pixels, or -1 if unknown.");
+      const std::string mend = other_count
+                                   ? fmt::format(
+                                         "If the file has {0} joints, pass --set joints={0}. With decimal commas, "
+                                         "put semicolons between the fields.",
+                                         other_joints_)
+                                   : "Write the image's name, then x and y of each joint in pixels, or -1 if unknown.";
+      const std::string cause = fmt::format("cannot read {}:{}", counted(count, "line", "lines"), faults_.examples());
+      audit.refuse("malformed joints", count, InputError(file, cause, mend));
     }
-    if (missing_.count() > 0) {
-      throw InputError(
-          file, fmt::format("cannot find {}:{}", counted(missing_.count(), "image", "images"), missing_.examples()),
-          "Put them in a folder named images beside this file, or write their paths from its folder.");
-    }
+    refuse_missing_images(file.file, missing_, images,
+                          "Put them in a folder named images beside this file, or write their paths from its folder.",
+                          audit);
     if (any_fit_ && largest_ > 0 && largest_ <= 1.5F) {
-      throw InputError(file, "the coordinates look like fractions of the image", "Give them in pixels.");
+      audit.refuse("malformed joints", images,
+                   InputError(file, "the coordinates look like fractions of the image", "Give them in pixels."));
     }
     if (empty_.count() > 0) {
-      warn(fmt::format("{}no joint is known, so {} left out", empty_.first(),
-                       counted(empty_.count(), "image is", "images are")));
+      audit.warn(fmt::format("{}no joint is known, so {} left out", empty_.first(),
+                             counted(empty_.count(), "image is", "images are")));
+    }
+    if (images + faults_.count() + missing_.count() == 0) {
+      throw InputError(file, "it names no image with a joint", "Write each as NAME,x0,y0,x1,y1 and so on.");
     }
   }
 
@@ -151,20 +155,19 @@ class RowReader {
 
 }  // namespace
 
-JointSet::JointSet(const Path& csv, int64_t joints, const Warn& warn) : ImageFiles(csv), count_(joints) {
+JointSet::JointSet(const Path& csv, int64_t joints, const Audit& audit) : ImageFiles(csv), count_(joints) {
   RowReader reader(csv, joints);
+  int64_t images = 0;
   read_text_in_pieces(csv, "joints file", [&](std::string_view text) {
     for (const std::string_view line : split_lines(text)) {
       const std::optional<RowReader::Row> row = reader.read(line);
       if (!row) continue;
       add(row->image);
       joints_.append(row->joints);
+      if (++images % reading_batch == 0) audit.progress("reading " + csv.string(), images);
     }
   });
-  reader.report(warn);
-  if (joints_.size() == 0) {
-    throw InputError({csv.string()}, "it names no image with a joint", "Write each as NAME,x0,y0,x1,y1 and so on.");
-  }
+  reader.report(images, audit);
 }
 
 }  // namespace snugnet

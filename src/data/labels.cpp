@@ -55,20 +55,6 @@ std::string shape_fault(std::string_view line) {
                      outline ? ", and looks like an outline for segmentation" : "");
 }
 
-std::optional<std::string> value_fault(const Numbers& numbers, int64_t classes) {
-  const auto [class_id, x, y, width, height] = numbers;
-  if (class_id != std::floor(class_id)) return "the class is not a whole number";
-  if (class_id < 0 || class_id >= static_cast<double>(classes)) {
-    return fmt::format("there is no class {}; the model's are 0 to {}", class_id, classes - 1);
-  }
-  if (std::max({x, y, width, height}) > 2) return "these look like pixels, not fractions of the image";
-  if (std::min(width, height) < 0) return "the size is negative, as if two corners were swapped";
-  if (std::min(x, y) < -rounding || std::max(x, y) > 1 + rounding) {
-    return "the centre lies outside the image, as if it were a corner or measured before a crop";
-  }
-  return std::nullopt;
-}
-
 /// a/images/b/c.txt gives a/labels/b/c.txt.
 std::optional<Path> in_parallel_tree(const Path& beside) {
   Path below = beside.filename();
@@ -112,7 +98,7 @@ std::vector<Truth> LabelReader::read(const Path& path, int64_t order) {
   try {
     text = read_text_file(path, "label file");
   } catch (const InputError& error) {
-    faults_.add(order, std::string(split_lines(error.what()).front()));
+    faults_[unreadable].add(order, std::string(split_lines(error.what()).front()));
   }
   std::vector<Truth> truths;
   Location where = {path.string()};
@@ -121,21 +107,36 @@ std::vector<Truth> LabelReader::read(const Path& path, int64_t order) {
     const std::string_view content = trim(line.substr(0, line.find('#')));
     if (content.empty()) continue;
     if (const auto truth = read_line(content, where, order)) truths.push_back(*truth);
+    if (std::ssize(truths) > most_boxes_in_image) {
+      faults_[unreadable].add(order, located(where, fmt::format("it has more boxes than the limit of {} for one image",
+                                                                with_thousands(most_boxes_in_image))));
+      return {};
+    }
   }
   return truths;
 }
 
 std::optional<Truth> LabelReader::read_line(std::string_view line, const Location& where, int64_t order) {
-  const auto refuse = [&](std::string_view fault) {
-    faults_.add(order, located(where, fmt::format("{}: {}", excerpt(line), fault)));
+  const auto refuse = [&](Kind kind, std::string_view fault) {
+    faults_[kind].add(order, located(where, fmt::format("{}: {}", excerpt(line), fault)));
     return std::nullopt;
   };
   const auto numbers = parse_numbers(line);
-  if (!numbers) return refuse(shape_fault(line));
+  if (!numbers) return refuse(malformed, shape_fault(line));
   const auto [class_id, x, y, width, height] = *numbers;
   if (class_id == 0) saw_class_zero_ = true;
   if (class_id == static_cast<double>(classes_)) saw_class_count_ = true;
-  if (const auto fault = value_fault(*numbers, classes_)) return refuse(*fault);
+  if (class_id != std::floor(class_id)) return refuse(malformed, "the class is not a whole number");
+  if (class_id < 0 || class_id >= static_cast<double>(classes_)) {
+    return refuse(unknown_class, fmt::format("there is no class {}; the model's are 0 to {}", class_id, classes_ - 1));
+  }
+  if (std::max({x, y, width, height}) > 2) {
+    return refuse(in_pixels, "these look like pixels, not fractions of the image");
+  }
+  if (std::min(width, height) < 0) return refuse(misplaced, "the size is negative, as if two corners were swapped");
+  if (std::min(x, y) < -rounding || std::max(x, y) > 1 + rounding) {
+    return refuse(misplaced, "the centre lies outside the image, as if it were a corner or measured before a crop");
+  }
 
   const Box written = {static_cast<float>(x), static_cast<float>(y), static_cast<float>(width),
                        static_cast<float>(height)};
@@ -148,16 +149,29 @@ std::optional<Truth> LabelReader::read_line(std::string_view line, const Locatio
   return Truth{box, static_cast<int32_t>(class_id)};
 }
 
-void LabelReader::report(const Path& list, const Warn& warn) const {
-  if (faults_.count() > 0) {
-    throw InputError(
-        {list.string()},
-        fmt::format("the labels have {}:{}", counted(faults_.count(), "fault", "faults"), faults_.examples()),
-        saw_class_count_ && !saw_class_zero_
-            ? "No box has class 0, so the ids look 1-based. Subtract 1 from each."
-            : "Write one box on each line: its class from 0, then centre x, centre y, width and height as "
-              "fractions of the image.");
-  }
+bool LabelReader::found_faults() const {
+  return std::ranges::any_of(faults_, [](const Tally& faults) { return faults.count() > 0; });
+}
+
+void LabelReader::report(const Path& list, const Audit& audit) const {
+  const auto refuse = [&](Kind kind, std::string_view name, std::string_view mend) {
+    const Tally& faults = faults_[kind];
+    if (faults.count() == 0) return;
+    const std::string cause =
+        fmt::format("the labels have {}:{}", counted(faults.count(), "fault", "faults"), faults.examples());
+    audit.refuse(name, faults.count(), InputError({list.string()}, cause, mend));
+  };
+  refuse(unreadable, "unreadable labels", "Each must be a text file with the boxes of one image.");
+  refuse(malformed, "malformed labels",
+         "Write one box on each line: its class from 0, then centre x, centre y, width and height as fractions of "
+         "the image.");
+  refuse(unknown_class, "unknown classes",
+         saw_class_count_ && !saw_class_zero_
+             ? "No box has class 0, so the ids look 1-based. Subtract 1 from each."
+             : "Correct these lines, or raise `classes` in the model and the .data file, and add the names.");
+  refuse(in_pixels, "boxes in pixels", "Divide x and the width by the image's width, and the other two by its height.");
+  refuse(misplaced, "misplaced boxes", "Give each box's centre x, centre y, width and height, from 0 to 1.");
+
   std::string mended;
   const auto mention = [&](const Tally& boxes, std::string_view verb, std::string_view kind) {
     if (boxes.count() == 0) return;
@@ -166,7 +180,7 @@ void LabelReader::report(const Path& list, const Warn& warn) const {
   };
   mention(clipped_, "clipped", "partly outside the image");
   mention(without_area_, "dropped", "without area");
-  if (!mended.empty()) warn(located({list.string()}, mended));
+  if (!mended.empty()) audit.warn(located({list.string()}, mended));
 }
 
 }  // namespace snugnet

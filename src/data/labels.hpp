@@ -1,16 +1,19 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "base/error.hpp"
 #include "base/file.hpp"
+#include "data/audit.hpp"
 #include "data/tally.hpp"
 #include "maths/box.hpp"
 
 namespace snugnet {
+
+inline constexpr int64_t most_boxes_in_image = 100000;
 
 /// The image's label file: beside it, or in a `labels` folder.
 std::optional<Path> find_labels(const Path& image);
@@ -28,14 +31,18 @@ class LabelReader {
   /// The file's usable boxes. `order` is its place in the set.
   std::vector<Truth> read(const Path& path, int64_t order);
 
-  /// Throws InputError if any line was faulty. Warns, once, of boxes that were clipped or dropped.
-  void report(const Path& list, const Warn& warn) const;
+  bool found_faults() const;
+
+  /// Gives a fault for each kind, and warns, once, of boxes that were clipped or dropped.
+  void report(const Path& list, const Audit& audit) const;
 
  private:
+  enum Kind : uint8_t { unreadable, malformed, unknown_class, in_pixels, misplaced, kind_count };
+
   std::optional<Truth> read_line(std::string_view line, const Location& where, int64_t order);
 
   int64_t classes_;
-  Tally faults_;
+  std::array<Tally, kind_count> faults_;
   Tally clipped_;
   Tally without_area_;
   // Together these show ids that count from 1.

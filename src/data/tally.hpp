@@ -17,7 +17,8 @@ std::string excerpt(std::string_view text);
 /// Counts findings of one kind from many threads, and keeps the first few to show.
 class Tally {
  public:
-  explicit Tally(size_t most_shown = 5) : most_shown_(most_shown) {}
+  Tally() = default;
+  explicit Tally(size_t most_shown) : most_shown_(most_shown) {}
 
   /// "First" means lowest in `order`, so that a message does not depend on the threads' luck.
   void add(int64_t order, std::string finding);
@@ -31,7 +32,7 @@ class Tally {
   std::string examples() const;
 
  private:
-  size_t most_shown_;
+  size_t most_shown_ = 5;
   mutable std::mutex mutex_;
   int64_t count_ = 0;
   std::multimap<int64_t, std::string> shown_;

@@ -13,6 +13,11 @@ std::string too_old(const Card& card) {
                      card.capability / 10.0, SNUGNET_OLDEST_CAPABILITY / 10.0);
 }
 
+std::string how_to_build_for(int capability) {
+  if (capability < 50) return "No cuDNN 9 runs on it. Use --device cpu.";
+  return fmt::format("It needs CUDA 12, cuDNN 9.10 or older, and make CUDA_ARCHS={}", capability);
+}
+
 Device card_device(const Card& card, std::string id) {
   const DataType best = card.capability >= 80   ? DataType::bf16
                         : card.capability >= 70 ? DataType::fp16

@@ -12,6 +12,8 @@ bool is_supported(const Card& card);
 
 /// Says that it is not, and what would be.
 std::string too_old(const Card& card);
+/// The mend for that.
+std::string how_to_build_for(int capability);
 
 Device card_device(const Card& card, std::string id);
 

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "report/words.hpp"
+
 namespace snugnet {
 namespace {
 
@@ -28,6 +30,7 @@ Json json_of(const std::vector<MemoryPart>& parts) {
 Json json_of(const PlanResult& result) {
   Json json = {{"framework", "snugnet"},
                {"fits", result.fits},
+               {"host_fits", result.host_fits},
                {"inference", result.inference},
                {"device", result.device},
                {"device_name", result.device_name},
@@ -224,6 +227,32 @@ std::string as_json(const BenchResult& result) {
     json["kernels"].push_back({{"name", name}, {"calls", calls}, {"seconds", seconds}, {"bytes", bytes}});
   }
   return print(json);
+}
+
+std::string as_json(const CheckResult& result) {
+  Json json = {{"ok", result.faults.empty()}, {"faults", Json::array()},   {"warnings", result.warnings},
+               {"notes", result.notes},       {"answers", result.answers}, {"names", result.names},
+               {"sets", Json::object()}};
+  for (const auto& [kind, count, message] : result.faults)
+    json["faults"].push_back({{"kind", kind}, {"count", count}, {"message", message}});
+  for (const SetSummary& set : result.sets) {
+    json["sets"][set.name] = {{"images", set.images},
+                              {"counts", set.counts},
+                              {"background_images", set.background_images},
+                              {"most_boxes", set.most_boxes},
+                              {"smallest", set.smallest},
+                              {"largest", set.largest},
+                              {"turned_images", set.turned_images}};
+  }
+  if (result.plan) json["plan"] = json_of(*result.plan);
+  return print(json);
+}
+
+std::string as_json(const DoctorResult& result) {
+  Json checks = Json::array();
+  for (const auto& [topic, status, finding, mend] : result.checks)
+    checks.push_back({{"topic", topic}, {"status", words::status(status)}, {"finding", finding}, {"mend", mend}});
+  return print({{"ok", result.ok}, {"checks", checks}});
 }
 
 std::string as_json(const AnchorResult& result) {

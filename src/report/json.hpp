@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "api/check_results.hpp"
 #include "api/plan_results.hpp"
 
 namespace snugnet {
@@ -19,6 +20,8 @@ std::string as_json(const TrainResult& result);
 std::string as_json(const EvalResult& result);
 std::string as_json(const PredictResult& result);
 std::string as_json(const BenchResult& result);
+std::string as_json(const CheckResult& result);
+std::string as_json(const DoctorResult& result);
 std::string as_json(const AnchorResult& result);
 std::string files_as_json(const std::vector<std::filesystem::path>& written);
 

@@ -90,7 +90,8 @@ std::string as_text(const PlanResult& result) {
       row("total", result.device_bytes, fmt::format("({} unplanned)", format_bytes(result.unplanned_bytes + context))));
   const std::string budget = format_bytes(result.budget_bytes);
   if (result.fits) return text + fmt::format("It fits in {}{}\n", budget, words::price_of_budget(result, "\n"));
-  return text + fmt::format("It does not fit in {}.\n  {}\n", budget, result.advice);
+  return text + fmt::format("It does not fit in {}.\n  {}\n", result.host_fits ? budget : "the computer's own memory",
+                            result.advice);
 }
 
 std::string as_text(const DarknetResult& result) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "api/check_results.hpp"
 #include "api/plan_results.hpp"
 
 namespace snugnet {
@@ -17,11 +18,14 @@ std::string as_text(const TrainResult& result);
 std::string as_text(const EvalResult& result);
 std::string as_text(const PredictResult& result);
 std::string as_text(const BenchResult& result);
+std::string as_text(const CheckResult& result);
+std::string as_text(const DoctorResult& result);
 
 // Single lines for a run under way, without a line end.
 
 std::string start_line(const PlanResult& plan);
 std::string progress_line(const Progress& progress);
+std::string progress_line(const CheckProgress& progress);
 std::string validation_line(int64_t iteration, const EvalResult& result);
 
 }  // namespace snugnet

@@ -32,6 +32,10 @@ std::string on_cpu(const PlanResult& plan) {
 
 }  // namespace
 
+std::string status(Diagnosis::Status status) {
+  return status == Diagnosis::Status::ok ? "ok" : status == Diagnosis::Status::warning ? "warning" : "failed";
+}
+
 std::string percent(double fraction) { return fmt::format("{:.1f} %", 100 * fraction); }
 
 template <class Result>

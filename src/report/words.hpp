@@ -5,11 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "api/check_results.hpp"
 #include "api/plan_results.hpp"
 
 namespace snugnet::words {
 
 std::string percent(double fraction);
+
+std::string status(Diagnosis::Status status);
 
 /// "162 layers, 64,363,101 parameters, 896x896, batch 64 in mini-batches of 8"
 template <class Result>

@@ -33,16 +33,28 @@ class Fence {
 /// Queues a routine's calls.
 using Program = std::function<void()>;
 
+/// What other processes hold of a device's memory.
+struct Crowd {
+  Bytes bytes = 0;
+  std::string who;
+};
+
 /// A device with one queue of work. Its kernels are handed their memory, and never allocate.
 class Backend : public Site {
  public:
   /// What the process holds now, as --memory counts it.
   virtual Bytes used_bytes() const = 0;
+  /// Whether that is an estimate, because the driver gives no figure for each process.
+  virtual bool estimates_use() const { return false; }
+  virtual Crowd crowd() const { return {}; }
+
+  /// With their versions, for people.
+  virtual std::string libraries() const = 0;
 
   /// Zeroed memory. Called once in a run.
   virtual Memory allocate_arena(Bytes bytes) = 0;
-  /// Host memory that copies can use while the host goes on, and that kernels can reach.
-  virtual Memory allocate_staging(Bytes bytes) = 0;
+  /// Host memory that copies can use while the host goes on, and that kernels can reach. Throws NoPinnedMemory.
+  virtual Memory allocate_pinned(Bytes bytes) = 0;
 
   /// The routine and the addresses must outlive the program. It may try calls out, and so spoil their outputs.
   virtual Program compile(const Routine& routine, const Addresses& addresses) = 0;
@@ -65,6 +77,15 @@ class NoSuchDevice : public Error {
  public:
   using Error::Error;
 };
+
+/// The system may lock far less memory than it has, as under WSL.
+class NoPinnedMemory : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Ordinary host memory, zeroed and aligned for any vector unit. Throws DoesNotFit.
+Memory allocate_on_host(Bytes bytes);
 
 /// Loads the backend module `kind` ("cpu" or "cuda") from beside the program.
 std::unique_ptr<Backend> open_backend(const std::string& kind, const BackendSettings& settings);

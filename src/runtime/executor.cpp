@@ -1,5 +1,9 @@
 #include "runtime/executor.hpp"
 
+#include <fmt/core.h>
+
+#include <utility>
+
 namespace snugnet {
 
 Addresses addresses_of(const Plan& plan, std::byte* arena, std::byte* host_arena) {
@@ -10,14 +14,26 @@ Addresses addresses_of(const Plan& plan, std::byte* arena, std::byte* host_arena
   return Addresses(std::move(starts));
 }
 
-Executor::Executor(Backend& backend, Plan plan)
+Executor::Executor(Backend& backend, Plan plan, Warn warn)
     : backend_(backend),
       plan_(std::move(plan)),
+      warn_(std::move(warn)),
       arena_(backend.allocate_arena(plan_.arena_bytes)),
-      host_arena_(backend.allocate_staging(std::max<Bytes>(plan_.host_arena_bytes, 1))),
+      host_arena_(plan_.host_arena_bytes > 0 ? backend.allocate_pinned(plan_.host_arena_bytes) : allocate_on_host(0)),
       addresses_(addresses_of(plan_, arena_.get(), host_arena_.get())),
       fence_(backend.make_fence()) {
   for (const Routine& routine : plan_.step.routines) programs_.push_back(backend.compile(routine, addresses_));
+}
+
+Memory Executor::allocate_staging(Bytes bytes) {
+  try {
+    return backend_.allocate_pinned(bytes);
+  } catch (const NoPinnedMemory& refusal) {
+    if (const Warn warn = std::exchange(warn_, {})) {
+      warn(fmt::format("{}, so images go through ordinary memory, which is slower", refusal.what()));
+    }
+    return allocate_on_host(bytes);
+  }
 }
 
 void Executor::rehearse() {

@@ -12,14 +12,18 @@ Addresses addresses_of(const Plan& plan, std::byte* arena, std::byte* host_arena
 /// Owns a plan's arena, and replays its routines there.
 class Executor {
  public:
-  /// Takes all the memory that the plan will ever need. The backend must outlive the executor.
-  Executor(Backend& backend, Plan plan);
+  /// Takes all the memory that the plan will ever need. The backend must outlive the executor. Throws
+  /// NoPinnedMemory if the plan offloads more than the system will pin.
+  Executor(Backend& backend, Plan plan, Warn warn = {});
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
   Backend& backend() const { return backend_; }
   const Plan& plan() const { return plan_; }
   const Step& step() const { return plan_.step; }
+
+  /// Host memory for copies. If it cannot be pinned they still work, but make the host wait.
+  Memory allocate_staging(Bytes bytes);
 
   /// Runs every routine once, so that whatever the driver loads late is loaded now. It spoils the arena's contents.
   void rehearse();
@@ -43,6 +47,7 @@ class Executor {
  private:
   Backend& backend_;
   Plan plan_;
+  Warn warn_;  // empty once it has been used
   Memory arena_;
   Memory host_arena_;
   Addresses addresses_;

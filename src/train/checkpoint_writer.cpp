@@ -2,7 +2,6 @@
 
 #include "formats/darknet_weights.hpp"
 #include "formats/state_file.hpp"
-#include "train/device_weights.hpp"
 
 namespace snugnet {
 namespace {
@@ -13,17 +12,29 @@ Path waiting_state_of(const Path& weights) { return state_of_checkpoint(weights)
 
 }  // namespace
 
-CheckpointWriter::CheckpointWriter(const Checkpoints& checkpoints, const Network& network, Weights weights,
-                                   OnSave on_save)
-    : checkpoints_(checkpoints), network_(network), on_save_(std::move(on_save)), weights_(std::move(weights)) {}
+CheckpointWriter::CheckpointWriter(const Checkpoints& checkpoints, const Network& network, Executor& executor,
+                                   Weights weights, TrainingState state, OnSave on_save)
+    : checkpoints_(checkpoints),
+      network_(network),
+      executor_(executor),
+      on_save_(std::move(on_save)),
+      snapshot_(executor.step()),
+      weights_(std::move(weights)),
+      state_(std::move(state)) {
+  take_snapshot();
+}
 
-void CheckpointWriter::take(Executor& executor, int64_t iteration, uint64_t images_seen, TrainingState state,
+void CheckpointWriter::take_snapshot() {
+  snapshot_.take(executor_);
+  queue(std::nullopt, [this] { snapshot_.unpack(weights_, state_); });
+}
+
+void CheckpointWriter::take(int64_t iteration, uint64_t images_seen, int64_t updates,
                             const std::optional<Path>& stop_file) {
   finish();
-  state_ = std::move(state);
+  state_.updates = updates;
   weights_.images_seen = images_seen;
-  queue(std::nullopt,
-        [this, snapshot = std::make_shared<Snapshot>(executor)] { std::move(*snapshot).unpack(weights_, state_); });
+  take_snapshot();
   const bool resumable = stop_file || checkpoints_.last_due(iteration);
   if (const Path file = checkpoints_.file("ema"); resumable && checkpoints_.averages(iteration))
     queue(file, [this, file] { write_average(file); });

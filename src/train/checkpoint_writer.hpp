@@ -3,9 +3,8 @@
 #include <deque>
 #include <future>
 
-#include "graph/training_state.hpp"
-#include "runtime/executor.hpp"
 #include "train/checkpoints.hpp"
+#include "train/device_weights.hpp"
 
 namespace snugnet {
 
@@ -14,13 +13,13 @@ class CheckpointWriter {
  public:
   using OnSave = std::function<void(const Path&)>;
 
-  /// The references must outlive the writer. `weights` are those that the run starts from.
-  CheckpointWriter(const Checkpoints& checkpoints, const Network& network, Weights weights, OnSave on_save);
+  /// The references must outlive the writer. `weights` are those that the run starts from. `state` gives the optimiser
+  /// and the seed. It rehearses a save, and so takes all its memory now.
+  CheckpointWriter(const Checkpoints& checkpoints, const Network& network, Executor& executor, Weights weights,
+                   TrainingState state, OnSave on_save);
 
-  /// Starts to save what is due at this iteration. `state` gives the optimiser, the seed and the count of updates. A
-  /// run that is stopping names a file to go on from.
-  void take(Executor& executor, int64_t iteration, uint64_t images_seen, TrainingState state,
-            const std::optional<Path>& stop_file);
+  /// Starts to save what is due at this iteration. A run that is stopping names a file to go on from.
+  void take(int64_t iteration, uint64_t images_seen, int64_t updates, const std::optional<Path>& stop_file);
   /// Waits until the weights that were taken are known to be finite. Throws if they are not.
   void check_taken();
   /// Starts to save the weights that were taken last under one more tag.
@@ -37,14 +36,17 @@ class CheckpointWriter {
     std::shared_future<void> done;
   };
 
+  void take_snapshot();
   void queue(std::optional<Path> file, std::function<void()> work);
   void write_average(const Path& file) const;
   void write_with_state(const Path& file) const;
 
   const Checkpoints& checkpoints_;
   const Network& network_;
+  Executor& executor_;
   OnSave on_save_;
-  Weights weights_;  // these two are the background's
+  Snapshot snapshot_;  // these three are the background's while anything is pending
+  Weights weights_;
   TrainingState state_;
   std::deque<Pending> pending_;  // last, as its end waits for the work that uses the rest
 };

@@ -1,6 +1,7 @@
 #include "train/checkpoints.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -15,12 +16,11 @@ std::string up_to_first_dot(const Path& file) {
   return name.substr(0, name.find('.', 1));
 }
 
-Bytes file_bytes(const Weights& weights) {
-  constexpr Bytes disk_block = 4096;
-  size_t values = 0;
-  for (const LayerWeights& layer : weights.layers)
-    values += layer.kernel.size() + layer.bias.size() + 3 * layer.scale.size();
-  return static_cast<Bytes>(values * sizeof(float)) + disk_block;
+Path nearest_that_exists(const Path& folder) {
+  std::error_code absent;
+  Path nearest = absolute(folder, absent);
+  while (nearest.has_relative_path() && !exists(nearest, absent)) nearest = nearest.parent_path();
+  return nearest;
 }
 
 }  // namespace
@@ -29,14 +29,13 @@ Checkpoints::Checkpoints(Path folder, const Path& model_file, const DataFile& da
                          int64_t training_images, bool validates)
     : folder_(std::move(folder)),
       base_(up_to_first_dot(model_file)),
-      batch_(recipe.batch()),
       iterations_(recipe.schedule.iterations),
       burn_in_(recipe.schedule.burn_in),
       numbered_every_(data.save_every.value_or(iterations_ < 10000 ? 1000 : 10000)),
       last_every_(data.save_last_every.value_or(
-          std::max<int64_t>(100, recipe.schedule.epochs > 0 ? training_images / batch_ : 0))),
-      validate_every_(validates ? std::max<int64_t>(100, recipe.schedule.validation_epochs * training_images / batch_)
-                                : 0),
+          std::max<int64_t>(100, recipe.schedule.epochs > 0 ? training_images / recipe.batch() : 0))),
+      validate_every_(
+          validates ? std::max<int64_t>(100, recipe.schedule.validation_epochs * training_images / recipe.batch()) : 0),
       averaged_from_(recipe.optimiser.averaging > 0 ? std::optional(recipe.averaging_start()) : std::nullopt),
       state_vectors_(recipe.optimiser.kept_vectors()) {}
 
@@ -83,13 +82,23 @@ void Checkpoints::claim(const Warn& warn) {
   }
 }
 
-void Checkpoints::check_room(const Weights& weights) const {
+void Checkpoints::check_folder() const {
+  const Path nearest = nearest_that_exists(folder_);
+  if (is_directory(nearest) && access(nearest.c_str(), W_OK) == 0) return;
+  throw InputError({folder_.string()},
+                   fmt::format("cannot use this as a folder for checkpoints: {} {}", nearest.string(),
+                               is_directory(nearest) ? "may not be written to" : "is a file"),
+                   "Name another folder, as `backup` in the .data file or with --out.");
+}
+
+void Checkpoints::check_room(Bytes weights_bytes, int64_t iterations_done) const {
+  constexpr Bytes disk_block = 4096;
   std::error_code unknown;
-  const std::filesystem::space_info disk = space(folder_, unknown);
+  const std::filesystem::space_info disk = space(nearest_that_exists(folder_), unknown);
   if (unknown || disk.capacity == 0) return;  // some mounted drives do not say
 
   // Files of an earlier run are replaced, but each is first written whole beside the old one.
-  int64_t numbered = static_cast<int64_t>(weights.images_seen / batch_) / numbered_every_;
+  int64_t numbered = iterations_done / numbered_every_;
   const int64_t all_numbered = iterations_ / numbered_every_;
   while (numbered < all_numbered && exists(file(std::to_string((numbered + 1) * numbered_every_)))) ++numbered;
   int64_t new_files = all_numbered - numbered + 1;
@@ -97,7 +106,7 @@ void Checkpoints::check_room(const Weights& weights) const {
                (averaged_from_ && !exists(file("ema")));
   new_files += int64_t{state_vectors_} * (exists(state_of_checkpoint(file("last"))) ? 1 : 2);
 
-  const Bytes each = file_bytes(weights);
+  const Bytes each = weights_bytes + disk_block;
   if (disk.available / each >= new_files) return;
   throw InputError(
       {folder_.string()},

@@ -18,6 +18,7 @@ class Checkpoints {
 
   /// `tag` is "last", "best", "ema", "final", "stopped" or an iteration.
   Path file(std::string_view tag) const;
+  const Path& folder() const { return folder_; }
   Path metrics_file() const { return folder_ / (base_ + "_metrics.jsonl"); }
 
   /// The first iteration after this one at which something may be due.
@@ -33,13 +34,17 @@ class Checkpoints {
   /// killed run left unfinished. Throws InputError.
   void claim(const Warn& warn);
 
+  bool is_claimed() const { return lock_.has_value(); }
+
+  /// Throws InputError unless the folder can be written to, or made. It changes nothing.
+  void check_folder() const;
+
   /// Throws InputError unless the disk has room for every file after the weights' own iteration.
-  void check_room(const Weights& weights) const;
+  void check_room(Bytes weights_bytes, int64_t iterations_done) const;
 
  private:
   Path folder_;
   std::string base_;
-  int64_t batch_;
   int64_t iterations_;
   int64_t burn_in_;
   int64_t numbered_every_;

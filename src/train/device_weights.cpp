@@ -75,13 +75,14 @@ void check_finite(std::span<const float> values) {
               "Lower learning_rate or raise burn_in. Checkpoints from before are untouched.");
 }
 
-/// The kernel, bias and scale in a copy of such a vector, shaped as those of `like`. Empty if the copy is.
-LayerWeights in_host_order(const Parameters& parameters, std::span<const float> copy, const LayerWeights& like) {
-  if (copy.empty()) return {};
+/// Gives `layer` the kernel, bias and scale in a copy of such a vector, shaped as those of `like`, if there is a copy.
+void put_in_host_order(const Parameters& parameters, std::span<const float> copy, const LayerWeights& like,
+                       LayerWeights& layer) {
+  if (copy.empty()) return;
   check_finite(copy);
-  LayerWeights layer = {like.kernel, like.bias, like.scale};
+  for (const auto block : {&LayerWeights::kernel, &LayerWeights::bias, &LayerWeights::scale})
+    (layer.*block).resize((like.*block).size());
   pair_trained_values(parameters, layer, [&](float& value, int64_t device) { value = copy[device]; });
-  return layer;
 }
 
 LossScale read_loss_scale(Executor& executor) {
@@ -114,39 +115,52 @@ void upload_weights(Executor& executor, const Weights& weights, const TrainingSt
   }
 }
 
-Snapshot::Snapshot(Executor& executor)
-    : step_(executor.step()), layers_(step_.parameters.size()), loss_scale_(read_loss_scale(executor)) {
-  const auto copy = [&](const View& view) { return view ? executor.read(view) : std::vector<float>(); };
+template <class Use>
+void Snapshot::for_each_vector(const Use& use) {
   for (size_t index = 0; index < layers_.size(); ++index) {
     const Parameters& parameters = step_.parameters[index];
     if (!parameters.values || parameters.shared) continue;
-    layers_[index] = {copy(parameters.values),   copy(parameters.rolling_mean), copy(parameters.rolling_variance),
-                      copy(parameters.velocity), copy(parameters.squares),      copy(parameters.average)};
+    Vectors& copies = layers_[index];
+    for (const auto& [view, copy] : {std::pair(parameters.values, &copies.values),
+                                     {parameters.rolling_mean, &copies.mean},
+                                     {parameters.rolling_variance, &copies.variance},
+                                     {parameters.velocity, &copies.velocity},
+                                     {parameters.squares, &copies.squares},
+                                     {parameters.average, &copies.average}}) {
+      if (view) use(view, *copy);
+    }
   }
 }
 
-void Snapshot::unpack(Weights& weights, TrainingState& state) && {
+Snapshot::Snapshot(const Step& step) : step_(step), layers_(step.parameters.size()) {
+  for_each_vector([](const View& view, std::vector<float>& copy) {
+    ensure(view.type == DataType::fp32 && view.packed(), "what training changes is kept in fp32");
+    copy.resize(view.elements());
+  });
+}
+
+void Snapshot::take(Executor& executor) {
+  for_each_vector([&](const View& view, std::vector<float>& copy) { executor.download(view, copy.data()); });
+  loss_scale_ = read_loss_scale(executor);
+}
+
+void Snapshot::unpack(Weights& weights, TrainingState& state) const {
   state.loss_scale = loss_scale_;
-  state.velocity = state.squares = state.average = std::vector<LayerWeights>(layers_.size());
+  for (auto* kept : {&state.velocity, &state.squares, &state.average}) kept->resize(layers_.size());
   for (size_t index = 0; index < layers_.size(); ++index) {
-    Vectors copies = std::move(layers_[index]);  // freed layer by layer
+    const Vectors& copies = layers_[index];
     if (copies.values.empty()) continue;
     const Parameters& parameters = step_.parameters[index];
     LayerWeights& layer = weights.layers[index];
-    layer = in_host_order(parameters, copies.values, layer);
+    put_in_host_order(parameters, copies.values, layer, layer);
     for (const auto& [copy, block] : {std::pair(&copies.mean, &layer.mean), {&copies.variance, &layer.variance}}) {
       check_finite(*copy);
       block->assign(copy->begin(), copy->begin() + std::ssize(layer.scale));
     }
-    state.velocity[index] = in_host_order(parameters, copies.velocity, layer);
-    state.squares[index] = in_host_order(parameters, copies.squares, layer);
-    state.average[index] = in_host_order(parameters, copies.average, layer);
+    put_in_host_order(parameters, copies.velocity, layer, state.velocity[index]);
+    put_in_host_order(parameters, copies.squares, layer, state.squares[index]);
+    put_in_host_order(parameters, copies.average, layer, state.average[index]);
   }
-}
-
-void download_weights(Executor& executor, Weights& weights) {
-  TrainingState unwanted;
-  Snapshot(executor).unpack(weights, unwanted);
 }
 
 int64_t skipped_updates(Executor& executor) { return read_loss_scale(executor).skipped; }

@@ -12,26 +12,29 @@ void upload_weights(Executor& executor, const Weights& weights, const TrainingSt
 /// A plain copy of all that training changes. Putting it in order takes far longer, and needs no device.
 class Snapshot {
  public:
-  /// The executor's step must outlive it.
-  explicit Snapshot(Executor& executor);
+  /// Takes its memory now, so that the device never waits for the system to find pages. The step must outlive it.
+  explicit Snapshot(const Step& step);
+
+  void take(Executor& executor);
 
   /// Overwrites the layers that the step trains, and the state's vectors and loss scale. `weights` must be the ones
   /// that were uploaded, or of their shape. Throws Error if a value is not finite, so that it never replaces a
   /// checkpoint.
-  void unpack(Weights& weights, TrainingState& state) &&;
+  void unpack(Weights& weights, TrainingState& state) const;
 
  private:
   struct Vectors {
     std::vector<float> values, mean, variance, velocity, squares, average;
   };
 
+  /// Calls use(view, copy) for each vector that the step has.
+  template <class Use>
+  void for_each_vector(const Use& use);
+
   const Step& step_;
   std::vector<Vectors> layers_;
   LossScale loss_scale_;
 };
-
-/// A snapshot's weights.
-void download_weights(Executor& executor, Weights& weights);
 
 /// How many updates fp16 training has skipped because a gradient overflowed.
 int64_t skipped_updates(Executor& executor);

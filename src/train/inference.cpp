@@ -6,8 +6,8 @@ Inference::Inference(Executor& executor, Workers& workers)
     : executor_(executor),
       workers_(workers),
       pass_(executor.step().inference),
-      images_(executor.backend().allocate_staging(pass_.images.extent())),
-      answers_(executor.backend().allocate_staging(pass_.answers.extent())) {}
+      images_(executor.allocate_staging(pass_.images.extent())),
+      answers_(executor.allocate_staging(pass_.answers.extent())) {}
 
 std::span<uint8_t> Inference::pixels(int64_t image) const {
   const auto count = static_cast<size_t>(values_in(shape()));

@@ -24,7 +24,7 @@ Trainer::Trainer(Executor& executor, const Model& model, const SampleSource& sam
       settings_(settings),
       next_(settings.iterations_done * model.recipe.subdivisions) {
   for (Slot& slot : slots_) {
-    slot.memory = executor.backend().allocate_staging(staging_bytes(executor.step()) / slot_count);
+    slot.memory = executor.allocate_staging(staging_bytes(executor.step()) / slot_count);
     slot.done = executor.backend().make_fence();
   }
   for (int ahead = 0; ahead < slot_count; ++ahead) draw(next_ + ahead);

@@ -44,7 +44,7 @@ TEST_F(CheckpointFiles, HaveDarknetsNames) {
   train_to(5);
   EXPECT_THAT(project.files_in("out"),
               UnorderedElementsAre("net_2.weights", "net_4.weights", "net_last.weights", "net_best.weights",
-                                   "net_final.weights", "net_last.state", "net_metrics.jsonl"));
+                                   "net_final.weights", "net_last.state", "net_metrics.jsonl", ".checked-images"));
   EXPECT_EQ(project.weights(project.checkpoint("4")).images_seen, 8);
   EXPECT_EQ(project.weights(project.checkpoint("final")).images_seen, 10);
   EXPECT_TRUE(project.weights(project.checkpoint("last")) == project.weights(project.checkpoint("final")));
@@ -113,7 +113,7 @@ TEST_F(CheckpointFiles, AFailedSaveLeavesTheLastOneWhole) {
   EXPECT_THAT(message, HasSubstr("net_last.state.next: cannot write"));
   EXPECT_TRUE(project.read(project.checkpoint("last")) == before);
   EXPECT_THAT(project.files_in("out"), UnorderedElementsAre("net_last.weights", "net_best.weights", "net_final.weights",
-                                                            "net_last.state", "net_metrics.jsonl"));
+                                                            "net_last.state", "net_metrics.jsonl", ".checked-images"));
 }
 
 TEST_F(CheckpointFiles, AKillBetweenTheTwoFilesLeavesAPair) {
@@ -243,8 +243,7 @@ TEST_F(CheckpointFiles, TheMetricsGoOnFromTheCheckpoint) {
     std::vector<nlohmann::json> records;
     for (const std::string_view line : split(text, "\n")) {
       records.push_back(nlohmann::json::parse(line));
-      records.back().erase("seconds");
-      records.back().erase("device_bytes");
+      for (const char* measured : {"seconds", "device_bytes", "host_bytes"}) records.back().erase(measured);
     }
     return records;
   };

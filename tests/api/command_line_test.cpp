@@ -100,27 +100,5 @@ TEST_F(CommandLine, WhatDoesNotFitExitsWith3) {
   EXPECT_THAT(project.files_in("out"), IsEmpty());
 }
 
-TEST_F(CommandLine, AHugeLayerDoesNotFitAndIsPointedAt) {
-  project.edit("net.cfg", "filters=8", "filters=8000008");
-  EXPECT_THAT(failure_of("train net.data net.cfg", 3), HasSubstr("net.cfg:17"));
-}
-
-TEST_F(CommandLine, WeightsPastTheEndOfTheScheduleAreRefused) {
-  EXPECT_THAT(failure_of("train net.data net.cfg expected.weights", 2),
-              AllOf(HasSubstr("expected.weights"), HasSubstr("-clear")));
-  EXPECT_FALSE(exists(project / "net_final.weights"));
-  EXPECT_EQ(json_of("train net.data net.cfg expected.weights --clear").at("iterations"), 3);
-}
-
-TEST_F(CommandLine, TheBackupFolderIsCreatedOrRefusedBeforeTraining) {
-  project.edit("net.data", "backup=.", "backup=run one/out");
-  EXPECT_EQ(json_of("train net.data net.cfg").at("weights"), "run one/out/net_final.weights");
-  EXPECT_TRUE(exists(project / "run one/out/net_final.weights"));
-
-  project.edit("net.data", "run one/out", "scene.png");
-  EXPECT_THAT(failure_of("train net.data net.cfg", 2), AllOf(HasSubstr("scene.png"), HasSubstr("folder")));
-  EXPECT_THAT(project.read("stderr"), ::testing::Not(HasSubstr("loss")));
-}
-
 }  // namespace
 }  // namespace snugnet::testing

@@ -1,5 +1,7 @@
 // Stands in for the driver's libnvidia-ml, on a computer with two cards of which the first drives a display.
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <iterator>
 
@@ -19,12 +21,33 @@ struct Card {
 constexpr Card cards[] = {{"NVIDIA GeForce GTX 1060 6GB", 6, 1, 6144 * mebibyte, 5000 * mebibyte},
                           {"NVIDIA Card That Is In No Catalogue", 8, 9, 20480 * mebibyte, 20000 * mebibyte}};
 
+struct Process {
+  unsigned id;
+  unsigned long long bytes;
+  unsigned instances[2];
+};
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the names are NVML's
 extern "C" {
 
 int nvmlInit_v2() { return 0; }
+
+int nvmlSystemGetDriverVersion(char* version, unsigned length) {
+  return std::snprintf(version, length, "440.33") < 0 ? invalid_argument : 0;
+}
+
+int nvmlSystemGetCudaDriverVersion(int* version) {
+  *version = 10020;
+  return 0;
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(const Card* card, unsigned* count, Process* processes) {
+  *count = card == &cards[0] ? 1 : 0;
+  processes[0] = {static_cast<unsigned>(getppid()), 1100 * mebibyte, {}};
+  return 0;
+}
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Card** card) {
   if (index >= std::size(cards)) return invalid_argument;

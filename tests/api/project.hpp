@@ -1,9 +1,10 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
-#include <cstdlib>
 #include <set>
 
 #include "api/snugnet.hpp"
@@ -18,6 +19,7 @@ struct Outcome {
   int exit_code = 0;  // -1 after a signal
   std::string out;
   std::string err;
+  int64_t peak_bytes = 0;  // of the computer's memory
 };
 
 /// A user's folder, with net.data and net.cfg.
@@ -67,8 +69,15 @@ class Project : public ScratchFolder {
 
   /// Runs a shell command in this folder.
   Outcome shell(std::string_view command) const {
-    const int status = std::system(fmt::format("cd '{}' && ({}) >stdout 2>stderr", path().string(), command).c_str());
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("stdout"), read("stderr")};
+    const std::string line = fmt::format("cd '{}' && ({}) >stdout 2>stderr", path().string(), command);
+    const char* words[] = {"sh", "-c", line.c_str(), nullptr};
+    pid_t child = 0;
+    int status = 0;
+    rusage usage = {};
+    ensure(posix_spawnp(&child, "sh", nullptr, nullptr, const_cast<char**>(words), environ) == 0 &&
+               wait4(child, &status, 0, &usage) == child,
+           "a shell can be started");
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("stdout"), read("stderr"), usage.ru_maxrss * 1024};
   }
 };
 

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <latch>
 
-#include "base/cpu_quota.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {
@@ -80,25 +79,6 @@ TEST(UsableCores, FollowTheAffinityMask) {
     ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
     EXPECT_EQ(usable_cores(), 1);
   }).join();
-}
-
-TEST(CpuQuota, IsTheTightestOnTheWayUp) {
-  const ScratchFolder groups;
-  groups.write("jobs/cpu.max", "250000 100000\n");
-  groups.write("jobs/mine/cpu.max", "800000 100000\n");
-  groups.write("free/cpu.max", "max 100000\n");
-  EXPECT_EQ(cpu_quota(groups.write("self", "0::/jobs/mine\n"), groups.path()), 2.5);
-  EXPECT_EQ(cpu_quota(groups.write("self", "0::/free\n"), groups.path()), std::nullopt);
-}
-
-TEST(CpuQuota, IsFoundInAContainerWithVersionOne) {
-  const ScratchFolder groups;
-  const Path membership = groups.write("self", "5:cpuset:/docker/a\n4:cpu,cpuacct:/docker/a\n");
-  groups.write("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-  groups.write("cpu,cpuacct/cpu.cfs_quota_us", "150000\n");
-  EXPECT_EQ(cpu_quota(membership, groups.path()), 1.5);
-  groups.write("cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(cpu_quota(membership, groups.path()), std::nullopt);
 }
 
 }  // namespace

@@ -1,9 +1,3 @@
-# The tests write unusual images with the codecs' own libraries.
-find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
-find_package(TIFF REQUIRED)
-find_package(ZLIB REQUIRED)
-
 snugnet_test(data_test
   SOURCES classes_test.cpp image_test.cpp poses_test.cpp samples_test.cpp text_files_test.cpp
   USES snugnet_data JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)

@@ -115,7 +115,7 @@ TEST_F(ClassFiles, APathsLabelGivesItsClass) {
     write_picture(name);
     list += name + "\n"s;
   }
-  const auto read = [&] { return read_class_list(folder.write("list.txt", list), "", names); };
+  const auto read = [&] { return read_class_list(folder.write("list.txt", list), "", names, Warn()); };
   EXPECT_THAT(classes_of(*read()), ElementsAre(2, 1, 0, 2));
   for (const char* name : {"bird.png", "cat_dog.png"}) {
     write_picture(name);
@@ -216,6 +216,19 @@ TEST(Warp, TurnsAboutTheCentreAndLeavesTheOutsideBlack) {
   warp(numbered(3, 3), {{3, 3}, {1.5F, 1.5F}, {1, 1}}, {std::vector<float>(9, 1), std::vector<float>(9, 0)}, {},
        pixels);
   EXPECT_THAT(pixels, ElementsAre(1, 2, 0, 4, 5, 0, 7, 8, 0));
+}
+
+TEST(Warp, AnUprightViewIsAsItWouldBeWithoutTheShortCut) {
+  const Image image = numbered(9, 7);
+  const Displacement none = {std::vector<float>(120), std::vector<float>(120)};
+  for (const Point step : {Point{0.37F, 0.81F}, Point{-1.3F, 1.1F}}) {
+    const Viewpoint viewpoint({10, 12}, {3.2F, 4.9F}, step);
+    std::vector<uint8_t> quick(120);
+    std::vector<uint8_t> plain(120);
+    warp(image, viewpoint, {}, {}, quick);
+    warp(image, viewpoint, none, {}, plain);
+    for (size_t index = 0; index < quick.size(); ++index) EXPECT_NEAR(quick[index], plain[index], 1) << index;
+  }
 }
 
 TEST(Warp, ElasticFieldsAreSmoothAndAsStrongAsCudaCnns) {

@@ -26,7 +26,7 @@ class JointFiles : public ::testing::Test {
   }
 
   JointSet read(std::string_view text) {
-    return {folder.write("joints.csv", text), 2, [&](const std::string& it) { warnings.push_back(it); }};
+    return {folder.write("joints.csv", text), 2, Warn([&](const std::string& it) { warnings.push_back(it); })};
   }
 
   /// -1 for NaN, so that they compare.

@@ -18,20 +18,9 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-template <class... Parts>
-auto says(const Parts&... parts) {
-  return AllOf(HasSubstr(parts)...);
-}
-
 auto is_truth(int32_t class_id, float x, float y, float width, float height) {
   const auto near = [](float value) { return FloatNear(value, 1e-6F); };
   return FieldsAre(FieldsAre(near(x), near(y), near(width), near(height)), class_id);
-}
-
-std::string utf16(std::string_view ascii) {
-  std::string bytes = "\xFF\xFE";
-  for (const char letter : ascii) bytes += {letter, '\0'};
-  return bytes;
 }
 
 /// Works in a scratch folder, since paths in these files count from the working directory.
@@ -83,7 +72,7 @@ TEST_F(UsersFiles, DataFileIsTheSameHoweverItWasSaved) {
                              .save_last_every = 50,
                              .names_file = "set/my.names"};
   EXPECT_EQ(data_from(plain), expected);
-  EXPECT_EQ(data_from(utf16(plain)), expected);
+  EXPECT_EQ(data_from(in_utf16(plain)), expected);
   EXPECT_EQ(
       data_from("; mine\r\n\r\n\tClasses = 2#3 \r\n train\t= \"train.txt\" # all\r\nvalid =\r\nnames = my.names\r\n"
                 "results=results\r\nbackup = run one\\out#1\r\nsavelast = 50"),
@@ -178,7 +167,7 @@ TEST_F(UsersFiles, MissingLabelsNeedTheFlagButEmptyOnesAreBackground) {
 TEST_F(UsersFiles, LabelsAreTheSameHoweverTheyAreSpelt) {
   for (const std::string& labels : std::vector<std::string>{
            "1 0.5 0.5 0.2 0.2", "1 0,5 0,5 0,2 0,2\n", "1.0 5e-1 .5 .2 +.2", "\r\n\t1\t0.5  0.5 0.2 0.2 \r\n\r\n",
-           "1,0.5,0.5,0.2,0.2", "1;0,5;0,5;0,2;0,2", "1 .5 .5 .2 .2 # dog", utf16("1 0.5 0.5 0.2 0.2\r\n")}) {
+           "1,0.5,0.5,0.2,0.2", "1;0,5;0,5;0,2;0,2", "1 .5 .5 .2 .2 # dog", in_utf16("1 0.5 0.5 0.2 0.2\r\n")}) {
     EXPECT_THAT(truths_from(labels), ElementsAre(is_truth(1, 0.5F, 0.5F, 0.2F, 0.2F))) << labels;
   }
   EXPECT_THAT(warnings, IsEmpty());
@@ -202,17 +191,6 @@ TEST_F(UsersFiles, BoxesAreClippedOrDroppedWithOneWarning) {
   EXPECT_THAT(truths_from("0 .9 .5 .4 .2\n1 .5 .5 0 .2\n2 .5 .5 .2 0\n1 .1 .5 .2002 .2"),
               ElementsAre(is_truth(0, 0.85F, 0.5F, 0.3F, 0.2F), is_truth(1, 0.10005F, 0.5F, 0.2001F, 0.2F)));
   EXPECT_THAT(warnings, ElementsAre(says("clipped 1 box", "a.txt:1", "dropped 2 boxes", "a.txt:2")));
-}
-
-TEST_F(UsersFiles, CheckingImagesNamesEachDamagedOneAndCountsTheTurned) {
-  for (const char* name : {"a", "half", "empty", "turned"}) add_image(Path(name) += ".jpg", Path(name) += ".txt");
-  folder.write("half.jpg", jpeg.substr(0, jpeg.size() / 2));
-  folder.write("empty.jpg", "");
-  folder.write("turned.jpg", with_orientation(jpeg, 6));
-  EXPECT_THAT(message_of([&] { set_from("a.jpg\nhalf.jpg\nempty.jpg").check_images(3, warn); }),
-              says("2 images", "half.jpg", "ends before", "empty.jpg", "is empty"));
-  set_from("a.jpg\nturned.jpg").check_images(3, warn);
-  EXPECT_THAT(warnings, ElementsAre(says("turned 1 image", "turned.jpg")));
 }
 
 TEST_F(UsersFiles, WrittenFilesReadBack) {
@@ -254,7 +232,6 @@ TEST(BloodCells, LoadWithAWarningOfTheBoxWithoutAreaInEachList) {
   EXPECT_THAT(data.names, ElementsAre("RBC", "WBC", "Platelets"));
   const DetectionSet train(data.train.value_or(""), {3, folder}, warn);
   const DetectionSet valid(data.valid.value_or(""), {3, folder}, warn);
-  valid.check_images(3, warn);
   EXPECT_EQ(train.size(), 205);
   EXPECT_EQ(valid.size(), 87);
   EXPECT_THAT(warnings, ElementsAre(says("train.txt: dropped 1 box without area", "00343.txt:4"),

@@ -1,8 +1,3 @@
-find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
-find_package(TIFF REQUIRED)
-find_package(ZLIB REQUIRED)
-
 set(targets
   cuda_cnn_config darknet_cfg darknet_outline data_file image image_list joints packed_sets state_file text weights)
 list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)

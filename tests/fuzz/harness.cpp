@@ -47,8 +47,6 @@ bool may_lead_outside(std::string_view bytes) {
          text.find('~') != std::string::npos || std::ranges::adjacent_find(text, starts_at_root) != text.end();
 }
 
-void ignore_warning(const std::string& /*warning*/) {}
-
 void require(bool holds, std::string_view property) {
   if (holds) return;
   fmt::print(stderr, "expected that {}\n", property);

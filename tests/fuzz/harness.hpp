@@ -29,7 +29,7 @@ Path write_scratch(const Path& name, std::string_view bytes);
 /// Whether a path in this text could lead out of the scratch folder, to files that no finding could be repeated with.
 bool may_lead_outside(std::string_view bytes);
 
-void ignore_warning(const std::string& warning);
+inline const Warn ignore_warning = [](const std::string& /*warning*/) {};
 
 /// Ends the process, as a finding, unless the property holds.
 void require(bool holds, std::string_view property);

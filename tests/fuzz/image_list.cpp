@@ -15,8 +15,10 @@ void image_list(std::string_view input) {
   const Path list = write_scratch("train.txt", lines);
 
   const std::string labels[] = {"cat", "dog", "scene"};
-  accepts(
-      [&] { require(read_class_list(list, scratch(), labels)->class_of(0) < 3, "an image has one of the labels"); });
+  accepts([&] {
+    require(read_class_list(list, scratch(), labels, ignore_warning)->class_of(0) < 3,
+            "an image has one of the labels");
+  });
   const DetectionSet set(list, {.classes = 3, .data_folder = scratch()}, ignore_warning);
   for (int64_t index = 0; index < set.size(); ++index) {
     for (const Truth& truth : set.truths(index)) {

@@ -16,6 +16,7 @@ namespace snugnet::fuzz {
 namespace {
 
 using namespace std::string_literals;
+using testing::in_utf16;
 using testing::ramps;
 
 class Seeds {
@@ -37,12 +38,6 @@ class Seeds {
   Path folder_;
   int count_ = 0;
 };
-
-std::string in_utf16(std::string_view ascii) {
-  std::string bytes = "\xFF\xFE";
-  for (const char letter : ascii) bytes += {letter, '\0'};
-  return bytes;
-}
 
 std::string gzipped(std::string_view bytes) {
   const Path path = scratch() / "seed.gz";

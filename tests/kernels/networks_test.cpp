@@ -9,6 +9,7 @@
 #include "reference/network.hpp"
 #include "support/devices.hpp"
 #include "support/random_network.hpp"
+#include "support/trained_weights.hpp"
 #include "train/device_weights.hpp"
 
 namespace snugnet::testing {

@@ -11,6 +11,8 @@
 #include "runtime/ordering.hpp"
 #include "support/devices.hpp"
 #include "support/random_network.hpp"
+#include "support/trained_weights.hpp"
+#include "support/wrapped_backend.hpp"
 #include "train/device_weights.hpp"
 #include "train/trainer.hpp"
 
@@ -19,9 +21,9 @@ namespace {
 
 /// The CPU as a device that offloads, and that takes every liberty that a plan allows: it does each transfer at its
 /// start or at its finish, and fills each buffer with NaNs after its last use.
-class HarshCpu final : public Backend {
+class HarshCpu final : public WrappedBackend {
  public:
-  explicit HarshCpu(Backend& cpu) : cpu_(cpu) {}
+  using WrappedBackend::WrappedBackend;
 
   /// Call before compiling.
   void expect(const Step& step, Timing transfers_at) {
@@ -32,7 +34,7 @@ class HarshCpu final : public Backend {
   Bytes workspace_per_image = 0;  // added to each convolution's, to make slices worth having
 
   std::vector<Engine> engines(const Kernel& kernel) override {
-    std::vector<Engine> engines = cpu_.engines(kernel);
+    std::vector<Engine> engines = WrappedBackend::engines(kernel);
     if (const auto* convolve = std::get_if<kernel::Convolve>(&kernel))
       engines.front().workspace += workspace_per_image * convolve->x.images;
     return engines;
@@ -45,7 +47,7 @@ class HarshCpu final : public Backend {
       Call call = routine.calls[time];
       const Timing timing = std::exchange(call.timing, Timing::in_order);
       if (timing == Timing::in_order || timing == transfers_at_)
-        moments[time].push_back(cpu_.compile({"", {call}}, addresses));
+        moments[time].push_back(WrappedBackend::compile({"", {call}}, addresses));
     }
     for (const Space space : {Space::device, Space::host}) {
       const Liveness liveness(step_, routine, space);
@@ -65,21 +67,7 @@ class HarshCpu final : public Backend {
     };
   }
 
-  Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {
-    return cpu_.compile_timed(routine, addresses, seconds);
-  }
-  Device device() const override { return cpu_.device(); }
-  Target target(DataType precision) const override { return cpu_.target(precision); }
-  Bytes capacity_bytes() const override { return cpu_.capacity_bytes(); }
-  Bytes overhead_bytes(int64_t calls) const override { return cpu_.overhead_bytes(calls); }
-  Bytes used_bytes() const override { return cpu_.used_bytes(); }
-  Memory allocate_arena(Bytes bytes) override { return cpu_.allocate_arena(bytes); }
-  Memory allocate_staging(Bytes bytes) override { return cpu_.allocate_staging(bytes); }
-  void copy(void* to, const void* from, Bytes bytes) override { cpu_.copy(to, from, bytes); }
-  std::unique_ptr<Fence> make_fence() override { return cpu_.make_fence(); }
-
  private:
-  Backend& cpu_;
   Step step_;
   Timing transfers_at_ = Timing::start;
 };

@@ -23,6 +23,12 @@ Path ScratchFolder::write(const Path& name, std::string_view bytes) const {
   return file;
 }
 
+std::string in_utf16(std::string_view ascii) {
+  std::string bytes = "\xFF\xFE";
+  for (const char letter : ascii) bytes += {letter, '\0'};
+  return bytes;
+}
+
 Path source_folder() {
   // Test programs may be carried to a machine with a GPU, and are then run from the project's root.
   return std::filesystem::exists(SNUGNET_SOURCE_DIR) ? SNUGNET_SOURCE_DIR : std::filesystem::current_path();

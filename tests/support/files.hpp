@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <functional>
 #include <string>
@@ -29,11 +29,20 @@ class ScratchFolder {
   Path path_;
 };
 
+/// As PowerShell's `>` writes it.
+std::string in_utf16(std::string_view ascii);
+
 /// The root of the project's sources.
 Path source_folder();
 
 /// The folder of third-party models and data: $SNUGNET_SHARED, or `shared` beside the project.
 Path shared_folder();
+
+/// Matches a text that holds every part.
+template <class... Parts>
+auto says(const Parts&... parts) {
+  return ::testing::AllOf(::testing::HasSubstr(parts)...);
+}
 
 /// The message of the `Kind` that `action` throws, or "nothing was thrown".
 template <class Kind = InputError>

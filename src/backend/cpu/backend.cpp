@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 #include <omp.h>
+#include <oneapi/dnnl/dnnl.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <map>
 
@@ -24,19 +24,15 @@ class PassedFence final : public Fence {
   void wait() override {}
 };
 
-Memory allocate_zeroed(Bytes bytes) {
-  const Bytes size = round_up(std::max<Bytes>(bytes, 1), cache_line);
-  Memory memory(static_cast<std::byte*>(std::aligned_alloc(cache_line, size)),
-                [](std::byte* data) { std::free(data); });
-  if (!memory) throw DoesNotFit(fmt::format("the system refused {} of memory", format_bytes(bytes)));
-  std::memset(memory.get(), 0, size);  // which also makes the system hand over the pages now
-  return memory;
-}
-
 class CpuBackend final : public Backend {
  public:
   Device device() const override { return {"cpu", fmt::format("CPU, {} threads", omp_get_max_threads())}; }
   Target target(DataType precision) const override { return {precision, 1, cache_line}; }
+
+  std::string libraries() const override {
+    const dnnl_version_t& version = *dnnl_version();
+    return fmt::format("oneDNN {}.{}.{}", version.major, version.minor, version.patch);
+  }
 
   Bytes used_bytes() const override { return arena_bytes_; }
   Bytes capacity_bytes() const override { return arena_bytes_ + available_host_memory(); }
@@ -49,9 +45,9 @@ class CpuBackend final : public Backend {
 
   Memory allocate_arena(Bytes bytes) override {
     arena_bytes_ = bytes;
-    return allocate_zeroed(bytes);
+    return allocate_on_host(bytes);
   }
-  Memory allocate_staging(Bytes bytes) override { return allocate_zeroed(bytes); }
+  Memory allocate_pinned(Bytes bytes) override { return allocate_on_host(bytes); }
 
   void copy(void* to, const void* from, Bytes bytes) override { std::memcpy(to, from, bytes); }
   std::unique_ptr<Fence> make_fence() override { return std::make_unique<PassedFence>(); }

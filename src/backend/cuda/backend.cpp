@@ -42,6 +42,20 @@ class CudaBackend final : public Backend {
     return measured ? *measured : std::max(card_.context_bytes, card_.usable_bytes - free_on_card());
   }
 
+  bool estimates_use() const override { return !process_memory(pci_address_.c_str()); }
+
+  Crowd crowd() const override {
+    const std::optional<InstalledCard> installed = installed_card_at(pci_address_.c_str());
+    return {std::max<Bytes>(total_on_card() - capacity_bytes(), 0),
+            describe(installed.value_or(InstalledCard{}).holders)};
+  }
+
+  std::string libraries() const override {
+    const size_t cudnn = cudnnGetVersion();
+    return fmt::format("CUDA {}.{}, cuDNN {}.{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, cudnn / 10000,
+                       cudnn / 100 % 100, cudnn % 100);
+  }
+
   Bytes capacity_bytes() const override { return used_bytes() + free_on_card(); }
   Bytes overhead_bytes(int64_t calls) const override { return used_bytes() + late_.bytes(calls); }
 
@@ -54,12 +68,11 @@ class CudaBackend final : public Backend {
     return arena;
   }
 
-  Memory allocate_staging(Bytes bytes) override {
+  Memory allocate_pinned(Bytes bytes) override {
     void* data = nullptr;
-    if (const cudaError_t status = cudaMallocHost(&data, bytes); status != cudaSuccess) {
-      throw Error(fmt::format("the system refused {} of pinned host memory: {}", format_bytes(bytes),
-                              cudaGetErrorString(status)),
-                  "This is the computer's memory, not the GPU's. Free some, or lower --host-memory.");
+    if (cudaMallocHost(&data, bytes) != cudaSuccess) {
+      cudaGetLastError();  // or the next launch would report it
+      throw NoPinnedMemory(fmt::format("the system refused {} of pinned host memory", format_bytes(bytes)));
     }
     return {static_cast<std::byte*>(data), [](std::byte* memory) { cudaFreeHost(memory); }};
   }

@@ -28,11 +28,45 @@ void check_device_exists(int index) {
     throw NoSuchDevice("the NVIDIA driver sees no GPU",
                        "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu.");
   }
+  if (status == cudaErrorSystemDriverMismatch || status == cudaErrorCompatNotSupportedOnDevice) {
+    throw NoSuchDevice("the NVIDIA driver's libraries and its running kernel module are of different versions",
+                       "The driver was probably updated. Restart the computer.");
+  }
   check(status, "looking for a GPU");
   if (index >= count) {
     throw InputError(fmt::format("there is no cuda:{}", index),
                      fmt::format("The last GPU here is cuda:{}.", count - 1));
   }
+}
+
+std::pair<Bytes, Bytes> free_and_total() {
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return {free, total};
+}
+
+/// With no room for their code, CUDA and cuDNN would each fail later, and in words that hide the cause.
+void open_context(int index) {
+  constexpr Bytes least_room = 64 * mebibyte;
+  const std::optional<InstalledCard> before = installed_card_at(pci_address(index).c_str());
+  cudaError_t status = cudaSetDevice(index);
+  // The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
+  // again as far as a kernel needs.
+  if (status == cudaSuccess) status = cudaDeviceSetLimit(cudaLimitStackSize, 0);
+  if (status == cudaErrorDevicesUnavailable) {
+    throw Error(fmt::format("cuda:{} takes only one process at a time, and has one", index),
+                "nvidia-smi shows it. Wait for it, or pick another card with --device.");
+  }
+  if (status != cudaErrorMemoryAllocation) check(status, "opening the GPU");
+  if (status == cudaSuccess && free_on_card() >= least_room) return;
+  cudaGetLastError();
+  const std::string figures =
+      before ? fmt::format(": {} of its {} are free, and the rest is held by {}", format_bytes(before->free_bytes),
+                           format_bytes(before->total_bytes), describe(before->holders))
+             : "";
+  throw DoesNotFit(fmt::format("other processes have left cuda:{} too full even to open{}", index, figures),
+                   "Stop one of them, or pick another card with --device.");
 }
 
 /// For one multiprocessor in one clock, with fp32 sums.
@@ -56,13 +90,9 @@ Card open_card(int index) {
   check(cudaGetDeviceProperties(&properties, index), "opening the GPU");
   const int capability = 10 * properties.major + properties.minor;
   if (const Card card = {properties.name, capability}; !is_supported(card)) {
-    throw NoSuchDevice(too_old(card),
-                       "It needs CUDA 12, cuDNN 9.10 or older, and make CUDA_ARCHS=" + std::to_string(capability));
+    throw NoSuchDevice(too_old(card), how_to_build_for(capability));
   }
-  check(cudaSetDevice(index), "opening the GPU");
-  // The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
-  // again as far as a kernel needs.
-  check(cudaDeviceSetLimit(cudaLimitStackSize, 0), "opening the GPU");
+  open_context(index);
   ensure(compiled_capability() <= capability, "the kernels that load were built for this card or an older one");
 
   const auto hertz = [&](cudaDeviceAttr clock) {
@@ -91,11 +121,7 @@ std::string pci_address(int index) {
   return address.data();
 }
 
-Bytes free_on_card() {
-  size_t free = 0;
-  size_t total = 0;
-  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-  return static_cast<Bytes>(free);
-}
+Bytes free_on_card() { return free_and_total().first; }
+Bytes total_on_card() { return free_and_total().second; }
 
 }  // namespace snugnet::cuda

@@ -1,0 +1,83 @@
+#include "api/advice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "graph/weights.hpp"
+
+namespace snugnet {
+namespace {
+
+/// A pool, or a convolution much smaller than its input, needs its memory because of the layer before it.
+int source_of_size(const Network& network, int layer) {
+  const Shapes shapes = infer_shapes(network);
+  const auto values = [&](TensorId tensor) { return values_in(shapes[tensor]); };
+  for (;;) {
+    const Layer& own = network.layers[layer];
+    const TensorId input = own.inputs.front();
+    const bool inherits = !holds_alternative<Connected>(own.operation) &&
+                          (!holds_alternative<Convolution>(own.operation) || values(input) > 4 * values(layer));
+    if (!inherits || own.inputs.size() > 1 || input == network_input) return layer;
+    layer = input;
+  }
+}
+
+std::string name_and_place(const Network& network, int layer) {
+  return fmt::format("{} at {}", network.describe(layer), network.layers[layer].origin.text());
+}
+
+std::string lack_of_host_memory(const Model& model, const Venue& venue, const PlanResult& forecast) {
+  const std::vector<WeightCounts> counts = weight_counts(model.network);
+  const auto largest = std::ranges::max_element(counts, {}, &WeightCounts::stored) - counts.begin();
+  return fmt::format(
+      "Its weights, checkpoints and mini-batches take {} there, and {} are free. The most weights are due to {}.\n  "
+      "Close other programs, raise the container's limit if there is one, or check that layer's size.",
+      format_bytes(forecast.host_bytes), format_bytes(venue.host_capacity.value_or(0)),
+      name_and_place(model.network, source_of_size(model.network, static_cast<int>(largest))));
+}
+
+/// Why the device cannot give the floor, or else that it can.
+std::string what_there_is(const Venue& venue, Bytes floor) {
+  if (floor <= venue.capacity) return fmt::format("--memory {}MiB would do. ", divide_up(floor, mebibyte));
+  const Crowd crowd = venue.backend() != nullptr ? venue.backend()->crowd() : Crowd{};
+  if (floor > venue.capacity + crowd.bytes) {
+    return fmt::format("The device has only {} to give. ", format_bytes(venue.capacity));
+  }
+  return fmt::format(
+      "The card is large enough, but only {} are free: {} are held by {}.\n  Stop one, or pick another "
+      "card with --device. ",
+      format_bytes(venue.capacity), format_bytes(crowd.bytes), crowd.who);
+}
+
+std::string what_would_fit(const Model& model, const Venue& venue) {
+  if (const auto subdivisions = subdivisions_within(model, venue)) {
+    if (!uses_batch_norm(model.network)) return fmt::format("--set subdivisions={} fits.", *subdivisions);
+    return fmt::format(
+        "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, which changes the "
+        "result.",
+        *subdivisions, model.recipe.batch() / *subdivisions, model.recipe.mini_batch);
+  }
+  if (const auto size = size_within(model, venue)) {
+    return fmt::format("No subdivisions are enough, but --set width={} --set height={} fits.", size->width,
+                       size->height);
+  }
+  return "Neither more subdivisions nor a smaller size alone is enough: check that layer's filters, or take a smaller "
+         "model.";
+}
+
+}  // namespace
+
+std::string advise(const Model& model, const Venue& venue, const Fitting& fitting, const PlanResult& forecast) {
+  if (!forecast.host_fits) return lack_of_host_memory(model, venue, forecast);
+  std::string advice = fmt::format("The least that works is {}", format_bytes(forecast.floor_bytes));
+  if (forecast.floor_layer != no_layer)
+    advice += ", set by " + name_and_place(model.network, source_of_size(model.network, forecast.floor_layer));
+  advice += ".\n  " + what_there_is(venue, forecast.floor_bytes);
+  if (const Bytes context = fitting.bound(0); context > 0 && context >= venue.budget) {
+    return advice + fmt::format("The GPU's context alone takes {}, whatever the model.", format_bytes(context));
+  }
+  return advice + (forecast.inference ? "A smaller width and height would need less." : what_would_fit(model, venue));
+}
+
+}  // namespace snugnet

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "api/fitting.hpp"
+
+namespace snugnet {
+
+/// Why a job does not fit, and what would. Not public.
+std::string advise(const Model& model, const Venue& venue, const Fitting& fitting, const PlanResult& forecast);
+
+}  // namespace snugnet

@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+
+#include "api/inputs.hpp"
+#include "api/job.hpp"
+#include "api/tiny_run.hpp"
+#include "base/host_memory.hpp"
+#include "base/workers.hpp"
+#include "plan/card_costs.hpp"
+#include "runtime/nvml.hpp"
+
+namespace snugnet {
+namespace {
+
+using Status = Diagnosis::Status;
+
+class Doctor {
+ public:
+  explicit Doctor(const Options& options) : options_(options) {}
+
+  DoctorResult run() {
+    const std::optional<int> gpu = chosen_gpu(options_);
+    const bool any_device = wants_any_device(options_);
+    examine_host();
+    if (any_device || !gpu) examine_device("cpu", 0);
+    if (gpu) examine_gpus(*gpu, any_device);
+    result_.ok = std::ranges::count(result_.checks, Status::failed, &Diagnosis::status) == 0;
+    return std::move(result_);
+  }
+
+ private:
+  void add(std::string topic, Status status, std::string finding, std::string mend = "") {
+    result_.checks.push_back({std::move(topic), status, std::move(finding), std::move(mend)});
+  }
+
+  /// The mend of an Error stands on its last line.
+  void add(std::string topic, Status status, const Error& error, std::string_view usual_mend = "") {
+    const std::string message = error.what();
+    const size_t end = message.rfind("\n  ");
+    add(std::move(topic), status, message.substr(0, end),
+        end == std::string::npos ? std::string(usual_mend) : message.substr(end + 3));
+  }
+
+  void examine_host() {
+    constexpr Bytes little = 2 * gibibyte;
+    const Bytes available = available_host_memory();
+    const Bytes total = total_host_memory();
+    const bool limited = total < installed_host_memory();
+    const std::string finding = fmt::format(
+        "{} free of {}{}; {} cores", format_bytes(available), format_bytes(total),
+        limited ? fmt::format(", the container's limit ({} installed)", format_bytes(installed_host_memory()))
+                : ", with no container's limit below that",
+        usable_cores());
+    if (available >= little) return add("host memory", Status::ok, finding);
+    add("host memory", Status::warning, finding,
+        limited ? "Larger models need more. Raise the limit, as with `docker run --memory` or `sbatch --mem`."
+                : "Larger models need more. Close other programs; under WSL, raise `memory` in .wslconfig.");
+  }
+
+  void examine_gpus(int first, bool all) {
+    const std::optional<InstalledDriver> driver = installed_driver();
+    const bool expects_gpu = !all || driver || machine_has_gpu();
+    if (driver) {
+      add("driver", Status::ok,
+          fmt::format("{}, for CUDA up to {}.{}", driver->version, driver->cuda / 1000, driver->cuda % 1000 / 10));
+    } else if (!expects_gpu) {
+      return add("driver", Status::warning, "there is no NVIDIA driver, so Snugnet plans and trains on the CPU",
+                 "If there is an NVIDIA card, install its driver. Start a container with `--gpus all`. On Colab, "
+                 "choose a runtime with a GPU.");
+    } else {
+      add("driver", Status::warning, "its library libnvidia-ml is missing or does not answer",
+          "If nvidia-smi fails too, install the driver again and restart the computer.");
+    }
+    for (int index = first; index == first || (all && installed_card(index)); ++index) {
+      if (const std::optional<InstalledCard> card = installed_card(index); card && !examine_card(index, *card))
+        continue;
+      examine_device("cuda", index);
+    }
+  }
+
+  /// Returns whether this build may have kernels for it.
+  bool examine_card(int index, const InstalledCard& card) {
+    const std::string id = fmt::format("cuda:{}", index);
+    const bool supported = is_supported({card.name, card.capability});
+    if (supported) {
+      add(id, Status::ok, fmt::format("{}, compute capability {:.1f}", card.name, card.capability / 10.0));
+    } else {
+      add(id, Status::failed, too_old({card.name, card.capability}), how_to_build_for(card.capability));
+    }
+    const bool crowded = card.free_bytes < card.total_bytes / 2;
+    add(id + " memory", crowded ? Status::warning : Status::ok,
+        fmt::format("{} free of {}{}", format_bytes(card.free_bytes), format_bytes(card.total_bytes),
+                    crowded || !card.holders.empty() ? "; the rest is held by " + describe(card.holders) : ""),
+        crowded ? "Stop one of them, if it is yours. Snugnet plans for what is free." : "");
+    return supported;
+  }
+
+  void examine_device(const std::string& kind, int index) {
+    const std::string id = kind == "cpu" ? kind : fmt::format("{}:{}", kind, index);
+    std::string topic = id + " backend";
+    try {
+      std::unique_ptr<Backend> backend = open_backend(kind, {index});
+      add(topic, Status::ok, fmt::format("{}, with kernels for the {}", backend->libraries(), backend->device().name));
+      if (kind != "cpu") examine_driver_features(id, *backend);
+      topic = id + " step";
+      examine_training(topic, std::move(backend));
+    } catch (const Error& error) {
+      add(topic, Status::failed, error, "Update the driver and cuDNN. If that does not help, please report this.");
+    }
+  }
+
+  void examine_driver_features(const std::string& id, Backend& backend) {
+    constexpr Bytes usual_need = 256 * mebibyte;
+    if (backend.estimates_use()) {
+      add(id + " figures", Status::warning, no_figure_for_each_process,
+          "Nothing need be done. Keep other programs from growing on the card while a run starts.");
+    }
+    try {
+      backend.allocate_pinned(usual_need);
+      add(id + " pinned", Status::ok, fmt::format("{} of host memory could be pinned", format_bytes(usual_need)));
+    } catch (const NoPinnedMemory& refusal) {
+      add(id + " pinned", Status::warning, refusal,
+          "Training goes on without it, but more slowly and with no offloading. Under WSL, `wsl --update` may help.");
+    }
+  }
+
+  void examine_training(const std::string& topic, std::unique_ptr<Backend> backend) {
+    const Options plain = {.precision = options_.precision};
+    const auto [first_loss, loss, iterations, precision] =
+        train_tiny_model(Venue(std::move(backend), std::nullopt, plain), plain);
+    const std::string finding = fmt::format("in {} iterations in {}, the loss went from {:.3g} to {:.3g}", iterations,
+                                            precision, first_loss, loss);
+    if (loss < first_loss / 2) return add(topic, Status::ok, finding);
+    add(topic, Status::failed, finding,
+        "It should at least halve. Try --precision fp32, and please report this with the rest of this list.");
+  }
+
+  const Options& options_;
+  DoctorResult result_;
+};
+
+}  // namespace
+
+DoctorResult doctor(const Options& options) { return Doctor(options).run(); }
+
+}  // namespace snugnet

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "api/data_sets.hpp"
+#include "api/job.hpp"
+#include "api/starting_point.hpp"
+#include "data/image_check.hpp"
+
+namespace snugnet {
+
+/// Reads and checks all that a run needs, the quick things first. Not public.
+class Preflight {
+ public:
+  enum class Purpose : uint8_t {
+    /// It claims the checkpoints, and throws the faults of the first stage that has any. Every part is then there.
+    training,
+    /// It changes none of the user's files, and goes on past faults. A part that could not be made is absent.
+    checking
+  };
+
+  Preflight(const TrainRequest& request, const Options& options, Purpose purpose);
+
+  std::unique_ptr<Model> model;
+  std::unique_ptr<DataSets> data;
+  std::unique_ptr<Job> job;
+  std::unique_ptr<Checkpoints> checkpoints;
+  StartingPoint start;
+  ImageSurvey training_images, validation_images;
+  std::vector<Fault> faults;
+
+ private:
+  void read_model_and_data();
+  void plan_memory();
+  void find_start();
+  void decode_images();
+  void end_stage() const;
+  Path checkpoint_folder() const;
+
+  const TrainRequest& request_;
+  const Options& options_;
+  Purpose purpose_;
+  Audit audit_;
+};
+
+/// The kind of the fault that is no fault of a file.
+inline constexpr std::string_view memory_fault = "memory";
+
+}  // namespace snugnet
