@@ -229,9 +229,6 @@ void write_kind(Writer& out, const RegionHead& head) {
 void write_kind(Writer& out, const ClassHead& head) {
   out.section("softmax");
   out.put_unless("temperature", head.rules.temperature, 1);
-  if (head.rules.squared_error == 0) return;
-  out.section("cost");
-  out.put_unless("scale", head.rules.squared_error, 1);
 }
 
 void write_kind(Writer& out, const JointHead& head) {
@@ -286,6 +283,10 @@ void write_layer(Writer& out, const Model& model, const Shapes& shapes, int inde
   out.put_unless("learning_rate", layer.learning_rate_scale, 1);
   for (const Freeze& freeze : model.recipe.freezes) {
     if (freeze.layers == index + 1) out.put("stopbackward", std::max<int64_t>(freeze.until, 1));
+  }
+  if (const auto* head = std::get_if<ClassHead>(&layer.operation); head != nullptr && head->rules.squared_error != 0) {
+    out.section("cost");
+    out.put_unless("scale", head->rules.squared_error, 1);
   }
 }
 

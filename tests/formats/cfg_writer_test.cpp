@@ -39,6 +39,13 @@ TEST(CfgWriter, WhatIsWrittenReadsBackTheSame) {
   }));
 }
 
+TEST(CfgWriter, KeepsTheKeysOfASoftmaxOutOfItsCost) {
+  const std::string head = "[softmax]\nlearning_rate=0.5\n\n[cost]\n";
+  const Model model =
+      parse_darknet_cfg("[net]\nwidth=1\nheight=1\nchannels=3\n" + head, "", {}, [](const std::string&) {});
+  EXPECT_THAT(format_darknet_cfg(model), HasSubstr(head));
+}
+
 TEST(CfgWriter, RefusesWhatTheFormatCannotSay) {
   const auto refusal = [](void (*change)(Model&)) {
     Model model = one_convolution();
