@@ -39,8 +39,13 @@ std::string lack_of_host_memory(const Model& model, const Venue& venue, const Pl
 
 /// Why the device cannot give the floor, or else that it can.
 std::string what_there_is(const Venue& venue, Bytes floor) {
-  if (floor <= venue.capacity) return fmt::format("--memory {}MiB would do. ", divide_up(floor, mebibyte));
   const Crowd crowd = venue.backend() != nullptr ? venue.backend()->crowd() : Crowd{};
+  if (floor <= venue.capacity) {
+    const std::string enough = fmt::format("--memory {}MiB would do. ", divide_up(floor, mebibyte));
+    if (venue.asked || crowd.bytes == 0) return enough;
+    return fmt::format("Little is free, as {} are held by {}. With no margin for them, {}", format_bytes(crowd.bytes),
+                       crowd.who, enough);
+  }
   if (floor > venue.capacity + crowd.bytes) {
     return fmt::format("The device has only {} to give. ", format_bytes(venue.capacity));
   }

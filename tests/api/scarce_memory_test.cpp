@@ -51,7 +51,7 @@ class ScarceMemory : public ::testing::Test {
     options.warn = [this](const std::string& warning) { warnings.push_back(warning); };
   }
 
-  Job job_within(Bytes memory) {
+  Job job_within(std::optional<Bytes> memory) {
     return Job::for_training(model, options, Venue(std::make_unique<SharedCard>(*cpu, hardships), memory, options));
   }
 
@@ -77,6 +77,11 @@ TEST_F(ScarceMemory, ThatOthersTakeTooMuchOfIsBlamedOnThem) {
   hardships = {.free = roomy.floor_bytes / 2, .held_by_others = gibibyte};
   EXPECT_THAT(message_of<DoesNotFit>([&] { job.start(); }),
               AllOf(HasSubstr("The card is large enough"), HasSubstr("held by python (process 7)")));
+}
+
+TEST_F(ScarceMemory, ThatOthersLeaveNoMarginOfIsBlamedOnThem) {
+  hardships = {.free = roomy.floor_bytes + mebibyte, .held_by_others = gibibyte};
+  EXPECT_THAT(job_within(std::nullopt).forecast().advice, says("held by python (process 7)", "MiB would do"));
 }
 
 TEST_F(ScarceMemory, ThatIsLessThanTheBudgetIsWarnedOf) {
