@@ -30,24 +30,31 @@ int64_t in_learning(const Step& step, Count count) {
   return total;
 }
 
+/// Ranks compile each training pass twice.
+int64_t other_passes(const Venue& venue, int64_t other_sizes) {
+  return venue.rules.shared ? 2 * other_sizes + 1 : other_sizes;
+}
+
 bool floor_within(const Model& model, const Venue& venue) {
   // Its largest size alone rules a model out in a fraction of the time.
   if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, venue).floor_bytes() > venue.budget)
     return false;
-  return Fitting(training_step(model, venue.target), *venue.site, venue.rules).floor_bytes() <= venue.budget;
+  return Fitting(training_step(model, venue.target), venue).floor_bytes() <= venue.budget;
 }
 
 }  // namespace
 
-Fitting::Fitting(Step step, Site& site, const PlannerRules& rules, int64_t other_sizes)
-    : site_(site),
-      unit_(site.device().allocation_unit),
+Fitting::Fitting(Step step, const Venue& venue, int64_t other_sizes)
+    : site_(*venue.site),
+      exchange_bytes_(venue.exchange_bytes()),
+      unit_(site_.device().allocation_unit),
       unplanned_(unplanned_bytes(step)),
-      other_calls_(other_sizes * in_learning(step, launches)),
+      other_calls_(other_passes(venue, other_sizes) * in_learning(step, launches)),
       calls_(in_all(step, launches)),
-      branch_bytes_(round_up(
-          site.device().branch_bytes * (in_all(step, branches) + other_sizes * in_learning(step, branches)), unit_)),
-      planner_(std::move(step), site, rules) {
+      branch_bytes_(round_up(site_.device().branch_bytes * (in_all(step, branches) + other_passes(venue, other_sizes) *
+                                                                                         in_learning(step, branches)),
+                             unit_)),
+      planner_(std::move(step), site_, venue.rules) {
   measure_overhead();
 }
 
@@ -55,7 +62,7 @@ Fitting Fitting::at_largest_size(Model model, const Venue& venue) {
   const std::vector<Size> sizes = model.recipe.training_sizes(model.network.input.size());
   model.network.input = {model.network.input.channels, sizes.back().height, sizes.back().width};
   model.recipe.multi_scale = {};
-  return {training_step(model, venue.target), *venue.site, venue.rules, std::ssize(sizes) - 1};
+  return {training_step(model, venue.target), venue, std::ssize(sizes) - 1};
 }
 
 Plan Fitting::plan(Bytes budget) {
@@ -64,14 +71,14 @@ Plan Fitting::plan(Bytes budget) {
     const bool may_branch = planner_.is_roomy(room - branch_bytes_);
     Plan plan = planner_.plan(room - (may_branch ? branch_bytes_ : 0));
     for (Routine& routine : plan.step.routines) routine.branches = may_branch;
-    const Bytes overhead = site_.overhead_bytes(in_all(plan.step, launches) + other_calls_);
-    if (overhead <= most_overhead_) return plan;
-    most_overhead_ = overhead;  // the rare plan that more than doubles them
+    const Bytes needed = overhead(in_all(plan.step, launches) + other_calls_);
+    if (needed <= most_overhead_) return plan;
+    most_overhead_ = needed;  // the rare plan that more than doubles them
   }
 }
 
 Bytes Fitting::likely_bytes(const Plan& plan) const {
-  return round_up(plan.arena_bytes, unit_) + site_.overhead_bytes(in_all(plan.step, launches) + other_calls_) +
+  return round_up(plan.arena_bytes, unit_) + overhead(in_all(plan.step, launches) + other_calls_) +
          branch_bytes_of(plan);
 }
 
@@ -95,7 +102,7 @@ std::optional<int64_t> subdivisions_within(const Model& model, const Venue& venu
   const auto fits = [&](int64_t subdivisions) { return floor_within(with_subdivisions(model, subdivisions), venue); };
   if (model.recipe.mini_batch == 1 || !fits(batch)) return std::nullopt;
   for (int64_t subdivisions = model.recipe.subdivisions + 1; subdivisions < batch; ++subdivisions) {
-    if (batch % subdivisions == 0 && fits(subdivisions)) return subdivisions;
+    if (batch % subdivisions == 0 && subdivisions % venue.ranks == 0 && fits(subdivisions)) return subdivisions;
   }
   return batch;
 }

@@ -9,14 +9,14 @@ namespace snugnet {
 class Fitting {
  public:
   /// `other_sizes` are left out of the step. Their routines count only towards the overhead.
-  Fitting(Step step, Site& site, const PlannerRules& rules, int64_t other_sizes = 0);
+  Fitting(Step step, const Venue& venue, int64_t other_sizes = 0);
 
   /// Of training at the largest size that `random=` draws. That size sets the floor and the slowdown, and is planned
   /// in a fraction of the time that all take.
   static Fitting at_largest_size(Model model, const Venue& venue);
 
   /// Asks the site again what it needs beside the arena. Recomputation and transfers may double the calls.
-  void measure_overhead() { most_overhead_ = site_.overhead_bytes(2 * (calls_ + other_calls_)); }
+  void measure_overhead() { most_overhead_ = overhead(2 * (calls_ + other_calls_)); }
 
   Bytes floor_bytes() { return bound(planner_.floor().arena_bytes); }
   int floor_layer() { return planner_.floor().layer; }
@@ -34,9 +34,11 @@ class Fitting {
   Bytes bound(Bytes arena_bytes) const { return round_up(arena_bytes, unit_) + most_overhead_; }
 
  private:
+  Bytes overhead(int64_t calls) const { return site_.overhead_bytes(calls) + exchange_bytes_; }
   Bytes branch_bytes_of(const Plan& plan) const { return plan.step.routines.front().branches ? branch_bytes_ : 0; }
 
   Site& site_;
+  Bytes exchange_bytes_;
   Bytes unit_;
   Bytes unplanned_;
   int64_t other_calls_;

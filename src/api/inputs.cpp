@@ -58,7 +58,7 @@ bool wants_any_device(const Options& options) { return lower_case(options.device
 std::optional<int> chosen_gpu(const Options& options) {
   const std::string device = lower_case(options.device);
   if (device == "cpu") return std::nullopt;
-  if (device == "auto" || device == "cuda") return 0;
+  if (device == "auto" || device == "cuda") return options.gpus.empty() ? 0 : options.gpus.front();
   const auto index = device.starts_with("cuda:") ? parse_integer(std::string_view(device).substr(5)) : std::nullopt;
   if (!index || *index < 0 || *index > INT32_MAX) {
     throw InputError(fmt::format("'{}' is not a device", options.device),

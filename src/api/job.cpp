@@ -6,17 +6,25 @@
 
 #include "api/advice.hpp"
 #include "api/forecast.hpp"
-#include "api/host_plan.hpp"
 #include "api/inputs.hpp"
+#include "api/ranks.hpp"
+#include "base/workers.hpp"
 #include "plan/card_costs.hpp"
+#include "step/parameters.hpp"
 
 namespace snugnet {
 
 Job::Job(const Model& model, const Options& options, std::optional<Venue> venue)
-    : model_(model), warn_(options.warn), venue_(venue ? std::move(*venue) : Venue(options)) {}
+    : model_(model),
+      warn_(options.warn),
+      host_budget_(host_budget(options)),
+      venue_(venue ? std::move(*venue) : Venue(options)) {}
 
 Job Job::for_training(Model& model, const Options& options, std::optional<Venue> venue) {
   Job job(model, options, std::move(venue));
+  check_ranks_divide(model.recipe, job.venue_.ranks);
+  if (const Team* team = job.venue_.team; team != nullptr && !team->rank().leads() && !scales_loss(job.venue_.target))
+    model.recipe.optimiser.momentum = 0;  // as share_weights() says
   const auto step = [&model, target = job.venue_.target] { return training_step(model, target); };
   job.price(step);
   if (wants_auto_subdivisions(options) && job.fitting_->floor_bytes() > job.venue_.budget) {
@@ -45,12 +53,13 @@ void Job::price(std::function<Step()> make_step) {
   make_step_ = std::move(make_step);
   Step step = make_step_();
   venue_.measure(fixed_host_bytes(model_, step));
-  fitting_ = std::make_unique<Fitting>(std::move(step), *venue_.site, venue_.rules);
+  fitting_ = std::make_unique<Fitting>(std::move(step), venue_);
 }
 
 void Job::fit() {
   plan_ = fitting_->plan(venue_.budget);
   forecast_ = describe_plan(model_, venue_.site->device(), *fitting_, plan_, venue_.budget);
+  forecast_.ranks = venue_.ranks;
   forecast_.host_fits = forecast_.host_bytes <= venue_.host_capacity.value_or(forecast_.host_bytes);
   forecast_.fits &= forecast_.host_fits;
   if (!forecast_.fits) forecast_.advice = advise(model_, venue_, *fitting_, forecast_);
@@ -64,8 +73,11 @@ void Job::require_fit() const {
                    forecast_.advice);
 }
 
-Bytes Job::spare_host_bytes() const {
-  return venue_.host_capacity.value_or(0) - forecast_.host_bytes - (venue_.is_cpu() ? forecast_.allocated_bytes : 0);
+LoaderPlan Job::loader(Bytes image_bytes) const {
+  const Bytes taken = forecast_.host_bytes + (venue_.is_cpu() ? forecast_.allocated_bytes : 0);
+  const int64_t cores = divide_up(usable_cores(), venue_.sharers());
+  return plan_loader(venue_.host_capacity.value_or(0) - taken, image_bytes,
+                     {cores, host_budget_ - forecast_.offloaded_bytes});
 }
 
 Backend& Job::backend() const {
@@ -101,8 +113,10 @@ bool Job::rehearse() {
     give_up_offloading(refusal);
     executor_ = std::make_unique<Executor>(backend(), std::move(plan_), warn_);
   }
+  if (venue_.team != nullptr) executor_->prepare_sharing();
   executor_->rehearse();
-  return backend().used_bytes() <= venue_.budget;
+  const bool passes_budget = backend().used_bytes() > venue_.budget;
+  return !(venue_.team != nullptr ? venue_.team->any(passes_budget) : passes_budget);
 }
 
 Executor& Job::start() {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "api/fitting.hpp"
+#include "api/host_plan.hpp"
 #include "api/venue.hpp"
 #include "runtime/executor.hpp"
 
@@ -24,8 +25,8 @@ class Job {
   /// Throws DoesNotFit, with advice, if the budget is below the floor.
   void require_fit() const;
 
-  /// What the job will leave of the computer's free memory.
-  Bytes spare_host_bytes() const;
+  /// For images of up to this size, in what the job leaves of the computer's memory. Throws DoesNotFit.
+  LoaderPlan loader(Bytes image_bytes) const;
 
   /// Takes the memory, rehearses, and checks the forecast. The weights are still to be uploaded. It plans again, with
   /// a warning, if the machine has less to give than it seemed.
@@ -39,7 +40,7 @@ class Job {
 
   void price(std::function<Step()> make_step);
   void fit();
-  /// Returns whether the process is then within its budget.
+  /// Returns whether the process, and every other rank, is then within its budget.
   bool rehearse();
   void yield_to_others();
   void give_up_offloading(const NoPinnedMemory& refusal);
@@ -47,6 +48,7 @@ class Job {
 
   const Model& model_;
   Warn warn_;
+  Bytes host_budget_;
   Venue venue_;
   std::function<Step()> make_step_;
   std::unique_ptr<Fitting> fitting_;

@@ -19,7 +19,7 @@ void check_length(const Path& file, const Model& model) {
 
 }  // namespace
 
-Preflight::Preflight(const TrainRequest& request, const Options& options, Purpose purpose)
+Preflight::Preflight(const TrainRequest& request, const Options& options, Purpose purpose, std::optional<Venue> venue)
     : request_(request), options_(options), purpose_(purpose), audit_(options.warn) {
   audit_.on_progress = request.on_check;
   audit_.skips_bad_images = request.skip_bad_images;
@@ -27,8 +27,10 @@ Preflight::Preflight(const TrainRequest& request, const Options& options, Purpos
     if (std::ranges::count(faults, fault.message, &Fault::message) == 0) faults.push_back(fault);
   };
   read_model_and_data();
-  plan_memory();
+  plan_memory(std::move(venue));
   if (request.skip_bad_images) decode_images();  // early, as the length of an epoch depends on it
+  count_iterations();
+  if (purpose == Purpose::following) return;
   find_start();
   if (!request.skip_bad_images) decode_images();
 }
@@ -50,13 +52,13 @@ void Preflight::read_model_and_data() {
   end_stage();
 }
 
-void Preflight::plan_memory() {
+void Preflight::plan_memory(std::optional<Venue> venue) {
   if (!model) return;
   const auto plan = [&] {
-    job = std::make_unique<Job>(Job::for_training(*model, options_));
+    job = std::make_unique<Job>(Job::for_training(*model, options_, std::move(venue)));
     job->require_fit();
   };
-  if (purpose_ == Purpose::training) return plan();
+  if (purpose_ != Purpose::checking) return plan();
   try {
     audit_.attempt("model", plan);
   } catch (const DoesNotFit& refusal) {
@@ -66,13 +68,18 @@ void Preflight::plan_memory() {
   }
 }
 
+int64_t Preflight::training_size() const { return data && data->training() != nullptr ? data->training()->size() : 0; }
+
+void Preflight::count_iterations() {
+  if (!model || model->recipe.schedule.iterations > 0) return;
+  Recipe& recipe = model->recipe;
+  recipe.schedule.iterations = divide_up(recipe.schedule.epochs * training_size(), recipe.batch());
+}
+
 void Preflight::find_start() {
   // A model that is too large even to hold has failed the check of memory.
   if (!model || (purpose_ == Purpose::checking && 2 * weights_bytes(model->network) > available_host_memory())) return;
-  Recipe& recipe = model->recipe;
-  const int64_t images = data && data->training() != nullptr ? data->training()->size() : 0;
-  if (recipe.schedule.iterations == 0)
-    recipe.schedule.iterations = divide_up(recipe.schedule.epochs * images, recipe.batch());
+  const Recipe& recipe = model->recipe;
   if (!data || recipe.schedule.iterations == 0) {
     if (!request_.weights) return;
     Weights weights = initial_weights(model->network, 0);
@@ -80,8 +87,8 @@ void Preflight::find_start() {
                    [&] { read_starting_weights(*request_.weights, model->network, request_.fine_tune, weights); });
     return;
   }
-  checkpoints = std::make_unique<Checkpoints>(checkpoint_folder(), request_.model, data->file(), recipe, images,
-                                              data->validation() != nullptr);
+  checkpoints = std::make_unique<Checkpoints>(checkpoint_folder(), request_.model, data->file(), recipe,
+                                              training_size(), data->validation() != nullptr);
   const bool has_folder = audit_.attempt("checkpoints", [&] {
     checkpoints->check_folder();
     if (purpose_ == Purpose::training) checkpoints->claim(options_.warn);
@@ -100,7 +107,7 @@ void Preflight::decode_images() {
   // There, rather than in the user's cache, since on Colab only the drive outlasts the machine.
   if (std::error_code refused_later; purpose_ == Purpose::training)
     create_directories(checkpoint_folder(), refused_later);
-  CheckedImages memory(checkpoint_folder());
+  CheckedImages memory(purpose_ == Purpose::following ? Path() : checkpoint_folder());
   const int64_t channels = model ? model->network.input.channels : 3;
   audit_.attempt("model", [&] {
     if (ImageSet* set = data->training()) training_images = check_images(*set, channels, memory, audit_);

@@ -14,10 +14,12 @@ class Preflight {
     /// It claims the checkpoints, and throws the faults of the first stage that has any. Every part is then there.
     training,
     /// It changes none of the user's files, and goes on past faults. A part that could not be made is absent.
-    checking
+    checking,
+    /// For a rank whose leader has checked all: only the model, the training set and the job.
+    following
   };
 
-  Preflight(const TrainRequest& request, const Options& options, Purpose purpose);
+  Preflight(const TrainRequest& request, const Options& options, Purpose purpose, std::optional<Venue> venue = {});
 
   std::unique_ptr<Model> model;
   std::unique_ptr<DataSets> data;
@@ -29,10 +31,12 @@ class Preflight {
 
  private:
   void read_model_and_data();
-  void plan_memory();
+  void plan_memory(std::optional<Venue> venue);
+  void count_iterations();
   void find_start();
   void decode_images();
   void end_stage() const;
+  int64_t training_size() const;
   Path checkpoint_folder() const;
 
   const TrainRequest& request_;

@@ -58,7 +58,7 @@ void add_shares(const Plan& plan, const PlanResult& described, std::vector<Layer
 }
 
 void add_snugnet(const Model& model, const Venue& venue, const PlanResult& shown, Profile& profile) {
-  Fitting fitting = shown.inference ? Fitting(inference_step(model.network, 1, venue.target), *venue.site, venue.rules)
+  Fitting fitting = shown.inference ? Fitting(inference_step(model.network, 1, venue.target), venue)
                                     : Fitting::at_largest_size(model, venue);
   const Bytes rest = shown.fastest_bytes - fitting.fastest_bytes();  // by which a real card differs from its model
   const Plan plan = fitting.plan(shown.budget_bytes - rest);

@@ -53,6 +53,7 @@ struct PlanResult {
   std::vector<TensorPlan> tensors;  // at the largest size
   bool inference = false;
   bool host_fits = true;  // if not, it is the computer's memory that lacks
+  int ranks = 1;          // the figures are those of each
 };
 
 struct CardInfo {
@@ -135,6 +136,8 @@ struct TrainResult {
   std::filesystem::path weights;
   std::optional<EvalResult> validation;  // of the final weights
   bool stopped = false;                  // by `should_stop`, before the end; `weights` is then what it saved
+  int rank = 0;                          // any but the first knows only its device and the iterations
+  int ranks = 1;
 };
 
 struct Progress {

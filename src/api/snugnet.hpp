@@ -23,6 +23,8 @@ struct Options {
   bool deterministic = false;
   std::vector<std::pair<std::string, std::string>> overrides;  // --set
   Warn warn = [](const std::string&) {};
+  /// plan() and check() count a rank for each. Ranks on one machine take them in turn; a lone process takes the first.
+  std::vector<int> gpus;
 };
 
 /// What training this model would take. A plan that does not fit is a result, not an exception.
@@ -105,6 +107,9 @@ struct TrainRequest {
   bool skip_bad_images = false;     // leave out those that are missing or damaged
   bool ignore_orientation = false;  // read images as they are stored, whatever their EXIF data says
   std::function<void(const CheckProgress&)> on_check;
+  /// Share the work with the processes that mpirun started with this one, which must all make the same request.
+  /// Those but the first call only `on_start`. After an exception, the process must exit.
+  bool with_ranks = false;
 };
 
 TrainResult train(const TrainRequest& request, const Options& options = {});

@@ -80,7 +80,7 @@ class Sweeper {
       return request_.plan.inference ? inference_step(model.network, 1, own.target) : training_step(model, own.target);
     });
     if (!step) return;
-    Fitting fitting(std::move(*step), *own.site, own.rules);
+    Fitting fitting(std::move(*step), own);
     row.floor_bytes = fitting.floor_bytes();
     row.fastest_bytes = fitting.fastest_bytes();
   }

@@ -1,10 +1,8 @@
 #include <fmt/core.h>
 
 #include "api/history.hpp"
-#include "api/host_plan.hpp"
-#include "api/inputs.hpp"
 #include "api/meter.hpp"
-#include "api/preflight.hpp"
+#include "api/ranks.hpp"
 #include "api/weights_files.hpp"
 #include "train/checkpoint_writer.hpp"
 #include "train/sample_pictures.hpp"
@@ -27,12 +25,9 @@ void warn_of_earlier_run(const Checkpoints& checkpoints, const Warn& warn) {
             std::filesystem::copy_options::overwrite_existing, absent);
 }
 
-LoaderPlan loader_for(const Preflight& ready, const Options& options) {
+Bytes largest_image_bytes(const Preflight& ready) {
   const int64_t channels = ready.model->network.input.channels;
-  const Bytes largest =
-      std::max(ready.training_images.largest_bytes(channels), ready.validation_images.largest_bytes(channels));
-  return plan_loader(ready.job->spare_host_bytes(), largest,
-                     {usable_cores(), host_budget(options) - ready.job->forecast().offloaded_bytes});
+  return std::max(ready.training_images.largest_bytes(channels), ready.validation_images.largest_bytes(channels));
 }
 
 bool vote_due(const Recipe& recipe, int64_t iteration, int64_t training_images) {
@@ -41,10 +36,10 @@ bool vote_due(const Recipe& recipe, int64_t iteration, int64_t training_images) 
   return iteration == recipe.schedule.iterations || (period > 0 && epochs % period == 0);
 }
 
-}  // namespace
-
-TrainResult train(const TrainRequest& request, const Options& options) {
-  Preflight ready(request, options, Preflight::Purpose::training);
+/// A lone process, or the first of several ranks.
+TrainResult lead(const TrainRequest& request, const Options& options, std::optional<Venue> venue = {}) {
+  Team* team = venue ? venue->team : nullptr;
+  Preflight ready(request, options, Preflight::Purpose::training, std::move(venue));
   const Model& model = *ready.model;
   const Network& network = model.network;
   const Recipe& recipe = model.recipe;
@@ -55,8 +50,13 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   const int64_t images = data.training()->size();
   const int64_t last = recipe.schedule.iterations;
 
+  const uint64_t seed = start.state.seed;
+  const int64_t updates_done = start.state.updates;
+  if (team != nullptr)
+    team->from_leader(
+        Briefing{seed, start.iterations_done, updates_done, largest_image_bytes(ready), fingerprint_of(ready)});
   Executor& executor = job.start();
-  const LoaderPlan loader = loader_for(ready, options);
+  const LoaderPlan loader = job.loader(largest_image_bytes(ready));
   if (network.task() == Task::classification && !data.file().names_file)
     write_names(names_of_checkpoint(checkpoints.file("last")), data.file().names);
   notify(request.on_start, job.forecast());
@@ -71,9 +71,8 @@ TrainResult train(const TrainRequest& request, const Options& options) {
     upload_weights(executor, read_whole_weights(checkpoints.file("best"), network));
     best = score(false).score();
   }
-  const uint64_t seed = start.state.seed;
-  const int64_t updates_done = start.state.updates;
   upload_weights(executor, start.weights, start.state);
+  if (team != nullptr) share_weights(executor, *team);
   CheckpointWriter writer(checkpoints, network, executor, std::move(start.weights), std::move(start.state),
                           request.on_save);
 
@@ -83,7 +82,7 @@ TrainResult train(const TrainRequest& request, const Options& options) {
     const int64_t saved = save_sample_pictures(*samples, model, iteration + 1, data.file().names, *request.samples);
     notify(request.on_note, fmt::format("saved {} samples as {}", saved, (*request.samples / "aug_*.jpg").string()));
   }
-  Trainer trainer(executor, model, *samples, workers, {seed, iteration, std::nullopt, updates_done});
+  Trainer trainer(executor, model, *samples, workers, {seed, iteration, std::nullopt, updates_done, team});
   if (start.spares_last) warn_of_earlier_run(checkpoints, options.warn);
   // The earlier run may have ended between its last save and that validation.
   const bool validates_again = start.continues && iteration > 0 && checkpoints.validation_due(iteration);
@@ -110,7 +109,9 @@ TrainResult train(const TrainRequest& request, const Options& options) {
       notify(request.on_iteration, meter.latest());
       writer.poll();
     };
-    iteration = trainer.run_until(checkpoints.next_stop(iteration), on_iteration, request.should_stop);
+    const int64_t next_stop = checkpoints.next_stop(iteration);
+    if (team != nullptr) team->from_leader(next_stop);
+    iteration = trainer.run_until(next_stop, on_iteration, request.should_stop);
     if (iteration < last && request.should_stop && request.should_stop())
       stop_file = checkpoints.file(start.spares_last ? "stopped" : "last");
     start.spares_last &= !checkpoints.last_due(iteration);
@@ -122,6 +123,7 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   }
   writer.finish();
   history.draw_charts(true);
+  if (team != nullptr) team->from_leader<int64_t>(0);
   if (stop_file) validation.reset();
   return {.device = job.forecast().device,
           .precision = job.forecast().precision,
@@ -136,7 +138,28 @@ TrainResult train(const TrainRequest& request, const Options& options) {
           .map50 = validation && network.task() == Task::detection ? std::optional(validation->map50) : std::nullopt,
           .weights = stop_file.value_or(checkpoints.file("final")),
           .validation = validation,
-          .stopped = stop_file.has_value()};
+          .stopped = stop_file.has_value(),
+          .ranks = job.forecast().ranks};
+}
+
+}  // namespace
+
+TrainResult train(const TrainRequest& request, const Options& options) {
+  if (!request.with_ranks) {
+    Options alone = options;
+    if (alone.gpus.size() > 1) {
+      alone.gpus = {options.gpus.front()};
+      options.warn(fmt::format("a lone process trains on one GPU, so this one takes GPU {}", alone.gpus.front()));
+    }
+    return lead(request, alone);
+  }
+  const std::unique_ptr<Team> team = join_team();
+  const Options own = options_of_rank(options, team->rank());
+  Venue venue = team_venue(own, *team);
+  TrainResult result =
+      team->rank().leads() ? lead(request, own, std::move(venue)) : follow(request, own, std::move(venue));
+  team->part();
+  return result;
 }
 
 }  // namespace snugnet

@@ -116,7 +116,7 @@ class SnugnetTrial final : public Trial {
   }
 
   Fitting fitting_of(const Model& model) const {
-    return inference_ ? Fitting(inference_step(model.network, 1, venue_.target), *venue_.site, venue_.rules)
+    return inference_ ? Fitting(inference_step(model.network, 1, venue_.target), venue_)
                       : Fitting::at_largest_size(model, venue_);
   }
 
@@ -139,7 +139,7 @@ class SnugnetTrial final : public Trial {
   }
 
   Fitting at_all_sizes(const Setting& setting) const {
-    return {training_step(model_with(setting), venue_.target), *venue_.site, venue_.rules};
+    return {training_step(model_with(setting), venue_.target), venue_};
   }
 
   PlanResult plan_with(const Setting& setting, Fitting fitting) const {

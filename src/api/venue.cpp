@@ -17,6 +17,10 @@ constexpr Bytes margin = 128 * mebibyte;
 /// What cuDNN and the driver take of the computer's memory after planning, as they load and time their kernels.
 constexpr Bytes late_driver_host_bytes = 512 * mebibyte;
 
+constexpr Bytes exchange_graph_bytes = 32 * mebibyte;
+/// Its buffers, code and stacks. They vary with the cards and their links, so a run measures them.
+constexpr Bytes likely_nccl_bytes = 1024 * mebibyte;
+
 /// The card on which the figures were measured. Few have a larger context.
 constexpr std::string_view stand_in = "H100 80GB";
 
@@ -55,15 +59,29 @@ Venue::Venue(std::unique_ptr<Site> place, std::optional<Bytes> memory, const Opt
       target(site->target(choose_precision(options, site->device()))),
       asked(memory),
       most_offloaded(host_budget(options)),
-      rules{most_offloaded, options.deterministic} {
+      ranks(std::max(static_cast<int>(options.gpus.size()), 1)),
+      rules{most_offloaded, options.deterministic, ranks > 1} {
   measure(0);
 }
 
+void Venue::join(Team& others) {
+  team = &others;
+  ranks = team->rank().count;
+  rules.shared = true;
+  backend()->join(others);
+}
+
+Bytes Venue::exchange_bytes() const {
+  if (!rules.shared || is_cpu()) return 0;
+  return exchange_graph_bytes + (team == nullptr ? likely_nccl_bytes : 0);
+}
+
 void Venue::measure(Bytes fixed_host_bytes) {
-  capacity = std::max<Bytes>(site->capacity_bytes() - (is_cpu() ? fixed_host_bytes : 0), 0);
+  capacity =
+      is_cpu() ? std::max<Bytes>(site->capacity_bytes() / sharers() - fixed_host_bytes, 0) : site->capacity_bytes();
   budget = std::clamp<Bytes>(asked.value_or(capacity - (backend() != nullptr ? margin : 0)), 0, capacity);
   if (backend() == nullptr) return;
-  host_capacity = std::max<Bytes>(available_host_memory() - (is_cpu() ? 0 : late_driver_host_bytes), 0);
+  host_capacity = std::max<Bytes>(available_host_memory() / sharers() - (is_cpu() ? 0 : late_driver_host_bytes), 0);
   rules.host_bytes = std::min(most_offloaded, std::max<Bytes>(*host_capacity - fixed_host_bytes, 0) / 2);
 }
 

@@ -30,6 +30,13 @@ struct Venue {
   /// Null unless the device is here.
   Backend* backend() const { return dynamic_cast<Backend*>(site.get()); }
   bool is_cpu() const { return site->device().id == "cpu"; }
+  /// How many ranks have this computer between them.
+  int sharers() const { return team != nullptr ? team->rank().local_count : 1; }
+
+  /// Has the backend join the other ranks.
+  void join(Team& others);
+  /// What exchanging with other cards will take that the site cannot yet measure.
+  Bytes exchange_bytes() const;
 
   /// Asks again what is free, for a job that takes `fixed_host_bytes` beside its arenas.
   void measure(Bytes fixed_host_bytes);
@@ -38,6 +45,8 @@ struct Venue {
   Target target;
   std::optional<Bytes> asked;  // --memory
   Bytes most_offloaded;        // however much of the computer's memory is free
+  int ranks = 1;
+  Team* team = nullptr;  // null in a plan for several ranks
 
   // As measured.
   PlannerRules rules;

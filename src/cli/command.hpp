@@ -61,11 +61,12 @@ inline constexpr const char* model_help = "A Darknet .cfg file, or a CUDA-CNN co
 /// What a run reads, which `check` takes too.
 void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request);
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request);
-void run_training(Program& program, const TrainRequest& request);
+void run_training(Program& program, TrainRequest& request);
 void add_eval_options(CLI::App& command, EvalRequest& request);
 /// `usual_out` is where drawings go, if the working directory may be written to.
 void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out);
 void add_missing_labels_flag(CLI::App& command, bool& allowed);
+void add_gpus_option(Program& program, CLI::App& command);
 void add_card_option(Program& program, CLI::App& command);
 
 /// plan, fit and cards.

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "report/darknet_lines.hpp"
+#include "runtime/team.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -17,8 +18,10 @@ void print_lines(const Program& program, const std::string& lines) {
 
 CLI::App& add_darknet_command(Program& program, CLI::App& parent, const std::string& name, const std::string& help,
                               const std::function<void()>& action) {
-  return program.add_command(parent, name, help, [&program, action] {
+  return program.add_command(parent, name, help, [&program, action, trains = name == "train"] {
     program.flags.apply_common(program.options);
+    if (!started_as_rank()) program.flags.warn_of_missed(program.options.warn);
+    if (!trains && !program.options.gpus.empty()) program.options.gpus.resize(1);
     action();
   });
 }
@@ -46,6 +49,12 @@ void run_train(Program& program, TrainRequest& request, bool detector) {
   const std::string model = request.model.filename().string();
   if (request.charts.empty()) request.charts = {"chart.png", "chart_" + model.substr(0, model.find('.', 1)) + ".png"};
 
+  if (program.options.gpus.size() > 1 && !started_as_rank()) {
+    program.options.warn(
+        "several GPUs give the result of one here. If you lowered learning_rate and raised burn_in for "
+        "Darknet's -gpus, put them back");
+  }
+
   std::string accuracy;
   double best = 0;
   request.on_save = [&](const Path& file) { program.console.say("Saving weights to " + file.string()); };
@@ -70,8 +79,9 @@ void add_train(Program& program, CLI::App& parent, bool detector) {
   CLI::App& command = add_darknet_command(program, parent, "train", "Trains a model",
                                           [&program, request, detector] { run_train(program, *request, detector); });
   add_train_options(program, command, *request);
-  command.footer(detector ? "Darknet's flags: -map, -mAP_epochs N, -thresh T, -iou_thresh T, -clear, -show_imgs, -i GPU"
-                          : "Darknet's flags: -topk, -clear, -show_imgs, -i GPU");
+  command.footer(detector
+                     ? "Darknet's flags: -map, -mAP_epochs N, -thresh T, -iou_thresh T, -clear, -show_imgs, -gpus 0,1"
+                     : "Darknet's flags: -topk, -clear, -show_imgs, -gpus 0,1");
 }
 
 void add_scoring(Program& program, CLI::App& parent, bool detector) {

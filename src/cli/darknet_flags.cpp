@@ -87,27 +87,24 @@ float DarknetFlags::fraction(const std::string& name, float fallback) const {
   return has(name) ? parse_fraction("-" + name, given_.at(name)) : fallback;
 }
 
-void DarknetFlags::apply_common(Options& options) const {
+void DarknetFlags::warn_of_missed(const Warn& warn) const {
   for (const auto& [name, remark] : missed) {
-    if (has(name)) options.warn(std::string("-") + name + " does nothing here: " + remark);
+    if (has(name)) warn(std::string("-") + name + " does nothing here: " + remark);
   }
+}
+
+void DarknetFlags::apply_common(Options& options) const {
   if (has("letter_box")) options.overrides.insert(options.overrides.begin(), {"letter_box", "1"});
   if (options.device != "auto") return;
 
   const std::string list = text("gpus").value_or(text("i").value_or("0"));
-  const std::vector<std::string_view> gpus = split(list, ",");
   if (has("nogpu") || list == "-1") {
     options.device = "cpu";
     return;
   }
+  options.gpus = parse_gpus(has("gpus") ? "-gpus" : "-i", list);
   // Scripts name GPU 0 also on machines without one.
-  const int64_t first = parse_count(has("gpus") ? "-gpus" : "-i", gpus.empty() ? list : std::string(gpus.front()));
-  if (first > 0) options.device = "cuda:" + std::to_string(first);
-  if (gpus.size() > 1) {
-    options.warn("-gpus " + list +
-                 ": Snugnet trains on one GPU, and takes the first. If you lowered learning_rate and "
-                 "raised burn_in for several, put them back");
-  }
+  if (options.gpus.front() > 0) options.device = "cuda";
 }
 
 }  // namespace snugnet::cli

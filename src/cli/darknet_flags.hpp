@@ -21,7 +21,9 @@ class DarknetFlags {
   std::optional<int64_t> count(const std::string& name) const;
   float fraction(const std::string& name, float fallback) const;
 
-  /// Applies the flags that any command may have, and says what the user would miss of those that do nothing.
+  /// Says what the user would miss of the flags that do nothing.
+  void warn_of_missed(const Warn& warn) const;
+  /// Applies the flags that any command may have.
   void apply_common(Options& options) const;
 
  private:

@@ -26,6 +26,7 @@ class PlanCommand {
   void add_options(CLI::App& command) {
     add_paths(command, "MODEL", request_.models, std::string(model_help) + "; several make a table");
     add_forecast_options(program_, command, request_.plan, "Snugnet beside Darknet");
+    add_gpus_option(program_, command);
     command.add_flag("--explain", explain_, "Says why Snugnet keeps, recomputes or offloads each tensor");
     add_text(command, "--sweep", "KEY=A,B,C", "Prints a table over the values of a --set key, or of size",
              [this](const std::string& text) { add_sweep(text); })

@@ -3,7 +3,9 @@
 #include <csignal>
 
 #include "cli/command.hpp"
+#include "cli/ranks.hpp"
 #include "cli/signals.hpp"
+#include "runtime/team.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -78,6 +80,11 @@ void add_missing_labels_flag(CLI::App& command, bool& allowed) {
   command.add_flag("--allow-missing-labels", allowed, "Takes images without labels as background");
 }
 
+void add_gpus_option(Program& program, CLI::App& command) {
+  add_text(command, "--gpus", "0,1,2,3", "Shares the mini-batches of each batch among these GPUs",
+           [&program](const std::string& text) { program.options.gpus = parse_gpus("--gpus", text); });
+}
+
 void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request) {
   request.on_check = [&console = program.console](const CheckProgress& progress) { console.show(progress); };
   add_path(command, "DATA", request.data, data_help)->required();
@@ -88,11 +95,13 @@ void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request) 
   command.add_flag("--clear", request.clear, "Starts the schedule afresh, however far WEIGHTS was trained");
   command.add_flag("--fine-tune", request.fine_tune, "As --clear, and WEIGHTS may be for another count of classes");
   add_data_flags(command, request);
+  add_gpus_option(program, command);
 }
 
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request) {
   Console& console = program.console;
   request.on_start = [&console](const PlanResult& plan) {
+    if (follows()) return ignore_stop_signals();
     catch_stop_signals();
     console.say(start_line(plan));
   };
@@ -104,8 +113,11 @@ void add_train_options(Program& program, CLI::App& command, TrainRequest& reques
   add_path(command, "--samples", request.samples, "A folder for pictures of the first augmented samples");
 }
 
-void run_training(Program& program, const TrainRequest& request) {
+void run_training(Program& program, TrainRequest& request) {
+  request.with_ranks = started_as_rank();
+  if (!request.with_ranks && program.options.gpus.size() > 1 && run_as_ranks(program)) return;
   const TrainResult result = train(request, program.options);
+  if (result.rank > 0) return;
   if (result.stopped) program.exit_code = stop_signal() == SIGINT ? interrupted : terminated;
   program.print_result(result);
 }

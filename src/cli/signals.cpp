@@ -22,6 +22,7 @@ void on_signal(int number) {
     first_milliseconds = milliseconds;
     std::signal(SIGPIPE, SIG_IGN);  // Ctrl-C also ends a `tee` that reads our output
     constexpr std::string_view note = "\nstopping after this iteration, and saving; Ctrl-C again stops at once\n";
+    if (number == SIGUSR1) return;  // whoever sent it has said so
     [[maybe_unused]] const auto written = write(STDERR_FILENO, note.data(), note.size());
     return;
   }
@@ -32,7 +33,11 @@ void on_signal(int number) {
 }  // namespace
 
 void catch_stop_signals() {
-  for (const int number : {SIGINT, SIGTERM}) std::signal(number, on_signal);
+  for (const int number : {SIGINT, SIGTERM, SIGUSR1}) std::signal(number, on_signal);
+}
+
+void ignore_stop_signals() {
+  for (const int number : {SIGINT, SIGTERM, SIGUSR1}) std::signal(number, SIG_IGN);
 }
 
 int stop_signal() { return first_signal; }

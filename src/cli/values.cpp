@@ -1,5 +1,7 @@
 #include "cli/values.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -16,6 +18,19 @@ float parse_fraction(const std::string& option, const std::string& text) {
   if (!number || *number < 0 || *number > 1)
     throw InputError(option + " takes a fraction from 0 to 1, not '" + text + "'");
   return static_cast<float>(*number);
+}
+
+std::vector<int> parse_gpus(const std::string& option, const std::string& text) {
+  constexpr int64_t most = 1024;
+  const auto fault = [&] { return InputError(option + " takes different GPUs, such as 0,1, not '" + text + "'"); };
+  std::vector<int> gpus;
+  for (const std::string_view word : split(text, ", ")) {
+    const int64_t gpu = parse_integer(word).value_or(-1);
+    if (gpu < 0 || gpu >= most || std::ranges::count(gpus, gpu) > 0) throw fault();
+    gpus.push_back(static_cast<int>(gpu));
+  }
+  if (gpus.empty()) throw fault();
+  return gpus;
 }
 
 std::pair<std::string, std::string> parse_assignment(const std::string& text, const std::string& form,

@@ -83,7 +83,7 @@ Planner::Planner(Step step, Costs& costs, const PlannerRules& rules)
     movable_state_bytes_ += aligned_size(step_, buffer);
   }
   // Activations are the better use of host memory, so the state may have at most half of it.
-  if (speeds_.link_bytes_per_second == 0 || movable_state_bytes_ > rules.host_bytes / 2) {
+  if (speeds_.link_bytes_per_second == 0 || rules.shared || movable_state_bytes_ > rules.host_bytes / 2) {
     movable_state_.clear();
     movable_state_bytes_ = 0;
   }

@@ -11,6 +11,7 @@ namespace snugnet {
 struct PlannerRules {
   Bytes host_bytes = 0;    // the most to offload
   bool same_sums = false;  // every budget gives the same bits
+  bool shared = false;     // with other ranks, whose cards must reach the gradients
 };
 
 /// Turns a step into the fastest plan that it can find for a budget.

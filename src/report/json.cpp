@@ -31,6 +31,7 @@ Json json_of(const PlanResult& result) {
   Json json = {{"framework", "snugnet"},
                {"fits", result.fits},
                {"host_fits", result.host_fits},
+               {"ranks", result.ranks},
                {"inference", result.inference},
                {"device", result.device},
                {"device_name", result.device_name},
@@ -190,7 +191,8 @@ std::string as_json(const TrainResult& result) {
                {"allocated_bytes", result.allocated_bytes},
                {"device_bytes", result.device_bytes},
                {"weights", result.weights.string()},
-               {"stopped", result.stopped}};
+               {"stopped", result.stopped},
+               {"ranks", result.ranks}};
   if (result.validation) json.update(headline_of(*result.validation));
   return print(json);
 }

@@ -89,9 +89,11 @@ std::string as_text(const PlanResult& result) {
       tensor_table(result.tensors), breakdown(result.parts, result.device_bytes),
       row("total", result.device_bytes, fmt::format("({} unplanned)", format_bytes(result.unplanned_bytes + context))));
   const std::string budget = format_bytes(result.budget_bytes);
-  if (result.fits) return text + fmt::format("It fits in {}{}\n", budget, words::price_of_budget(result, "\n"));
-  return text + fmt::format("It does not fit in {}.\n  {}\n", result.host_fits ? budget : "the computer's own memory",
-                            result.advice);
+  const std::string cards = result.inference || result.device == "cpu" ? "" : words::more_cards(result) + "\n";
+  if (result.fits)
+    return text + fmt::format("It fits in {}{}\n{}", budget, words::price_of_budget(result, "\n"), cards);
+  return text + fmt::format("It does not fit in {}.\n  {}\n{}", result.host_fits ? budget : "the computer's own memory",
+                            result.advice, cards);
 }
 
 std::string as_text(const DarknetResult& result) {

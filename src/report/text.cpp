@@ -119,7 +119,8 @@ std::string as_text(const BenchResult& result) {
 }
 
 std::string start_line(const PlanResult& plan) {
-  return fmt::format("training on {} ({}) in {}, with {} of the {} allowed", plan.device, plan.device_name,
+  const std::string others = plan.ranks > 1 ? fmt::format(", as the first of {} ranks,", plan.ranks) : "";
+  return fmt::format("training on {} ({}){} in {}, with {} of the {} allowed", plan.device, plan.device_name, others,
                      plan.precision, format_bytes(plan.device_bytes), format_bytes(plan.budget_bytes));
 }
 

@@ -84,8 +84,30 @@ std::string verdict(const PlanResult& plan, const Comparison& both) {
 
 std::vector<std::string> snugnet_sentences(const Comparison& both) {
   if (!both.snugnet) return {"Snugnet cannot run this model. " + both.snugnet_refusal};
-  if (both.snugnet_on_gpu) return {on_gpu(*both.snugnet_on_gpu), on_cpu(*both.snugnet)};
-  return {on_gpu(*both.snugnet)};
+  const PlanResult& plan = both.snugnet_on_gpu ? *both.snugnet_on_gpu : *both.snugnet;
+  std::vector<std::string> sentences = {on_gpu(plan)};
+  if (!plan.inference) sentences.push_back(more_cards(plan));
+  if (both.snugnet_on_gpu) sentences.push_back(on_cpu(*both.snugnet));
+  return sentences;
+}
+
+std::string more_cards(const PlanResult& plan) {
+  constexpr int64_t most_cards = 8;
+  if (plan.ranks > 1) {
+    return fmt::format("Each of {} cards needs that much for Snugnet, and takes {} of the {} mini-batches.", plan.ranks,
+                       plan.subdivisions / plan.ranks, plan.subdivisions);
+  }
+  std::string counts;
+  for (int64_t cards = 2; cards <= most_cards; ++cards) {
+    if (plan.subdivisions % cards != 0) continue;
+    if (const size_t last = counts.find(" or "); last != std::string::npos) counts.replace(last, 4, ", ");
+    counts += fmt::format("{}{}", counts.empty() ? "" : " or ", cards);
+  }
+  if (counts.empty()) {
+    return fmt::format("More cards would save Snugnet no memory, and cannot share subdivisions={}.", plan.subdivisions);
+  }
+  return fmt::format("With --gpus, Snugnet is up to {} times as fast on as many cards, but needs no less of each.",
+                     counts);
 }
 
 std::string price_of_budget(const PlanResult& plan, std::string_view between_sentences) {

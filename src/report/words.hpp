@@ -32,6 +32,9 @@ std::string verdict(const PlanResult& plan, const Comparison& both);
 /// What there is to say of Snugnet, beside Darknet's reasons.
 std::vector<std::string> snugnet_sentences(const Comparison& both);
 
+/// What they would and would not buy in training.
+std::string more_cards(const PlanResult& plan);
+
 /// " at full speed. It would still train in 1,122 MiB." and the like, to follow "It fits in 8,192 MiB".
 std::string price_of_budget(const PlanResult& plan, std::string_view between_sentences);
 

@@ -9,6 +9,7 @@
 #include "plan/plan.hpp"
 #include "plan/site.hpp"
 #include "runtime/addresses.hpp"
+#include "runtime/exchanges.hpp"
 
 namespace snugnet {
 
@@ -58,6 +59,13 @@ class Backend : public Site {
 
   /// The routine and the addresses must outlive the program. It may try calls out, and so spoil their outputs.
   virtual Program compile(const Routine& routine, const Addresses& addresses) = 0;
+
+  /// All ranks call it, before they plan, so that the memory which it takes is counted. The team must outlive the
+  /// backend.
+  virtual void join(Team& team) = 0;
+  /// As compile(), once joined. All ranks compile and run such programs in the same order.
+  virtual Program compile_shared(const Routine& routine, const Addresses& addresses,
+                                 std::span<const Exchange> exchanges) = 0;
 
   /// For measuring: the program runs one call at a time, waits for the last, and adds each one's time to `seconds`.
   virtual Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) = 0;

@@ -36,8 +36,16 @@ Memory Executor::allocate_staging(Bytes bytes) {
   }
 }
 
+void Executor::prepare_sharing() {
+  for (const TrainingPass& pass : step().training) {
+    shared_programs_[pass.learn] = backend_.compile_shared(step().routines[static_cast<size_t>(pass.learn)], addresses_,
+                                                           exchanges_of(step(), pass));
+  }
+}
+
 void Executor::rehearse() {
   for (const Program& program : programs_) program();
+  for (const auto& [routine, program] : shared_programs_) program();
   wait();
 }
 

@@ -25,6 +25,9 @@ class Executor {
   /// Host memory for copies. If it cannot be pinned they still work, but make the host wait.
   Memory allocate_staging(Bytes bytes);
 
+  /// Compiles each training pass once more, with its exchanges. The backend must have joined a team.
+  void prepare_sharing();
+
   /// Runs every routine once, so that whatever the driver loads late is loaded now. It spoils the arena's contents.
   void rehearse();
 
@@ -33,6 +36,8 @@ class Executor {
 
   // These queue their work. Host memory must stay as it is until a fence or wait() says that the work is done.
   void run(RoutineId routine) { programs_[static_cast<size_t>(routine)](); }
+  /// Then each rank has the gradients of all.
+  void run_shared(RoutineId learn) { shared_programs_.at(learn)(); }
   void upload(const View& to, const void* from) { backend_.copy(addresses_.of(to), from, to.extent()); }
   /// Through the step's inbox, if it has one.
   void upload_early(const View& to, const void* from);
@@ -53,6 +58,7 @@ class Executor {
   Addresses addresses_;
   std::map<RoutineId, std::vector<double>> call_seconds_;
   std::vector<Program> programs_;
+  std::map<RoutineId, Program> shared_programs_;
   std::unique_ptr<Fence> fence_;
 };
 

@@ -115,6 +115,25 @@ void upload_weights(Executor& executor, const Weights& weights, const TrainingSt
   }
 }
 
+void share_weights(Executor& executor, Team& team) {
+  const Step& step = executor.step();
+  const bool leads = team.rank().leads();
+  for (size_t index = 0; index < step.buffers.size(); ++index) {
+    const Buffer& buffer = step.buffers[index];
+    if (buffer.lifetime != Lifetime::run || (buffer.role != Role::weights && buffer.role != Role::optimiser)) continue;
+    const View whole = {static_cast<BufferId>(index), 0, DataType::uint8, 1, {buffer.bytes, 1, 1}, buffer.bytes};
+    std::vector<std::byte> bytes(buffer.bytes);
+    executor.download(whole, bytes.data());
+    executor.wait();
+    team.broadcast(bytes);
+    executor.upload(whole, bytes.data());
+    executor.wait();
+  }
+  for (const Parameters& parameters : step.parameters) {
+    if (parameters.gradient && !leads) write_padded(executor, parameters.gradient, {});
+  }
+}
+
 template <class Use>
 void Snapshot::for_each_vector(const Use& use) {
   for (size_t index = 0; index < layers_.size(); ++index) {

@@ -22,7 +22,9 @@ Trainer::Trainer(Executor& executor, const Model& model, const SampleSource& sam
       samples_(samples),
       workers_(workers),
       settings_(settings),
-      next_(settings.iterations_done * model.recipe.subdivisions) {
+      rank_(settings.team != nullptr ? settings.team->rank() : Rank{}),
+      per_iteration_(model.recipe.subdivisions / rank_.count),
+      next_(settings.iterations_done * per_iteration_) {
   for (Slot& slot : slots_) {
     slot.memory = executor.allocate_staging(staging_bytes(executor.step()) / slot_count);
     slot.done = executor.backend().make_fence();
@@ -50,8 +52,8 @@ SampleSlot Trainer::Slot::sample(int64_t image) const {
 
 void Trainer::draw(int64_t mini_batch) {
   const Recipe& recipe = model_.recipe;
-  const int64_t iteration = mini_batch / recipe.subdivisions + 1;
-  const int64_t first_image = mini_batch % recipe.subdivisions * recipe.mini_batch;
+  const int64_t iteration = mini_batch / per_iteration_ + 1;
+  const int64_t first_image = (mini_batch % per_iteration_ * rank_.count + rank_.index) * recipe.mini_batch;
   const Size size =
       settings_.fixed_size.value_or(recipe.training_size(model_.network.input.size(), iteration, settings_.seed));
   Slot& slot = slot_of(mini_batch);
@@ -70,7 +72,7 @@ void Trainer::submit(int64_t mini_batch) {
   executor_.upload_early(pass.images, slot.images());
   executor_.upload(executor_.step().scalars, &slot.header().scalars);
   executor_.upload(pass.truths, slot.truths());
-  executor_.run(pass.learn);
+  settings_.team != nullptr&& ends_iteration(mini_batch) ? executor_.run_shared(pass.learn) : executor_.run(pass.learn);
   executor_.download(pass.loss, &slot.header().loss);
   if (ends_iteration(mini_batch)) executor_.run(pass.update);
   slot.done->record();
@@ -82,27 +84,33 @@ std::optional<IterationResult> Trainer::retire(int64_t mini_batch) {
   const auto [scalars, loss] = slot.header();
   const Size size = slot.pass->size;
   draw(mini_batch + slot_count);
-  if (!std::isfinite(loss)) {
+  loss_sum_ += loss;
+  if (!ends_iteration(mini_batch)) return std::nullopt;
+  if (settings_.team != nullptr) loss_sum_ = settings_.team->sum(loss_sum_);
+  if (!std::isfinite(loss_sum_) && rank_.leads()) {
     throw Error(
         fmt::format("the loss at iteration {} is not a finite number, so training has diverged", scalars.iteration),
         "Lower learning_rate or raise burn_in. Checkpoints from before are untouched.");
   }
-  loss_sum_ += loss;
-  if (!ends_iteration(mini_batch)) return std::nullopt;
   const double mean_loss = std::exchange(loss_sum_, 0) / static_cast<double>(model_.recipe.batch());
   return IterationResult{scalars.iteration, mean_loss, scalars.learning_rate, size};
 }
 
+bool Trainer::stops(const std::function<bool()>& should_stop) const {
+  const bool asked = should_stop && should_stop();
+  return settings_.team != nullptr ? settings_.team->from_leader(asked) : asked;
+}
+
 int64_t Trainer::run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration,
                            const std::function<bool()>& should_stop) {
-  int64_t end = last * model_.recipe.subdivisions;
+  int64_t end = last * per_iteration_;
   if (next_ < end) submit(next_);
   for (; next_ < end; ++next_) {
-    if (ends_iteration(next_) && should_stop && should_stop()) end = next_ + 1;
+    if (ends_iteration(next_) && stops(should_stop)) end = next_ + 1;
     if (next_ + 1 < end) submit(next_ + 1);
     if (const auto result = retire(next_)) on_iteration(*result);
   }
-  return next_ / model_.recipe.subdivisions;
+  return next_ / per_iteration_;
 }
 
 }  // namespace snugnet

@@ -27,6 +27,7 @@ class Trainer {
     int64_t iterations_done = 0;
     std::optional<Size> fixed_size;  // one of the recipe's sizes, in place of its draws
     int64_t updates_done = 0;        // that the optimiser's state has seen
+    Team* team = nullptr;            // whose ranks take the mini-batches of each batch in turn
   };
 
   /// All the references must outlive the trainer.
@@ -37,7 +38,8 @@ class Trainer {
   ~Trainer();
 
   /// Trains up to and including iteration `last`, or until `should_stop`, and leaves the device idle. Returns the
-  /// iteration that it reached. Throws if a loss is not finite.
+  /// iteration that it reached. Throws if a loss is not finite. In a team, all give the same `last`, and only the
+  /// leader's `should_stop` counts.
   int64_t run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration,
                     const std::function<bool()>& should_stop = {});
 
@@ -66,9 +68,10 @@ class Trainer {
 
   static constexpr int slot_count = 4;
 
-  // Mini-batches are counted from the start of the whole run.
+  // This rank's mini-batches are counted from the start of the whole run.
   Slot& slot_of(int64_t mini_batch) { return slots_[mini_batch % slot_count]; }
-  bool ends_iteration(int64_t mini_batch) const { return (mini_batch + 1) % model_.recipe.subdivisions == 0; }
+  bool ends_iteration(int64_t mini_batch) const { return (mini_batch + 1) % per_iteration_ == 0; }
+  bool stops(const std::function<bool()>& should_stop) const;
   void draw(int64_t mini_batch);
   void submit(int64_t mini_batch);
   std::optional<IterationResult> retire(int64_t mini_batch);
@@ -78,6 +81,8 @@ class Trainer {
   const SampleSource& samples_;
   Workers& workers_;
   Settings settings_;
+  Rank rank_;
+  int64_t per_iteration_;
   std::array<Slot, slot_count> slots_;
   int64_t next_;
   double loss_sum_ = 0;

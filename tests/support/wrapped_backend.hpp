@@ -22,6 +22,11 @@ class WrappedBackend : public Backend {
   Program compile(const Routine& routine, const Addresses& addresses) override {
     return inner_.compile(routine, addresses);
   }
+  void join(Team& team) override { inner_.join(team); }
+  Program compile_shared(const Routine& routine, const Addresses& addresses,
+                         std::span<const Exchange> exchanges) override {
+    return inner_.compile_shared(routine, addresses, exchanges);
+  }
   Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {
     return inner_.compile_timed(routine, addresses, seconds);
   }

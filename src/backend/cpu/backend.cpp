@@ -5,6 +5,7 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 
@@ -65,6 +66,25 @@ class CpuBackend final : public Backend {
     };
   }
 
+  void join(Team& team) override {
+    team_ = &team;
+    if (std::getenv("OMP_NUM_THREADS") == nullptr)
+      omp_set_num_threads(std::max(omp_get_max_threads() / team.rank().local_count, 1));
+  }
+
+  /// The cores that would exchange are the ones that compute, so nothing is gained by starting early.
+  Program compile_shared(const Routine& routine, const Addresses& addresses,
+                         std::span<const Exchange> exchanges) override {
+    return [learn = compile(routine, addresses), all = std::vector(exchanges.begin(), exchanges.end()), &addresses,
+            team = team_] {
+      learn();
+      for (const Exchange& exchange : all) {
+        for (const auto& [values, how] : exchange.vectors)
+          team->pool({addresses.of<float>(values), static_cast<size_t>(values.elements())}, how);
+      }
+    };
+  }
+
   Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {
     return [calls = compile_each(routine, addresses), seconds] {
       for (size_t index = 0; index < calls.size(); ++index) {
@@ -107,6 +127,7 @@ class CpuBackend final : public Backend {
 
   std::map<kernel::ConvolutionProblem, Convolver> convolvers_;
   Bytes arena_bytes_ = 0;
+  Team* team_ = nullptr;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 add_library(snugnet-cuda MODULE
-  backend.cpp capture.cpp card.cpp check.cpp convolution.cpp cudnn.cpp
+  backend.cpp capture.cpp card.cpp check.cpp convolution.cpp cudnn.cpp nccl.cpp
   activation.cu elementwise.cu first_layer.cu formulas.cu optimiser.cu resampling.cu yolo.cu)
 set_target_properties(snugnet-cuda PROPERTIES PREFIX "" CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_include_directories(snugnet-cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})

@@ -101,13 +101,20 @@ class CudaBackend final : public Backend {
   }
 
   Program compile(const Routine& routine, const Addresses& addresses) override {
+    return compile_shared(routine, addresses, {});
+  }
+
+  void join(Team& team) override { nccl_ = std::make_unique<Nccl>(team); }
+
+  Program compile_shared(const Routine& routine, const Addresses& addresses,
+                         std::span<const Exchange> exchanges) override {
     for (const Call& call : routine.calls) {
       const auto* convolve = std::get_if<kernel::Convolve>(&call.kernel);
       if (convolve != nullptr && call.engine == 0)
         convolutions_.tune(*convolve, frame_of(call, addresses, stream_.get()));
     }
     convolutions_.save_timings();
-    return capture_in_lanes(routine, addresses, stream_.get(), launcher(addresses));
+    return capture_in_lanes(routine, addresses, stream_.get(), launcher(addresses), exchanges, nccl_.get());
   }
 
   Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {
@@ -137,6 +144,7 @@ class CudaBackend final : public Backend {
   Owned<cudaEvent_t> inbox_emptied_ = create_event();
   Convolutions convolutions_;
   LateDriverMemory late_;
+  std::unique_ptr<Nccl> nccl_;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "backend/cuda/handles.hpp"
+#include "backend/cuda/nccl.hpp"
 #include "runtime/backend.hpp"
 
 // Turns calls into CUDA graphs.
@@ -14,8 +14,9 @@ using Launch = std::function<void(const Call&, cudaStream_t)>;
 /// Runs what `queue` puts on the stream, and on any that branch off it.
 Program capture(cudaStream_t stream, const std::function<void()>& queue);
 
-/// The graph has a branch for each lane.
-Program capture_in_lanes(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch);
+/// The graph has a branch for each lane, and one for any exchanges.
+Program capture_in_lanes(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch,
+                         std::span<const Exchange> exchanges = {}, const Nccl* nccl = nullptr);
 
 /// As Backend::compile_timed.
 Program capture_timed(const Routine& routine, cudaStream_t stream, const Launch& launch, std::span<double> seconds);

@@ -1,0 +1,111 @@
+#include "api/ranks.hpp"
+
+#include <fmt/format.h>
+
+#include "api/inputs.hpp"
+#include "graph/weights.hpp"
+#include "train/device_weights.hpp"
+#include "train/trainer.hpp"
+
+namespace snugnet {
+
+void check_ranks_divide(const Recipe& recipe, int ranks) {
+  if (recipe.subdivisions % ranks == 0) return;
+  const int64_t raised = round_up(recipe.subdivisions, ranks);
+  int64_t split = raised;
+  while (split <= recipe.batch() && recipe.batch() % split != 0) split += ranks;
+  int64_t fewer = ranks;
+  while (recipe.subdivisions % fewer != 0) --fewer;
+
+  std::string mend;
+  if (split <= recipe.batch()) {
+    mend +=
+        fmt::format("--set subdivisions={} keeps the batch; any batch norm then sees {} images at once, not {}.\n  ",
+                    split, recipe.batch() / split, recipe.mini_batch);
+  }
+  mend += fmt::format(
+      "--set batch={} --set subdivisions={} keeps the mini-batch, but makes each iteration larger.\n  With {}, nothing "
+      "need change.",
+      raised * recipe.mini_batch, raised, fewer == 1 ? "one GPU" : fmt::format("{} GPUs", fewer));
+  throw InputError(
+      fmt::format("{} ranks cannot share subdivisions={}: each takes whole mini-batches, and as many as the "
+                  "others",
+                  ranks, recipe.subdivisions),
+      mend);
+}
+
+Options options_of_rank(Options options, Rank rank) {
+  if (!options.gpus.empty() && std::ssize(options.gpus) < rank.local_count) {
+    throw InputError(fmt::format("{} ranks run on this machine, but --gpus names only {}", rank.local_count,
+                                 fmt::join(options.gpus, ",")),
+                     "Name a GPU for each, or leave --gpus out.");
+  }
+  options.gpus = {options.gpus.empty() ? rank.local_index : options.gpus[rank.local_index]};
+  options.host_memory = host_budget(options) / rank.local_count;
+  if (!rank.leads()) options.warn = Options().warn;
+  return options;
+}
+
+Venue team_venue(const Options& own, Team& team) {
+  Venue venue(own);
+  const Rank rank = team.rank();
+  if (team.from_leader(venue.is_cpu()) != venue.is_cpu()) {
+    throw InputError(fmt::format("rank {} has {}, unlike the first", rank.index, venue.is_cpu() ? "no GPU" : "a GPU"),
+                     "Run `snugnet doctor` on both machines.");
+  }
+  if (const DataType first = team.from_leader(venue.target.precision); first != venue.target.precision) {
+    throw InputError(fmt::format("rank {} would train in {}, but the first in {}", rank.index,
+                                 name_of(venue.target.precision), name_of(first)),
+                     "Pass a --precision that all the cards have.");
+  }
+  venue.join(team);
+  return venue;
+}
+
+uint64_t fingerprint_of(const Preflight& ready) {
+  const auto& [network, recipe] = *ready.model;
+  return std::hash<std::string>()(fmt::format("{} {} {} {} {} {} {} {} {}", network.layer_count(),
+                                              parameter_count(network), network.input.width, network.input.height,
+                                              recipe.mini_batch, recipe.subdivisions, recipe.schedule.iterations,
+                                              recipe.schedule.rate, ready.data->training()->size()));
+}
+
+TrainResult follow(const TrainRequest& request, const Options& own, Venue venue) {
+  Team& team = *venue.team;
+  const Rank rank = team.rank();
+  const Briefing briefing = team.from_leader(Briefing{});
+  const TrainRequest quiet = {.data = request.data,
+                              .model = request.model,
+                              .allow_missing_labels = request.allow_missing_labels,
+                              .validate = false,
+                              .skip_bad_images = request.skip_bad_images,
+                              .ignore_orientation = request.ignore_orientation};
+  const Preflight ready(quiet, own, Preflight::Purpose::following, std::move(venue));
+  if (fingerprint_of(ready) != briefing.job) {
+    throw InputError(fmt::format("rank {} has another model, schedule or training set than the first", rank.index),
+                     "Give every machine the same files and options.");
+  }
+  Job& job = *ready.job;
+  Executor& executor = job.start();
+  const LoaderPlan loader = job.loader(briefing.largest_image_bytes);
+  if (request.on_start) request.on_start(job.forecast());
+  share_weights(executor, team);
+
+  Workers workers(loader.threads);
+  const std::unique_ptr<SampleSource> samples = ready.data->samples(*ready.model, briefing.seed, loader.cache_bytes);
+  Trainer trainer(executor, *ready.model, *samples, workers,
+                  {briefing.seed, briefing.iterations_done, std::nullopt, briefing.updates_done, &team});
+  int64_t iteration = briefing.iterations_done;
+  while (const auto next_stop = team.from_leader<int64_t>(0))
+    iteration = trainer.run_until(next_stop, [](const IterationResult&) {});
+  return {.device = job.forecast().device,
+          .precision = job.forecast().precision,
+          .seed = briefing.seed,
+          .iterations = iteration,
+          .allocated_bytes = job.forecast().allocated_bytes,
+          .device_bytes = job.measure(),
+          .rank = rank.index,
+          .ranks = rank.count};
+}
+
+}  // namespace snugnet

@@ -1,0 +1,44 @@
+#include "runtime/exchanges.hpp"
+
+#include <algorithm>
+
+namespace snugnet {
+
+std::vector<Exchange> exchanges_of(const Step& step, const TrainingPass& pass) {
+  // Smaller ones would pay for the link's latency. Larger ones would leave more to do once the pass is over.
+  constexpr Bytes enough = 8 * mebibyte;
+
+  const std::vector<Call>& calls = step.routines[static_cast<size_t>(pass.learn)].calls;
+  std::vector<size_t> last_change(step.buffers.size());
+  for (size_t index = 0; index < calls.size(); ++index) {
+    for_each_operand(calls[index], [&](const View& view, Access access) {
+      if (access != Access::read) last_change[index_of(view.buffer)] = index;
+    });
+  }
+
+  std::vector<Exchange> exchanges(1);
+  Bytes gathered = 0;
+  const auto add = [&](const View& values, Pooling how) {
+    if (gathered >= enough) {
+      exchanges.push_back({exchanges.back().after});
+      gathered = 0;
+    }
+    Exchange& exchange = exchanges.back();
+    exchange.after = std::max(exchange.after, last_change[index_of(values.buffer)]);
+    exchange.vectors.push_back({values, how});
+    gathered += values.extent();
+  };
+  for (int64_t layer = std::ssize(step.parameters) - 1; layer >= 0; --layer) {
+    const Parameters& parameters = step.parameters[layer];
+    if (!parameters.values || parameters.shared) continue;
+    // The variances follow the means in their buffer.
+    if (const View& mean = parameters.rolling_mean) add(mean.range(0, 2 * mean.elements()), Pooling::mean);
+    if (layer >= pass.frozen_layers) add(parameters.gradient, Pooling::sum);
+  }
+  if (step.loss_scale) {
+    add({step.loss_scale.buffer, offsetof(LossScale, largest), DataType::fp32, 1, {1, 1, 1}, 1}, Pooling::largest);
+  }
+  return exchanges;
+}
+
+}  // namespace snugnet
