@@ -23,6 +23,7 @@ class Parser {
         take(letter);
       }
     }
+    if (!in_value_ && !statement_.empty()) statement_ += '\n';  // or stray words would join the next key
     if (comment_line_ != 0 && first_long_comment_ == 0) first_long_comment_ = comment_line_;
   }
 
@@ -46,6 +47,7 @@ class Parser {
       if (statement_.size() <= 2 && trim(statement_).empty()) statement_.clear();
       if (statement_.empty()) statement_line_ = where_.line;
       statement_ += letter;
+      in_value_ |= letter == '=';
       return;
     }
     end_statement();
@@ -60,8 +62,11 @@ class Parser {
 
   void end_statement() {
     const std::string whole = std::exchange(statement_, "");
-    const std::string_view text = trim(whole);
+    in_value_ = false;
+    std::string_view text = trim(whole);
     if (text.empty()) return;
+    if (const size_t end = trim(text.substr(0, text.find('='))).find('\n'); end != std::string_view::npos)
+      text = text.substr(0, end);
     const size_t equals = text.find('=');
     if (equals == std::string_view::npos || equals == 0 || equals != text.rfind('=') || equals + 1 == text.size()) {
       throw InputError({where_.file, statement_line_}, fmt::format("'{:.60}' is not of the form KEY = value;", text),
@@ -79,6 +84,7 @@ class Parser {
   int comment_line_ = 0;  // where the open comment began, if there is one
   int first_long_comment_ = 0;
   bool in_layer_ = false;
+  bool in_value_ = false;
 };
 
 }  // namespace

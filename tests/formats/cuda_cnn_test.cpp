@@ -128,6 +128,7 @@ TEST_F(CudaCnnConfig, SlipsAreWarnedOf) {
 TEST_F(CudaCnnConfig, FaultsAreRefusedByLine) {
   EXPECT_THAT(refusal("CROP = 4;", "CROP = 4"), AllOf(HasSubstr(":3: 'CROP = 4"), HasSubstr("semicolon")));
   EXPECT_THAT(refusal("CROP = 4;", "CROP = 4; # four"), HasSubstr(":3: this comment is never closed"));
+  EXPECT_THAT(refusal("CROP = 4;", "# size # four\nCROP = 4;"), HasSubstr(":3: 'four' is not of the form"));
   EXPECT_THAT(refusal("data;]", "data;"), HasSubstr(":6: a layer starts inside another"));
   EXPECT_THAT(refusal("= ONE", "= TWO"), HasSubstr(":13: layer=TWO: Snugnet has no such layer"));
   EXPECT_THAT(refusal("INPUT = f", "INPUT = z"), HasSubstr(":13: input=z: no layer before this one is named z"));
