@@ -26,12 +26,12 @@ struct Workers::Job {
   int64_t count = 0;
   int64_t started = 0;
   std::exception_ptr failure;
-  std::promise<void> done;
+  std::promise<std::exception_ptr> done;
 
   ~Job() {
     work = nullptr;  // what it holds is released before the caller goes on
     if (!failure && started < count) failure = std::make_exception_ptr(Error("the work was stopped before its end"));
-    failure ? done.set_exception(failure) : done.set_value();
+    done.set_value(std::move(failure));
   }
 };
 
@@ -63,7 +63,11 @@ std::future<void> Workers::for_each(int64_t count, std::function<void(int64_t)> 
   auto job = std::make_shared<Job>();
   job->work = std::move(work);
   job->count = count;
-  std::future<void> done = job->done.get_future();
+  // A failure is moved to the caller, not shared with it: ThreadSanitizer cannot see the count of an exception's
+  // owners.
+  auto done = std::async(std::launch::deferred, [outcome = job->done.get_future()]() mutable {
+    if (const std::exception_ptr failure = outcome.get()) std::rethrow_exception(failure);
+  });
   if (count > 0) {
     const std::scoped_lock lock(mutex_);
     waiting_.push_back(std::move(job));

@@ -24,8 +24,8 @@ class Workers {
   /// Waits for the calls under way and drops the rest. The future of a job that is cut short carries an Error.
   ~Workers();
 
-  /// Calls `work` for 0 to count - 1. The future is ready once no call is running, and carries the first exception.
-  /// No call starts after one has thrown.
+  /// Calls `work` for 0 to count - 1. Waiting for the future ends once no call is running, and it carries the first
+  /// exception. It cannot be polled. No call starts after one has thrown.
   std::future<void> for_each(int64_t count, std::function<void(int64_t)> work);
 
  private:
