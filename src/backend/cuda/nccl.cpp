@@ -42,6 +42,8 @@ void checked_call(const char* name, Arguments... arguments) {
 void* connect(Team& team) {
   // Or it would connect, and take memory, at the first use of each of its algorithms.
   setenv("NCCL_RUNTIME_CONNECT", "0", 0);
+  // Each channel takes memory, and a multiprocessor from the backward pass that runs beside it.
+  setenv("NCCL_MAX_NCHANNELS", "8", 0);
   UniqueId id = {};
   if (team.rank().leads()) checked_call("ncclGetUniqueId", &id);
   void* communicator = nullptr;
