@@ -2,8 +2,8 @@ find_package(nlohmann_json REQUIRED)
 
 snugnet_library(snugnet
   SOURCES advice.cpp bench.cpp check.cpp compare.cpp darknet_job.cpp data_sets.cpp data_tools.cpp doctor.cpp
-          evaluate.cpp fit.cpp fitting.cpp forecast.cpp history.cpp host_plan.cpp inputs.cpp job.cpp predict.cpp
-          preflight.cpp profile.cpp ranks.cpp starting_point.cpp sweep.cpp tiny_run.cpp train.cpp trial.cpp
+          evaluate.cpp fit.cpp fitting.cpp forecast.cpp history.cpp host_plan.cpp inputs.cpp job.cpp lent_images.cpp
+          predict.cpp preflight.cpp profile.cpp ranks.cpp starting_point.cpp sweep.cpp tiny_run.cpp train.cpp trial.cpp
           venue.cpp weights_files.cpp
   STANDS_ON snugnet_base
   USES snugnet_forecast snugnet_train nlohmann_json::nlohmann_json)

@@ -4,6 +4,7 @@
 
 #include "api/inputs.hpp"
 #include "api/job.hpp"
+#include "api/lent_images.hpp"
 #include "api/weights_files.hpp"
 #include "base/text.hpp"
 #include "data/data_file.hpp"
@@ -65,7 +66,7 @@ class DrawingPaths {
       throw InputError({out_.string()}, "the drawing would replace the image itself", "Give --out another name.");
     }
     if (is_picture_) return out_;
-    const std::string stem = image.stem().string();
+    const std::string stem = image.empty() ? "image" : image.stem().string();
     Path path = out_ / fmt::format("{}-{}.jpg", stem, suffix_);
     for (int copy = 2; !taken_.insert(path).second; ++copy)
       path = out_ / fmt::format("{}-{}-{}.jpg", stem, suffix_, copy);
@@ -78,6 +79,8 @@ class DrawingPaths {
   bool is_picture_;
   std::set<Path> taken_;
 };
+
+int64_t count_images(const PredictRequest& request) { return std::ssize(request.images) + std::ssize(request.pixels); }
 
 /// Turns what a model finds into results and drawings.
 class Predictor {
@@ -100,14 +103,21 @@ class Predictor {
   void prepare_drawings() {
     const Task task = model_.network.task();
     if (!request_.out || task == Task::classification) return;
-    drawings_.emplace(*request_.out, task == Task::pose ? "pose" : "boxes", request_.images.size());
+    drawings_.emplace(*request_.out, task == Task::pose ? "pose" : "boxes", count_images(request_));
   }
 
   void answer(Inference& inference, std::span<const Path> paths) {
     ImageFiles images("");
-    images.orientation = orientation();
+    images.orientation = request_.ignore_orientation ? Orientation::as_stored : Orientation::as_viewed;
     for (const Path& path : paths) images.add(path);
-    const auto take = [&](int64_t index, const auto& found) { record(paths[index], found); };
+    answer(inference, images, paths);
+  }
+
+  /// There is a path for each image, or for none.
+  void answer(Inference& inference, const ImageSet& images, std::span<const Path> paths = {}) {
+    const auto take = [&](int64_t index, const auto& found) {
+      record(paths.empty() ? Path() : paths[index], found, [&] { return images.read(index, 3); });
+    };
     switch (model_.network.task()) {
       case Task::detection: return detect(inference, model_, images, {request_.threshold, request_.most_overlap}, take);
       case Task::classification: return classify(inference, model_, images, top_, take);
@@ -118,18 +128,14 @@ class Predictor {
   PredictResult result;
 
  private:
-  Orientation orientation() const {
-    return request_.ignore_orientation ? Orientation::as_stored : Orientation::as_viewed;
-  }
-
   template <class Item>
-  void record(const Path& path, const Findings<Item>& found) {
+  void record(const Path& path, const Findings<Item>& found, const std::function<Image()>& read_in_colour) {
     ImageResult image = {.path = path, .width = found.image.width, .height = found.image.height};
     for (const Item& item : found.items) add(item, image);
     if constexpr (!std::is_same_v<Item, Guess>) {
       if (drawings_) {
         image.drawing = drawings_->next(path);
-        Image picture = read_image(path, 3, orientation());
+        Image picture = read_in_colour();
         draw(found.items, picture);
         write_image(*image.drawing, picture);
       }
@@ -167,8 +173,9 @@ class Predictor {
 
 PredictResult predict(const PredictRequest& request, const Options& options) {
   constexpr int64_t most_images_at_once = 8;
-  if (request.images.empty() && !request.next_image) return {};
+  if (count_images(request) == 0 && !request.next_image) return {};
   if (!(request.most_overlap >= 0)) throw InputError("the overlap of two boxes is a fraction from 0 to 1");
+  const LentImages lent(request.pixels);
   const Model model = read_model(request.model, options);
   Predictor predictor(request, model, options.warn);
 
@@ -177,7 +184,7 @@ PredictResult predict(const PredictRequest& request, const Options& options) {
     exact.precision = "fp32";
     exact.deterministic = true;
   }
-  Job job = Job::for_inference(model, std::clamp<int64_t>(std::ssize(request.images), 1, most_images_at_once), exact);
+  Job job = Job::for_inference(model, std::clamp<int64_t>(count_images(request), 1, most_images_at_once), exact);
   job.require_fit();
   const Weights weights = read_whole_weights(request.weights, model.network);
   predictor.prepare_drawings();
@@ -187,6 +194,7 @@ PredictResult predict(const PredictRequest& request, const Options& options) {
   Workers workers;
   Inference inference(executor, workers);
   predictor.answer(inference, request.images);
+  predictor.answer(inference, lent);
   while (const std::optional<Path> image = request.next_image ? request.next_image() : std::nullopt) {
     try {
       predictor.answer(inference, {&*image, 1});

@@ -3,12 +3,15 @@
 // Snugnet's public interface: this header, the results that it includes, and the exceptions of base/error.hpp.
 
 #include <functional>
+#include <span>
 #include <utility>
 
 #include "api/check_results.hpp"
 #include "api/plan_results.hpp"
 #include "api/results.hpp"
 #include "base/error.hpp"
+
+#pragma GCC visibility push(default)  // all that the shared library exports
 
 namespace snugnet {
 
@@ -134,6 +137,14 @@ struct EvalRequest {
 
 EvalResult evaluate(const EvalRequest& request, const Options& options = {});
 
+/// An image in the caller's memory.
+struct ImageInMemory {
+  std::span<const uint8_t> bytes;  // rows from the top, with no gaps
+  int64_t height = 0;
+  int64_t width = 0;
+  int64_t channels = 3;  // grey, or RGB interleaved
+};
+
 struct PredictRequest {
   std::filesystem::path model;
   std::filesystem::path weights;
@@ -154,7 +165,8 @@ struct PredictRequest {
   /// Takes each answer as it comes, in place of the result.
   std::function<void(const ImageResult&)> on_image;
 
-  bool ignore_orientation = false;  // as in TrainRequest
+  bool ignore_orientation = false;    // as in TrainRequest
+  std::vector<ImageInMemory> pixels;  // are answered after `images`, with empty paths
 };
 
 /// Here the precision "auto" means exact fp32, so that every device gives the same detections.
@@ -193,3 +205,5 @@ AnchorResult find_anchors(const AnchorRequest& request, const Options& options =
 ValidationList validation_list(const std::filesystem::path& data, const Options& options = {});
 
 }  // namespace snugnet
+
+#pragma GCC visibility pop
