@@ -29,8 +29,10 @@ CLI::App& Program::add_command(CLI::App& parent, const std::string& name, const 
 }
 
 void Program::add_device_options(CLI::App& command) {
-  command.add_option("--device", options.device, "auto, cpu, cuda or cuda:N")->type_name("DEVICE");
-  command.add_option("--precision", options.precision, "auto, fp32, bf16 or fp16")->type_name("TYPE");
+  command.add_option("--device", options.device, "Where to run; cuda:N is GPU number N (a GPU if one works)")
+      ->type_name("auto|cpu|cuda");
+  command.add_option("--precision", options.precision, "Of activations and gradients (the best for the device)")
+      ->type_name("auto|fp32|bf16|fp16");
   command.add_flag("--json")->description("Prints the result as one JSON object");
 }
 

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "api/snugnet.hpp"
+#include "cli/colour.hpp"
 #include "cli/console.hpp"
 #include "cli/darknet_flags.hpp"
 #include "cli/values.hpp"
@@ -29,7 +30,7 @@ struct Program {
 
   template <class Result>
   void print_result(const Result& result) const {
-    print(json ? as_json(result) : as_text(result));
+    print(json ? as_json(result) : coloured_for(stdout, as_text(result)));
   }
 
   CLI::App app{"Snugnet trains the models of Darknet, DeepPose and CUDA-CNN inside the memory that you have.",

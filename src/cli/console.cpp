@@ -1,19 +1,18 @@
 #include "cli/console.hpp"
 
-#include <unistd.h>
-
 #include <cstdio>
 #include <utility>
 
+#include "cli/colour.hpp"
 #include "report/text.hpp"
 
 namespace snugnet {
 
-Console::Console() : terminal_(isatty(STDERR_FILENO) != 0) {}
+Console::Console() : terminal_(takes_escapes(stderr)) {}
 
 void Console::say(const std::string& line) {
   clear();
-  std::fprintf(stderr, "%s\n", line.c_str());
+  std::fprintf(stderr, "%s\n", coloured_for(stderr, line).c_str());
 }
 
 void Console::show(const Progress& progress) {

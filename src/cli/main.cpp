@@ -3,6 +3,8 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
+#include "cli/examples.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -40,6 +42,8 @@ int run(int count, char** words) {
   add_running_commands(program);
   add_checking_commands(program);
   add_darknet_commands(program);
+  add_completion_command(program);
+  add_examples(app);
 
   try {
     std::vector<std::string> arguments(words + 1, words + count);

@@ -8,13 +8,13 @@ namespace {
 
 void add_forecast_options(Program& program, CLI::App& command, PlanRequest& request, const std::string& usual) {
   add_card_option(program, command);
-  add_text(command, "--framework", "NAME",
-           "snugnet, darknet (AlexeyAB's), darknet-pjreddie or darknet-hank (" + usual + ")",
+  add_text(command, "--framework", "snugnet|darknet|darknet-pjreddie|darknet-hank",
+           "Whose memory; darknet is AlexeyAB's (" + usual + ")",
            [&request](const std::string& text) { request.framework = lower_case(trim(text)); });
   command
       .add_option("--build", request.build,
                   "Darknet's: half (CUDNN_HALF), cudnn or plain (half; for pjreddie's, plain)")
-      ->type_name("BUILD");
+      ->type_name("half|cudnn|plain");
   command.add_flag("--map", request.map, "With Darknet's -map; Snugnet always plans for validation");
   command.add_flag("--inference", request.inference, "For running the model on one image, not for training it");
 }
