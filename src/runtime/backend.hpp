@@ -95,7 +95,7 @@ class NoPinnedMemory : public Error {
 /// Ordinary host memory, zeroed and aligned for any vector unit. Throws DoesNotFit.
 Memory allocate_on_host(Bytes bytes);
 
-/// Loads the backend module `kind` ("cpu" or "cuda") from beside the program.
+/// Loads the backend module `kind`: "cpu" or "cuda".
 std::unique_ptr<Backend> open_backend(const std::string& kind, const BackendSettings& settings);
 
 /// What each module exports.

@@ -9,3 +9,4 @@ add_library(snugnet-cpu MODULE
 set_target_properties(snugnet-cpu PROPERTIES PREFIX "")
 target_include_directories(snugnet-cpu SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(snugnet-cpu PRIVATE snugnet_runtime OpenMP::OpenMP_CXX ${DNNL_LIBRARY})
+snugnet_install_module(snugnet-cpu)

@@ -4,6 +4,7 @@ add_library(snugnet-cuda MODULE
 set_target_properties(snugnet-cuda PROPERTIES PREFIX "" CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_include_directories(snugnet-cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
 target_link_libraries(snugnet-cuda PRIVATE snugnet_runtime CUDA::cudart_static ${CUDNN_LIBRARY})
+snugnet_install_module(snugnet-cuda)
 
 # A kernel with a stack makes the driver set that much aside for every thread that the card can hold.
 set(cuda_options --expt-relaxed-constexpr -Xptxas=--warn-on-local-memory-usage)
