@@ -9,13 +9,17 @@ FLAGS = $(if $(CUDA_ARCHS),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)') $(CMAKE_F
 CTEST = ctest --output-on-failure --no-tests=error --test-dir
 FUZZ_SECONDS = 60
 
-.PHONY: all demo test test-gpu test-programs sanitize sanitize-threads fuzz lint format clean
+.PHONY: all deb demo test test-gpu test-programs sanitize sanitize-threads fuzz lint format clean
 .NOTPARALLEL:
 
 all:
 	@tools/install-packages build
 	@$(CONFIGURE) -B build $(FLAGS)
-	@cmake --build build --target snugnet_cli
+	@cmake --build build --target installable
+
+deb: all
+	@tools/install-packages deb
+	@cpack --config build/CPackConfig.cmake
 
 demo: all
 	@cmake --build build --target make-shapes
@@ -28,6 +32,7 @@ test-programs:
 
 test: test-programs
 	@$(CTEST) build
+	@tools/test-packages
 
 test-gpu: test-programs
 	@SNUGNET_REQUIRE_GPU=1 $(CTEST) build
@@ -65,4 +70,4 @@ format:
 	@tools/lint --format
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel

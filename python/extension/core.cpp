@@ -1,0 +1,261 @@
+// The C++ API for python/snugnet, which alone calls it. Results cross as the command's JSON and text.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "api/snugnet.hpp"
+#include "base/bytes.hpp"
+#include "report/json.hpp"
+#include "report/text.hpp"
+
+namespace snugnet::python {
+namespace {
+
+namespace nb = nanobind;
+
+using Path = std::filesystem::path;
+using OptionalPath = std::optional<Path>;
+using OptionalText = std::optional<std::string>;
+
+/// A message may quote a file's name, which need not be UTF-8.
+nb::str to_python(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+template <class Result>
+nb::tuple report(const Result& result) {
+  return nb::make_tuple(to_python(as_json(result)), to_python(as_text(result)));
+}
+
+/// Other Python threads go on meanwhile.
+template <class Job>
+auto without_gil(const Job& job) {
+  const nb::gil_scoped_release released;
+  return job();
+}
+
+/// Lets Python's signal handlers run, and throws what they raise.
+void heed_signals() {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+/// Python hands over a job's arguments as the attributes of one object.
+template <class Value>
+void take(nb::handle arguments, const char* name, Value& value) {
+  const nb::object given = arguments.attr(name);
+  if (!nb::try_cast(given, value))
+    throw nb::type_error((std::string(name) + " cannot be " + nb::repr(given).c_str()).c_str());
+}
+
+// Callbacks hold handles, which may be copied without the GIL. The caller's arguments keep their objects alive.
+
+Options options_from(nb::handle arguments) {
+  Options options;
+  take(arguments, "device", options.device);
+  take(arguments, "precision", options.precision);
+  take(arguments, "card", options.card);
+  take(arguments, "seed", options.seed);
+  take(arguments, "deterministic", options.deterministic);
+  take(arguments, "overrides", options.overrides);
+  for (const auto& [name, bytes] : {std::pair("memory", &options.memory), {"host_memory", &options.host_memory}}) {
+    OptionalText size;
+    take(arguments, name, size);
+    if (size) *bytes = parse_bytes(*size);
+  }
+  options.warn = [arguments](const std::string& warning) {
+    const nb::gil_scoped_acquire held;
+    arguments.attr("warn")(to_python(warning));
+  };
+  return options;
+}
+
+PlanRequest plan_request_from(nb::handle arguments) {
+  PlanRequest request;
+  take(arguments, "model", request.model);
+  take(arguments, "framework", request.framework);
+  take(arguments, "build", request.build);
+  take(arguments, "map", request.map);
+  take(arguments, "inference", request.inference);
+  return request;
+}
+
+template <class Request>
+Request data_request_from(nb::handle arguments) {
+  Request request;
+  take(arguments, "data", request.data);
+  take(arguments, "model", request.model);
+  take(arguments, "weights", request.weights);
+  take(arguments, "allow_missing_labels", request.allow_missing_labels);
+  take(arguments, "skip_bad_images", request.skip_bad_images);
+  take(arguments, "ignore_orientation", request.ignore_orientation);
+  return request;
+}
+
+TrainRequest run_request_from(nb::handle arguments) {
+  auto request = data_request_from<TrainRequest>(arguments);
+  take(arguments, "out", request.out);
+  take(arguments, "resume", request.resume);
+  take(arguments, "clear", request.clear);
+  take(arguments, "fine_tune", request.fine_tune);
+  request.on_check = [](const CheckProgress&) { heed_signals(); };
+  return request;
+}
+
+nb::dict fields_of(const Progress& progress) {
+  nb::dict fields;
+  fields["iteration"] = progress.iteration;
+  fields["iterations"] = progress.iterations;
+  fields["loss"] = progress.loss;
+  fields["average_loss"] = progress.average_loss;
+  fields["learning_rate"] = progress.learning_rate;
+  fields["images_per_second"] = progress.images_per_second;
+  fields["seconds_left"] = progress.seconds_left;
+  fields["epochs"] = progress.epochs;
+  fields["device_bytes"] = progress.device_bytes;
+  return fields;
+}
+
+void report_to(nb::handle watcher, TrainRequest& request) {
+  request.on_start = [watcher](const PlanResult& plan) {
+    const nb::gil_scoped_acquire held;
+    watcher.attr("on_start")(to_python(start_line(plan)));
+  };
+  request.on_note = [watcher](const std::string& note) {
+    const nb::gil_scoped_acquire held;
+    watcher.attr("on_note")(to_python(note));
+  };
+  request.on_iteration = [watcher](const Progress& progress) {
+    const nb::gil_scoped_acquire held;
+    watcher.attr("on_iteration")(fields_of(progress), to_python(progress_line(progress)));
+  };
+  request.on_validation = [watcher](int64_t iteration, const EvalResult& result) {
+    const nb::gil_scoped_acquire held;
+    watcher.attr("on_validation")(iteration, report(result));
+  };
+  request.should_stop = [watcher] {
+    const nb::gil_scoped_acquire held;
+    return nb::cast<bool>(watcher.attr("should_stop")());
+  };
+}
+
+nb::tuple plan_job(nb::handle arguments) {
+  const Options options = options_from(arguments);
+  const PlanRequest request = plan_request_from(arguments);
+  if (request.framework == "snugnet") {
+    PlanResult ours = without_gil([&] { return (request.inference ? plan_inference : plan)(request.model, options); });
+    ours.tensors.clear();
+    return report(ours);
+  }
+  if (!request.framework.empty()) return report(without_gil([&] { return plan_darknet(request, options); }));
+  Comparison both = without_gil([&] { return compare(request, options); });
+  if (!both.snugnet) throw InputError(both.snugnet_refusal, "For Darknet's forecast alone, use framework=\"darknet\".");
+  both.snugnet->tensors.clear();
+  if (both.snugnet_on_gpu) both.snugnet_on_gpu->tensors.clear();
+  return report(both);
+}
+
+nb::tuple fit_job(nb::handle arguments) {
+  const Options options = options_from(arguments);
+  FitRequest request = {plan_request_from(arguments)};
+  take(arguments, "vary", request.vary);
+  take(arguments, "max_slowdown", request.max_slowdown);
+  take(arguments, "write", request.write);
+  return report(without_gil([&] { return fit(request, options); }));
+}
+
+nb::tuple train_job(nb::handle arguments, nb::handle watcher) {
+  const Options options = options_from(arguments);
+  TrainRequest request = run_request_from(arguments);
+  OptionalPath chart;
+  take(arguments, "chart", chart);
+  if (chart) request.charts = {*chart};
+  take(arguments, "samples", request.samples);
+  report_to(watcher, request);
+  return report(without_gil([&] { return train(request, options); }));
+}
+
+nb::tuple check_job(nb::handle arguments) {
+  const Options options = options_from(arguments);
+  const TrainRequest request = run_request_from(arguments);
+  return report(without_gil([&] { return check(request, options); }));
+}
+
+nb::tuple doctor_job(nb::handle arguments) {
+  const Options options = options_from(arguments);
+  return report(without_gil([&] { return doctor(options); }));
+}
+
+nb::tuple evaluate_job(nb::handle arguments) {
+  const Options options = options_from(arguments);
+  auto request = data_request_from<EvalRequest>(arguments);
+  take(arguments, "threshold", request.threshold);
+  take(arguments, "iou", request.iou_threshold);
+  take(arguments, "points", request.recall_points);
+  return report(without_gil([&] { return evaluate(request, options); }));
+}
+
+/// `arrays` holds the bytes, height, width and channels of each. Gives a report for each file, and then for each array.
+nb::list predict_job(nb::handle arguments, const nb::list& arrays) {
+  const Options options = options_from(arguments);
+  PredictRequest request;
+  take(arguments, "model", request.model);
+  take(arguments, "weights", request.weights);
+  take(arguments, "files", request.images);
+  take(arguments, "threshold", request.threshold);
+  take(arguments, "top", request.top);
+  take(arguments, "names", request.names);
+  take(arguments, "out", request.out);
+  take(arguments, "ignore_orientation", request.ignore_orientation);
+  for (const nb::handle array : arrays) {
+    const auto bytes = nb::cast<nb::bytes>(array[0]);
+    request.pixels.push_back({{static_cast<const uint8_t*>(bytes.data()), bytes.size()},
+                              nb::cast<int64_t>(array[1]),
+                              nb::cast<int64_t>(array[2]),
+                              nb::cast<int64_t>(array[3])});
+  }
+  nb::list reports;
+  request.on_image = [&reports](const ImageResult& image) {
+    heed_signals();
+    const nb::gil_scoped_acquire held;
+    reports.append(report(PredictResult{{image}}));
+  };
+  without_gil([&] { return predict(request, options); });
+  return reports;
+}
+
+void raise_as(const char* type, const Error& error) {
+  PyErr_SetObject(nb::module_::import_("snugnet.errors").attr(type).ptr(), to_python(error.what()).ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    raise_as("InputError", error);
+  } catch (const DoesNotFit& error) {
+    raise_as("DoesNotFit", error);
+  } catch (const Error& error) {
+    raise_as("Error", error);
+  }
+}
+
+}  // namespace
+}  // namespace snugnet::python
+
+NB_MODULE(_core, core) {
+  using namespace snugnet::python;
+  nb::register_exception_translator(translate);
+  core.attr("version") = SNUGNET_VERSION;
+  core.def("plan", plan_job);
+  core.def("fit", fit_job);
+  core.def("train", train_job);
+  core.def("check", check_job);
+  core.def("doctor", doctor_job);
+  core.def("evaluate", evaluate_job);
+  core.def("predict", predict_job);
+}

@@ -1,0 +1,45 @@
+"""Turns the extension's reports into results."""
+
+import dataclasses
+import functools
+import json
+from pathlib import Path
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+from snugnet.results import Prediction, Result
+
+Report = tuple[str, str]  # what the command prints with --json, and without
+AnyResult = TypeVar("AnyResult", bound=Result)
+
+_fields_of = functools.cache(get_type_hints)
+
+
+def read(kind: type[AnyResult], report: Report) -> AnyResult:
+    return _with_text(kind, json.loads(report[0]), report[1])
+
+
+def read_prediction(report: Report) -> Prediction:
+    (image,) = json.loads(report[0])["images"]
+    return _with_text(Prediction, image | {"path": image["path"] or None}, report[1])
+
+
+def _with_text(kind: type[AnyResult], fields: dict[str, Any], text: str) -> AnyResult:
+    result: AnyResult = _convert(kind, fields | {"_text": text.rstrip("\n")})
+    return result
+
+
+def _convert(kind: Any, value: Any) -> Any:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is UnionType:  # with None. A side of a comparison that cannot run the model is a failure in the JSON
+        is_absent = value is None or (isinstance(value, dict) and "error" in value)
+        return None if is_absent else _convert(parts[0], value)
+    if origin is list:
+        return [_convert(parts[0], item) for item in value]
+    if origin is dict:
+        return {key: _convert(parts[1], item) for key, item in value.items()}
+    if origin is tuple:
+        return tuple(value)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return kind(**{name: _convert(hint, value[name]) for name, hint in _fields_of(kind).items() if name in value})
+    return Path(value) if kind is Path else value

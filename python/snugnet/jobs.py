@@ -1,0 +1,242 @@
+"""Each function is the command of the same name, and each keyword its option."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Literal, overload
+
+from snugnet import _core
+from snugnet._arguments import Options, fraction, gather
+from snugnet._images import AnyPath, Image, is_file, one_by_one, pixels_of
+from snugnet._reports import read, read_prediction
+from snugnet._watcher import Watcher
+from snugnet.errors import InputError
+from snugnet.results import Check, Checkup, DarknetPlan, Evaluation, Fit, Plan, Prediction, Progress, Training
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Darknet = Literal["darknet", "darknet-pjreddie", "darknet-hank"]
+Build = Literal["half", "cudnn", "plain"]
+
+
+@overload
+def plan(
+    model: AnyPath,
+    *,
+    framework: Literal["snugnet"] | None = None,
+    card: str | None = None,
+    build: Build | None = None,
+    map: bool = False,
+    inference: bool = False,
+    **options: Unpack[Options],
+) -> Plan: ...
+@overload
+def plan(
+    model: AnyPath,
+    *,
+    framework: Darknet,
+    card: str | None = None,
+    build: Build | None = None,
+    map: bool = False,
+    inference: bool = False,
+    **options: Unpack[Options],
+) -> DarknetPlan: ...
+def plan(
+    model: AnyPath,
+    *,
+    framework: str | None = None,
+    card: str | None = None,
+    build: Build | None = None,
+    map: bool = False,
+    inference: bool = False,
+    **options: Unpack[Options],
+) -> Plan | DarknetPlan:
+    """How much memory the model needs: with no `framework`, Snugnet's plan, with Darknet's in `darknet`.
+
+    A plan that does not fit is a result, not an exception.
+    """
+    report = _core.plan(
+        gather(
+            options, model=model, framework=framework or "", card=card, build=build or "", map=map, inference=inference
+        )
+    )
+    return read(Plan, report) if framework in (None, "", "snugnet") else read(DarknetPlan, report)
+
+
+def fit(
+    model: AnyPath,
+    *,
+    framework: Literal["snugnet"] | Darknet = "snugnet",
+    card: str | None = None,
+    vary: Literal["subdivisions", "size", "mini-batch"] | None = None,
+    max_slowdown: float = 1.3,
+    write: AnyPath | None = None,
+    build: Build | None = None,
+    map: bool = False,
+    inference: bool = False,
+    **options: Unpack[Options],
+) -> Fit:
+    """The most demanding setting that fits, or else DoesNotFit. `write` saves a copy of the model with it."""
+    arguments = gather(
+        options,
+        model=model,
+        framework=framework,
+        card=card,
+        vary=vary or "",
+        max_slowdown=max_slowdown,
+        write=write,
+        build=build or "",
+        map=map,
+        inference=inference,
+    )
+    return read(Fit, _core.fit(arguments))
+
+
+def train(
+    data: AnyPath,
+    model: AnyPath,
+    weights: AnyPath | None = None,
+    *,
+    out: AnyPath | None = None,
+    resume: bool = False,
+    clear: bool = False,
+    fine_tune: bool = False,
+    chart: AnyPath | None = None,
+    samples: AnyPath | None = None,
+    allow_missing_labels: bool = False,
+    skip_bad_images: bool = False,
+    ignore_orientation: bool = False,
+    on_iteration: Callable[[Progress], object] | None = None,
+    on_validation: Callable[[int, Evaluation], object] | None = None,
+    should_stop: Callable[[], object] | None = None,
+    **options: Unpack[Options],
+) -> Training:
+    """Trains from `weights` or from scratch, and validates if `data` has a validation set.
+
+    Once `should_stop` says yes, the run saves and returns. On Ctrl-C, or an exception from a callback, it saves and
+    then raises. `resume` goes on from there.
+    """
+    arguments = gather(
+        options,
+        data=data,
+        model=model,
+        weights=weights,
+        out=out,
+        resume=resume,
+        clear=clear,
+        fine_tune=fine_tune,
+        chart=chart,
+        samples=samples,
+        allow_missing_labels=allow_missing_labels,
+        skip_bad_images=skip_bad_images,
+        ignore_orientation=ignore_orientation,
+    )
+    with Watcher(on_iteration, on_validation, should_stop) as watcher:
+        result = read(Training, _core.train(arguments, watcher))
+        watcher.on_end(result)
+    return result
+
+
+def check(
+    data: AnyPath,
+    model: AnyPath,
+    weights: AnyPath | None = None,
+    *,
+    card: str | None = None,
+    out: AnyPath | None = None,
+    resume: bool = False,
+    clear: bool = False,
+    fine_tune: bool = False,
+    allow_missing_labels: bool = False,
+    skip_bad_images: bool = False,
+    ignore_orientation: bool = False,
+    **options: Unpack[Options],
+) -> Check:
+    """All that train() would refuse or warn of, and a summary of the data. A fault is a result, not an exception."""
+    arguments = gather(
+        options,
+        data=data,
+        model=model,
+        weights=weights,
+        card=card,
+        out=out,
+        resume=resume,
+        clear=clear,
+        fine_tune=fine_tune,
+        allow_missing_labels=allow_missing_labels,
+        skip_bad_images=skip_bad_images,
+        ignore_orientation=ignore_orientation,
+    )
+    return read(Check, _core.check(arguments))
+
+
+def doctor(**options: Unpack[Options]) -> Checkup:
+    """Examines this machine, and trains a tiny model on `device`; by default, on every device."""
+    return read(Checkup, _core.doctor(gather(options)))
+
+
+def evaluate(
+    data: AnyPath,
+    model: AnyPath,
+    weights: AnyPath,
+    *,
+    threshold: float = 0.25,
+    iou: float = 0.5,
+    points: int = 0,
+    allow_missing_labels: bool = False,
+    skip_bad_images: bool = False,
+    ignore_orientation: bool = False,
+    **options: Unpack[Options],
+) -> Evaluation:
+    """Scores the validation set: a detector by mAP, a classifier by top 1, a pose model by PCK."""
+    if points < 0:
+        raise InputError(f"points is a whole number from 0, not {points}")
+    arguments = gather(
+        options,
+        data=data,
+        model=model,
+        weights=weights,
+        threshold=fraction("threshold", threshold),
+        iou=fraction("iou", iou),
+        points=points,
+        allow_missing_labels=allow_missing_labels,
+        skip_bad_images=skip_bad_images,
+        ignore_orientation=ignore_orientation,
+    )
+    return read(Evaluation, _core.evaluate(arguments))
+
+
+def predict(
+    model: AnyPath,
+    weights: AnyPath,
+    images: Image | Iterable[Image],
+    *,
+    threshold: float = 0.25,
+    top: int = 5,
+    names: AnyPath | None = None,
+    out: AnyPath | None = None,
+    ignore_orientation: bool = False,
+    **options: Unpack[Options],
+) -> list[Prediction]:
+    """A prediction for each image, in their order. An image is a path, or an array of uint8 in grey or RGB.
+
+    `out` is a folder for drawings, or one image's .png or .jpg. Each call loads the model, so give it many images.
+    """
+    listed = one_by_one(images)
+    files = [image for image in listed if is_file(image)]
+    arrays = [pixels_of(image) for image in listed if not is_file(image)]
+    arguments = gather(
+        options,
+        model=model,
+        weights=weights,
+        files=files,
+        threshold=fraction("threshold", threshold),
+        top=top,
+        names=names,
+        out=out,
+        ignore_orientation=ignore_orientation,
+    )
+    reports = _core.predict(arguments, arrays)
+    of_files, of_arrays = iter(reports[: len(files)]), iter(reports[len(files) :])
+    return [read_prediction(next(of_files if is_file(image) else of_arrays)) for image in listed]

@@ -1,0 +1,199 @@
+"""What the jobs return. Fields have the names of the command's JSON: sizes are bytes, scores and boxes fractions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """Prints as the command would print it."""
+
+    _text: str = field(default="", repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self._text or repr(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast(Result):
+    """What a framework needs for a model, at the largest size that it uses."""
+
+    framework: str
+    fits: bool
+    device_name: str
+    device_bytes: int  # as nvidia-smi would show
+    device_bytes_high: int  # a bound that the run will not pass
+    allocated_bytes: int
+    host_bytes: int
+    parts: dict[str, int]  # device_bytes by purpose
+    layers: int
+    parameters: int
+    batch: int
+    subdivisions: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class DarknetPlan(Forecast):
+    build: str
+    budget_bytes: int | None  # None with neither a card nor `memory`
+    verdict: Literal["fits", "may not fit", "does not fit", "unknown"]
+    reasons: list[str]
+    device_assumed: bool  # no card was named or found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Forecast):
+    device: str
+    precision: str
+    budget_bytes: int
+    floor_bytes: int  # the least `memory` that works
+    fastest_bytes: int  # the least `memory` for full speed
+    slowdown: float
+    recomputed_bytes: int
+    offloaded_bytes: int
+    advice: str | None = None  # if it does not fit
+    darknet: DarknetPlan | None = None
+    snugnet_on_gpu: Plan | None = None  # on Darknet's card, where this plan is for the CPU
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit(Result):
+    framework: str
+    batch: int
+    subdivisions: int
+    width: int
+    height: int
+    changed: list[str]
+    device_name: str
+    budget_bytes: int
+    device_bytes: int
+    device_bytes_high: int
+    slowdown: float | None = None  # Snugnet's
+    next_step: str | None = None
+    written: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress(Result):
+    iteration: int
+    iterations: int
+    loss: float
+    average_loss: float
+    learning_rate: float
+    images_per_second: float
+    seconds_left: float
+    epochs: float
+    device_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores(Result):
+    """Those of other kinds of model are None."""
+
+    map50: float | None = None
+    top1: float | None = None
+    top_k: float | None = None
+    k: int | None = None
+    top1_voted: float | None = None
+    pck: float | None = None
+    mean_error: float | None = None  # in pixels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Scores):
+    weights: Path  # the final file; if the run was stopped, what it saved
+    stopped: bool
+    iterations: int  # the number of the last one
+    first_loss: float
+    loss: float
+    device: str
+    precision: str
+    seed: int
+    skipped_updates: int
+    images_per_second: float
+    allocated_bytes: int
+    device_bytes: int  # the most that was measured
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassScore:
+    class_id: int
+    name: str
+    average_precision: float
+    truths: int
+    true_positives: int
+    false_positives: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Scores):
+    images: int
+    classes: list[ClassScore] = field(default_factory=list)  # a detector's
+
+
+@dataclass(frozen=True, kw_only=True)
+class LikelyClass:
+    class_id: int
+    name: str
+    confidence: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectedObject(LikelyClass):
+    box: tuple[float, float, float, float]  # centre x, centre y, width, height
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction(Result):
+    """One image's objects, or classes, or joints. The most confident come first."""
+
+    path: Path | None  # None for an array
+    width: int
+    height: int
+    objects: list[DetectedObject] = field(default_factory=list)
+    classes: list[LikelyClass] = field(default_factory=list)
+    joints: list[tuple[float, float]] = field(default_factory=list)
+    drawing: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    kind: str
+    count: int
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetSummary:
+    images: int
+    counts: list[int]  # each class's boxes or images, or how often each joint is known
+    background_images: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(Result):
+    ok: bool
+    faults: list[Fault]
+    warnings: list[str]
+    names: list[str]
+    sets: dict[str, SetSummary]  # "training" and "validation"
+    plan: Plan | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    topic: str
+    status: Literal["ok", "warning", "failed"]
+    finding: str
+    mend: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkup(Result):
+    ok: bool
+    checks: list[Diagnosis]
