@@ -13,17 +13,15 @@ get_property(modules GLOBAL PROPERTY SNUGNET_MODULES)
 add_custom_target(installable DEPENDS _core snugnet_cli ${modules})
 
 # Only what these three load is bundled. So cuDNN and MPI, which optional modules load, always stay the machine's own.
-set(self_contained _core snugnet_cli snugnet-cpu)
-foreach(target IN LISTS self_contained)
-  # An RPATH, unlike a RUNPATH, also serves the bundled libraries as they look for each other.
-  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
-  list(APPEND binaries $<TARGET_FILE:${target}>)
-endforeach()
+set(binaries $<TARGET_FILE:_core> $<TARGET_FILE:snugnet_cli> $<TARGET_FILE:snugnet-cpu>)
 
+cmake_path(GET Python_EXECUTABLE PARENT_PATH python_folder)
+find_program(PATCHELF patchelf HINTS ${python_folder} NO_CACHE REQUIRED)  # pip's place for it changes with each build
 find_file(CLI11_HEADER CLI/CLI.hpp REQUIRED)
 find_file(JSON_HEADER nlohmann/json.hpp REQUIRED)
 install(CODE "
   cmake_policy(VERSION 3.22)
+  set(PATCHELF [[${PATCHELF}]])
   include([[${PROJECT_SOURCE_DIR}/cmake/wheel/bundle.cmake]])
   snugnet_bundle(\${CMAKE_INSTALL_PREFIX}/snugnet BINARIES [[${binaries}]] HEADERS [[${CLI11_HEADER};${JSON_HEADER}]])")
 

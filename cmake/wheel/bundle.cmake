@@ -24,6 +24,10 @@ function(snugnet_copy_notice file folder)
   endforeach()
 endfunction()
 
+function(snugnet_patch)
+  execute_process(COMMAND ${PATCHELF} ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
 # snugnet_bundle(FOLDER BINARIES ... HEADERS ...) fills FOLDER/lib with the libraries that BINARIES load, and
 # FOLDER/notices with the notices of those and of the libraries that are compiled in from HEADERS.
 function(snugnet_bundle folder)
@@ -31,11 +35,19 @@ function(snugnet_bundle folder)
   file(GET_RUNTIME_DEPENDENCIES MODULES ${ARG_BINARIES} RESOLVED_DEPENDENCIES_VAR libraries
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|gcc_s|m|mvec|pthread|rt|stdc\\+\\+|z)\\.so")  # every Linux has them
 
+  # A process holds one library of each name. Under its usual name, our libtiff would be forced on Pillow.
   file(MAKE_DIRECTORY ${folder}/lib ${folder}/notices)
   foreach(library IN LISTS libraries)
     cmake_path(GET library FILENAME name)
-    file(COPY_FILE ${library} ${folder}/lib/${name})  # the file itself, since a wheel cannot hold a link
+    set(copy ${folder}/lib/snugnet-${name})
+    file(COPY_FILE ${library} ${copy})
+    snugnet_patch(--set-soname snugnet-${name} ${copy})
+    snugnet_patch(--set-rpath $ORIGIN ${copy})
+    list(APPEND renamings --replace-needed ${name} snugnet-${name})
   endforeach()
+  file(GLOB users ${folder}/snugnet ${folder}/*.so ${folder}/lib/*)
+  snugnet_patch(${renamings} ${users})
+
   foreach(file IN LISTS libraries ARG_HEADERS)
     snugnet_copy_notice(${file} ${folder}/notices)
   endforeach()

@@ -29,13 +29,21 @@ def test_there_is_one_version(run):
 def test_it_needs_only_what_every_linux_has(run):
     for binary in (PACKAGE / "snugnet", PACKAGE / "snugnet-cpu.so", snugnet._core.__file__):
         found = dict(re.findall(r"(\S+)\.so\S* => (\S+)", run("ldd", binary).stdout))
-        assert "libfmt" in found
+        assert "snugnet-libfmt" in found
         foreign = {name for name, file in found.items() if not Path(file).is_relative_to(PACKAGE)}
         assert foreign <= {"libc", "libdl", "libgcc_s", "libm", "libmvec", "libpthread", "librt", "libstdc++", "libz"}
 
 
+def test_its_libraries_are_not_forced_on_the_rest_of_the_process(run):
+    script = """import ctypes, ctypes.util, snugnet
+ctypes.CDLL(ctypes.util.find_library("tiff"))
+print(open("/proc/self/maps").read())"""
+    copies = set(re.findall(r"\S+libtiff\.so\S*", run(sys.executable, "-c", script).stdout))
+    assert sorted(Path(file).is_relative_to(PACKAGE) for file in copies) == [False, True]
+
+
 def test_it_brings_notices_but_nothing_of_nvidia_or_mpi():
-    assert not [file for file in (PACKAGE / "lib").iterdir() if re.match("lib(cu|nv|nccl|mpi)", file.name)]
+    assert not [file for file in (PACKAGE / "lib").iterdir() if re.search("lib(cu|nv|nccl|mpi)", file.name)]
     assert (PACKAGE / "notices/nanobind.txt").exists()
     if Path("/etc/debian_version").exists():
         assert list(PACKAGE.glob("notices/libdnnl*.txt"))
