@@ -6,13 +6,13 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
+#include "runtime/modules.hpp"
 
 namespace snugnet {
 namespace {
 
 auto entry_point() {
-  const Path file = std::filesystem::read_symlink("/proc/self/exe").replace_filename("snugnet-mpi.so");
+  const Path file = module_path("mpi");
   if (!exists(file)) {
     throw Error("this build has no MPI", "Install Open MPI (libopenmpi-dev and openmpi-bin), and build again.");
   }

@@ -1,5 +1,6 @@
 """What the installed wheel holds, and how it finds the rest."""
 
+import json
 import re
 import sys
 from importlib.metadata import version
@@ -15,6 +16,13 @@ COMMAND = Path(sys.executable).with_name("snugnet")
 
 def test_the_command_plans_and_trains(assert_plans_and_trains):
     assert_plans_and_trains(COMMAND)
+
+
+def test_the_command_starts_ranks(run):
+    if not (PACKAGE / "snugnet-mpi.so").exists():
+        pytest.skip("needs MPI")
+    words = ("train", "net.data", "net.cfg", "--device", "cpu", "--gpus", "0,1", "--set", "subdivisions=2", "--json")
+    assert json.loads(run(COMMAND, *words).stdout)["ranks"] == 2
 
 
 def test_the_command_passes_its_exit_code_on(run):
