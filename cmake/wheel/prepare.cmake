@@ -34,7 +34,7 @@ if(SNUGNET_SYSTEM_PACKAGES)
 endif()
 
 # NVIDIA's wheel of cuDNN has the headers too. pip takes the environment off sys.path, but `site` still knows it.
-if(NOT CUDNN_ROOT)
+if(NOT CUDNN_ROOT AND NOT DEFINED ENV{CUDNN_ROOT})
   snugnet_ask_python(sites "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep=';')")
   foreach(site IN LISTS sites)
     if(EXISTS ${site}/nvidia/cudnn/include/cudnn_graph.h)
