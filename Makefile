@@ -27,6 +27,7 @@ demo: all
 
 test-programs:
 	@tools/install-packages build test
+	@tests/deployment/install
 	@$(CONFIGURE) -B build -DSNUGNET_TESTS=ON $(FLAGS)
 	@cmake --build build
 

@@ -19,11 +19,13 @@ cmake_path(GET Python_EXECUTABLE PARENT_PATH python_folder)
 find_program(PATCHELF patchelf HINTS ${python_folder} NO_CACHE REQUIRED)  # pip's place for it changes with each build
 find_file(CLI11_HEADER CLI/CLI.hpp REQUIRED)
 find_file(JSON_HEADER nlohmann/json.hpp REQUIRED)
+find_file(PROTOZERO_HEADER protozero/version.hpp REQUIRED)
 install(CODE "
   cmake_policy(VERSION 3.22)
   set(PATCHELF [[${PATCHELF}]])
   include([[${PROJECT_SOURCE_DIR}/cmake/wheel/bundle.cmake]])
-  snugnet_bundle(\${CMAKE_INSTALL_PREFIX}/snugnet BINARIES [[${binaries}]] HEADERS [[${CLI11_HEADER};${JSON_HEADER}]])")
+  snugnet_bundle(\${CMAKE_INSTALL_PREFIX}/snugnet BINARIES [[${binaries}]]
+    HEADERS [[${CLI11_HEADER};${JSON_HEADER};${PROTOZERO_HEADER}]])")
 
 file(GLOB_RECURSE nanobind_licence ${NB_DIR}-*.dist-info/LICENSE)
 install(FILES ${nanobind_licence} DESTINATION snugnet/notices RENAME nanobind.txt)

@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(graph)
 add_subdirectory(formats)
+add_subdirectory(onnx)
 add_subdirectory(data)
 add_subdirectory(metrics)
 add_subdirectory(step)

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/class_names.hpp"
 #include "api/inputs.hpp"
 #include "api/job.hpp"
 #include "api/lent_images.hpp"
@@ -9,8 +10,6 @@
 #include "base/text.hpp"
 #include "data/data_file.hpp"
 #include "data/drawing.hpp"
-#include "data/written_path.hpp"
-#include "train/checkpoints.hpp"
 #include "train/classifier.hpp"
 #include "train/detector.hpp"
 #include "train/device_weights.hpp"
@@ -18,35 +17,6 @@
 
 namespace snugnet {
 namespace {
-
-/// The names in the only .names file beside the model that has the right number of them.
-std::optional<std::vector<std::string>> names_beside(const Path& model, size_t classes) {
-  std::set<std::vector<std::string>> fitting;
-  std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator(absolute(model).parent_path(), unreadable)) {
-    if (entry.path().extension() != ".names") continue;
-    try {
-      if (auto names = read_names(entry.path()); names.size() == classes) fitting.insert(std::move(names));
-    } catch (const InputError&) {
-      continue;  // the user did not ask for this file
-    }
-  }
-  return fitting.size() == 1 ? std::optional(*fitting.begin()) : std::nullopt;
-}
-
-std::vector<std::string> class_names(const PredictRequest& request, size_t classes) {
-  if (request.names) {
-    std::vector<std::string> names = read_names(*request.names);
-    if (names.size() == classes) return names;
-    throw InputError({request.names->string()},
-                     fmt::format("it has {} names, but the model has {} classes", names.size(), classes),
-                     "Give one name on each line, for each class.");
-  }
-  if (const Path kept = names_of_checkpoint(request.weights); is_file(kept)) {
-    if (std::vector<std::string> names = read_names(kept); names.size() == classes) return names;
-  }
-  return names_beside(request.model, classes).value_or(with_numbered_rest({}, static_cast<int64_t>(classes)));
-}
 
 /// Names the drawings: in a folder all differently, or else all as the one picture.
 class DrawingPaths {
@@ -92,7 +62,9 @@ class Predictor {
     if (request.data && !is_directory(*request.data))
       data = read_data_file(*request.data, network.classes(), Warn([](const std::string&) {}));
     if (network.task() != Task::pose) {
-      names_ = data.names_file && !request.names ? data.names : class_names(request, network.classes());
+      names_ = data.names_file && !request.names
+                   ? data.names
+                   : class_names(request.names, request.model, request.weights, network.classes());
     } else if (request.names) {
       warn("a pose model has no classes, so --names has no effect");
     }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -181,6 +182,20 @@ struct ImageResult {
 
 struct PredictResult {
   std::vector<ImageResult> images;
+};
+
+struct ExportedTensor {
+  std::string name;
+  std::vector<int64_t> shape;  // of one image; the batch comes before it, and may have any size
+};
+
+struct ExportResult {
+  std::filesystem::path path;
+  int64_t file_bytes = 0;
+  int opset = 0;
+  ExportedTensor input;
+  std::vector<ExportedTensor> outputs;
+  std::map<std::string, std::string> metadata;  // as in the file
 };
 
 struct AnchorResult {

@@ -172,6 +172,16 @@ struct PredictRequest {
 /// Here the precision "auto" means exact fp32, so that every device gives the same detections.
 PredictResult predict(const PredictRequest& request, const Options& options = {});
 
+struct ExportRequest {
+  std::filesystem::path model;
+  std::filesystem::path weights;
+  std::filesystem::path out;                   // an .onnx file
+  std::optional<std::filesystem::path> names;  // as in PredictRequest
+};
+
+/// Writes what predict() computes, from resized images up to the suppression of overlapping boxes. It needs no device.
+ExportResult export_onnx(const ExportRequest& request, const Options& options = {});
+
 struct BenchRequest {
   std::filesystem::path model;
   std::optional<int64_t> iterations;  // if none: as many as take about three seconds

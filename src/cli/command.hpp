@@ -75,6 +75,7 @@ void add_planning_commands(Program& program);
 
 /// train, eval, predict and bench.
 void add_running_commands(Program& program);
+void add_export_command(Program& program);
 /// check and doctor.
 void add_checking_commands(Program& program);
 /// detector, classifier, detect and partial.

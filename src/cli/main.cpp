@@ -40,6 +40,7 @@ int run(int count, char** words) {
   app.footer("Exit codes: 0 done, 1 failed, 2 bad input or usage, 3 does not fit.");
   add_planning_commands(program);
   add_running_commands(program);
+  add_export_command(program);
   add_checking_commands(program);
   add_darknet_commands(program);
   add_completion_command(program);

@@ -218,6 +218,22 @@ std::string as_json(const PredictResult& result) {
   return print({{"images", images}});
 }
 
+std::string as_json(const ExportResult& result) {
+  const auto describe = [](const ExportedTensor& tensor) {
+    Json shape = tensor.shape;
+    shape.insert(shape.begin(), "batch");
+    return Json{{"name", tensor.name}, {"shape", shape}};
+  };
+  Json outputs = Json::array();
+  for (const ExportedTensor& output : result.outputs) outputs.push_back(describe(output));
+  return print({{"path", result.path.string()},
+                {"file_bytes", result.file_bytes},
+                {"opset", result.opset},
+                {"input", describe(result.input)},
+                {"outputs", outputs},
+                {"metadata", result.metadata}});
+}
+
 std::string as_json(const BenchResult& result) {
   Json json = {{"device", result.device},
                {"precision", result.precision},

@@ -19,6 +19,7 @@ std::string as_json(const std::vector<CardInfo>& cards);
 std::string as_json(const TrainResult& result);
 std::string as_json(const EvalResult& result);
 std::string as_json(const PredictResult& result);
+std::string as_json(const ExportResult& result);
 std::string as_json(const BenchResult& result);
 std::string as_json(const CheckResult& result);
 std::string as_json(const DoctorResult& result);

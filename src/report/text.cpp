@@ -1,6 +1,6 @@
 #include "report/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -102,6 +102,17 @@ std::string as_text(const PredictResult& result) {
                           box[1], box[2], box[3], name);
     }
   }
+  return text;
+}
+
+std::string as_text(const ExportResult& result) {
+  const auto line = [](std::string_view role, const ExportedTensor& tensor) {
+    return fmt::format("  {:<7} {} [batch, {}]", role, tensor.name, fmt::join(tensor.shape, ", "));
+  };
+  std::string text = fmt::format("wrote {} ({}, opset {})\n{}: {}; resize: {}\n", result.path.string(),
+                                 format_bytes(result.file_bytes), result.opset, line("input", result.input),
+                                 result.metadata.at("pixels"), result.metadata.at("resize"));
+  for (const ExportedTensor& output : result.outputs) text += line("output", output) + "\n";
   return text;
 }
 

@@ -17,6 +17,7 @@ std::string as_text(const std::vector<CardInfo>& cards);
 std::string as_text(const TrainResult& result);
 std::string as_text(const EvalResult& result);
 std::string as_text(const PredictResult& result);
+std::string as_text(const ExportResult& result);
 std::string as_text(const BenchResult& result);
 std::string as_text(const CheckResult& result);
 std::string as_text(const DoctorResult& result);

@@ -1,0 +1,46 @@
+#include "api/class_names.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "data/data_file.hpp"
+#include "data/written_path.hpp"
+#include "train/checkpoints.hpp"
+
+namespace snugnet {
+namespace {
+
+/// The names in the only .names file beside the model that has the right number of them.
+std::optional<std::vector<std::string>> names_beside(const Path& model, size_t classes) {
+  std::set<std::vector<std::string>> fitting;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(absolute(model).parent_path(), unreadable)) {
+    if (entry.path().extension() != ".names") continue;
+    try {
+      if (auto names = read_names(entry.path()); names.size() == classes) fitting.insert(std::move(names));
+    } catch (const InputError&) {
+      continue;  // the user did not ask for this file
+    }
+  }
+  return fitting.size() == 1 ? std::optional(*fitting.begin()) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> class_names(const std::optional<Path>& given, const Path& model, const Path& weights,
+                                     size_t classes) {
+  if (given) {
+    std::vector<std::string> names = read_names(*given);
+    if (names.size() == classes) return names;
+    throw InputError({given->string()},
+                     fmt::format("it has {} names, but the model has {} classes", names.size(), classes),
+                     "Give one name on each line, for each class.");
+  }
+  if (const Path kept = names_of_checkpoint(weights); is_file(kept)) {
+    if (std::vector<std::string> names = read_names(kept); names.size() == classes) return names;
+  }
+  return names_beside(model, classes).value_or(with_numbered_rest({}, static_cast<int64_t>(classes)));
+}
+
+}  // namespace snugnet

@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/class_names.hpp"
+#include "api/inputs.hpp"
+#include "api/weights_files.hpp"
+#include "base/text.hpp"
+#include "onnx/encoding.hpp"
+#include "onnx/translation.hpp"
+
+namespace snugnet {
+namespace {
+
+void check_destination(const ExportRequest& request) {
+  check_is_another_file(request.out, request.model, "OUT");
+  check_is_another_file(request.out, request.weights, "OUT");
+  if (request.names) check_is_another_file(request.out, *request.names, "OUT");
+  if (lower_case(request.out.extension().string()) != ".onnx" || is_directory(request.out)) {
+    throw InputError({request.out.string()}, "OUT is not the name of an .onnx file",
+                     fmt::format("Give one such as {}.onnx.", request.model.stem().string()));
+  }
+}
+
+void check_size(const Path& model, Bytes bytes) {
+  if (bytes <= onnx::most_model_bytes) return;
+  throw InputError({model.string()},
+                   fmt::format("it takes {}, and an ONNX file holds under 2 GiB", format_bytes(bytes)),
+                   "Use fewer filters or outputs, or a smaller width and height.");
+}
+
+Bytes weight_bytes(const Network& network) {
+  int64_t values = 0;
+  for (const WeightCounts& counts : weight_counts(network)) values += counts.kernel + counts.bias;
+  return values * static_cast<Bytes>(sizeof(float));
+}
+
+/// What the program round the graph must know to answer as predict() does.
+onnx::Metadata metadata_of(const Model& model, const ExportRequest& request, const Warn& warn) {
+  const auto& [network, recipe] = model;
+  onnx::Metadata metadata = {{"answers", answers_of(network.task())},
+                             {"pixels", network.input.channels == 1 ? "grey, 0 to 1" : "RGB, 0 to 1"},
+                             {"resize", "stretch"}};
+  if (network.task() == Task::pose) {
+    if (request.names) warn("a pose model has no classes, so --names has no effect");
+    metadata["limbs"] = nlohmann::json(network.head<JointHead>().limbs).dump();
+    return metadata;
+  }
+  metadata["names"] =
+      nlohmann::json(class_names(request.names, request.model, request.weights, network.classes())).dump();
+  if (network.task() == Task::classification) {
+    metadata["resize"] = "cover";
+    metadata["margin"] = std::to_string(recipe.framing.margin);
+    return metadata;
+  }
+  if (recipe.letterbox) metadata["resize"] = "letterbox";
+  metadata["nms"] = recipe.suppression.weighs_distance ? "diou" : "iou";
+  if (recipe.suppression.weighs_distance) metadata["nms_exponent"] = fmt::format("{}", recipe.suppression.exponent);
+  return metadata;
+}
+
+ExportedTensor described(const onnx::Port& port) { return {port.name, port.shape}; }
+
+}  // namespace
+
+ExportResult export_onnx(const ExportRequest& request, const Options& options) {
+  check_destination(request);
+  if (const std::string precision = lower_case(options.precision); precision != "auto" && precision != "fp32")
+    options.warn("an exported model is always in fp32, so --precision has no effect");
+  const Model model = read_model(request.model, options);
+  check_size(request.model, weight_bytes(model.network));
+  const onnx::Metadata metadata = metadata_of(model, request, options.warn);
+  const onnx::Graph graph = onnx::translate(model.network, read_whole_weights(request.weights, model.network));
+  const std::string bytes = onnx::encode(graph, metadata);
+  check_size(request.model, std::ssize(bytes));
+  ensure_writable_folder(absolute(request.out).parent_path());
+  write_file(request.out, bytes);
+
+  ExportResult result = {request.out, std::ssize(bytes), onnx::opset, described(graph.input()), {}, metadata};
+  for (const onnx::Port& output : graph.outputs()) result.outputs.push_back(described(output));
+  return result;
+}
+
+}  // namespace snugnet
