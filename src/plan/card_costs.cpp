@@ -15,7 +15,8 @@ std::string too_old(const Card& card) {
 
 std::string how_to_build_for(int capability) {
   if (capability < 50) return "No cuDNN 9 runs on it. Use --device cpu.";
-  return fmt::format("It needs CUDA 12, cuDNN 9.10 or older, and make CUDA_ARCHS={}", capability);
+  return fmt::format("It needs CUDA 12, cuDNN 9.10 or older, and make CUDA_ARCHS={}: see docs/old-cards.md.",
+                     capability);
 }
 
 Device card_device(const Card& card, std::string id) {

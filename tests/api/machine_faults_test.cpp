@@ -50,7 +50,12 @@ TEST_F(Machine, TheDoctorNamesACardWithoutKernelsAndWhoHoldsItsMemory) {
   EXPECT_EQ(outcome.exit_code, 1);
   const Json result = Json::parse(outcome.out);
   EXPECT_THAT(diagnosis(result, "driver"), says("440.33", "10.2"));
-  EXPECT_THAT(diagnosis(result, "cuda:0"), says("failed", "GTX 1060", "CUDA 12"));
+  if (std::ranges::any_of(cards(),
+                          [](const CardInfo& card) { return card.name == "GTX 1060 6GB" && !card.supported; })) {
+    EXPECT_THAT(diagnosis(result, "cuda:0"), says("failed", "GTX 1060", "CUDA 12"));
+  } else {  // a build with CUDA 12
+    EXPECT_THAT(diagnosis(result, "cuda:0"), says("\"ok\"", "GTX 1060"));
+  }
   EXPECT_THAT(diagnosis(result, "cuda:0 memory"), says("5,000 MiB free", "(process ", "1,100 MiB"));
 }
 

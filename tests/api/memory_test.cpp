@@ -125,7 +125,7 @@ TEST(CardOption, CountsTheWorkspaceAsUnplannedToo) {
 TEST(CardOption, SaysWhenACardIsTooOldAndNeverTrains) {
   const Project project(1, 1);
   std::string warnings;
-  const Options options = {.card = "GTX 1060 6GB", .warn = [&](const std::string& warning) { warnings += warning; }};
+  const Options options = {.card = "K80 12GB", .warn = [&](const std::string& warning) { warnings += warning; }};
   EXPECT_EQ(plan(project.model(), options).precision, "fp32");
   EXPECT_THAT(warnings, HasSubstr("too old for this build"));
   EXPECT_THAT(message_of([&] { train(project.request(), options); }), HasSubstr("Leave out --card"));

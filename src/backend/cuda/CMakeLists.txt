@@ -2,12 +2,12 @@ add_library(snugnet-cuda MODULE
   backend.cpp capture.cpp card.cpp check.cpp convolution.cpp cudnn.cpp nccl.cpp
   activation.cu elementwise.cu first_layer.cu formulas.cu optimiser.cu resampling.cu yolo.cu)
 set_target_properties(snugnet-cuda PROPERTIES PREFIX "" CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
-target_include_directories(snugnet-cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
-target_link_libraries(snugnet-cuda PRIVATE snugnet_runtime CUDA::cudart_static ${CUDNN_LIBRARY})
+target_link_libraries(snugnet-cuda PRIVATE snugnet_runtime CUDA::cudart_static snugnet_cudnn)
 snugnet_install_module(snugnet-cuda)
 
 # A kernel with a stack makes the driver set that much aside for every thread that the card can hold.
 set(cuda_options --expt-relaxed-constexpr -Xptxas=--warn-on-local-memory-usage)
+list(APPEND cuda_options -Wno-deprecated-gpu-targets)  # CUDA 12.8 and 12.9 raise it for every card before Turing
 if(SNUGNET_WERROR)
   list(APPEND cuda_options --Werror=all-warnings)
 endif()

@@ -1,5 +1,6 @@
 #include "backend/cuda/card.hpp"
 
+#include <cudnn_graph.h>
 #include <fmt/core.h>
 
 #include <array>
@@ -37,6 +38,15 @@ void check_device_exists(int index) {
     throw InputError(fmt::format("there is no cuda:{}", index),
                      fmt::format("The last GPU here is cuda:{}.", count - 1));
   }
+}
+
+/// The library that is loaded need not be the one that the build found, and a newer one fails only at a convolution.
+void check_cudnn_runs_on(const std::string& card, int capability) {
+  constexpr size_t first_from_turing = 91100;
+  const size_t version = cudnnGetVersion();
+  if (capability >= 75 || version < first_from_turing) return;
+  throw NoSuchDevice(fmt::format("cuDNN {}.{} does not run on the {}", version / 10000, version / 100 % 100, card),
+                     "Put the folder of cuDNN 9.10 or older first in LD_LIBRARY_PATH.");
 }
 
 std::pair<Bytes, Bytes> free_and_total() {
@@ -92,6 +102,7 @@ Card open_card(int index) {
   if (const Card card = {properties.name, capability}; !is_supported(card)) {
     throw NoSuchDevice(too_old(card), how_to_build_for(capability));
   }
+  check_cudnn_runs_on(properties.name, capability);
   open_context(index);
   ensure(compiled_capability() <= capability, "the kernels that load were built for this card or an older one");
 
