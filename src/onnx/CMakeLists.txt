@@ -4,4 +4,4 @@ snugnet_library(snugnet_onnx
   SOURCES activations.cpp arithmetic.cpp encoding.cpp graph.cpp heads.cpp layers.cpp translation.cpp weights.cpp
   STANDS_ON snugnet_graph)
 target_include_directories(snugnet_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-set_source_files_properties(encoding.cpp PROPERTIES COMPILE_DEFINITIONS SNUGNET_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(snugnet_onnx PRIVATE SNUGNET_VERSION="${PROJECT_VERSION}")

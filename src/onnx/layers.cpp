@@ -30,10 +30,11 @@ Value average(Graph& graph, const Value& x, AveragePool pool) {
 }
 
 /// Brings a shortcut's input to the shape of the sum, by the rule of partner_of().
-Value overlay(Graph& graph, const Operand& operand, const Shape& sum) {
-  auto [x, shape] = operand;
+Value overlay(Graph& graph, Value x, Shape shape, const Shape& sum) {
   const auto shorten = [&](Axis axis, int64_t& length, int64_t wanted, int64_t step) {
-    if (length > wanted) x = slice(graph, x, axis, 0, length = wanted, step);
+    if (length <= wanted) return;
+    x = slice(graph, x, axis, 0, wanted, step);
+    length = wanted;
   };
   shorten(channel_axis, shape.channels, sum.channels, 1);
   shorten(row_axis, shape.height, sum.height, shape.height / sum.height);
@@ -131,7 +132,7 @@ Value translate(Graph& graph, const Concat& concat, const Site& site) {
 Value translate(Graph& graph, const Add& /*add*/, const Site& site) {
   Value sum = site.x();
   for (const Operand& term : std::span(site.inputs).subspan(1))
-    sum = graph.add("Add", {sum, overlay(graph, term, site.output)});
+    sum = graph.add("Add", {sum, overlay(graph, term.value, term.shape, site.output)});
   return sum;
 }
 
@@ -140,7 +141,7 @@ Value translate(Graph& graph, const Gate& /*gate*/, const Site& site) {
 }
 
 Value translate(Graph& graph, const Upsample& upsample, const Site& site) {
-  const Value x = affine(graph, site.x(), {upsample.gain});
+  Value x = affine(graph, site.x(), {upsample.gain});
   if (upsample.factor == 1) return x;
   const auto factor = static_cast<float>(upsample.factor);
   return graph.add("Resize", {x, "", graph.constant("scales", {4}, {1, 1, factor, factor})},
