@@ -1,9 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "base/stopwatch.hpp"
+#include "base/spill.hpp"
 #include "data/image.hpp"
 
 namespace snugnet {
@@ -29,18 +30,16 @@ class CheckedImages {
   /// Many threads may call it at once, while none adds.
   std::optional<Record> find(uint64_t key) const;
 
-  /// Saves now and then, so that a check that is cut short has not been in vain.
+  /// They reach the file at once, so that a check that is cut short has not been in vain.
   void add(std::span<const Record> records);
-  void save();
 
  private:
-  void sort_in();
+  void index(std::span<const Record> records);
 
   Path file_;
-  std::vector<Record> records_;
-  size_t sorted_ = 0;  // by key, from the start; only these are found
-  bool has_news_ = false;
-  Stopwatch since_saved_;
+  // Each in the order of the keys. Only the few that are recent take memory.
+  std::unique_ptr<SpilledList<Record>> older_ = std::make_unique<SpilledList<Record>>();
+  std::vector<Record> recent_;
 };
 
 }  // namespace snugnet

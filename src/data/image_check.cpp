@@ -24,7 +24,6 @@ class FileCheck {
       take(first, outcomes);
       audit.progress("decoding the images of " + files_.source().string(), first + std::ssize(outcomes), files_.size());
     }
-    memory_.save();
     report(audit);
     files_.leave_out(unusable_);
     return survey_;
