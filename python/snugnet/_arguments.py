@@ -29,7 +29,7 @@ def gather(options: Options, **own: Any) -> SimpleNamespace:
         raise TypeError(f"unexpected keyword argument '{name}'")
     given: dict[str, Any] = {"device": "auto", "precision": "auto", "deterministic": False, "seed": None, "card": None}
     given |= options
-    given["overrides"] = [(key, _cfg_value(value)) for key, value in options.get("overrides", {}).items()]
+    given["overrides"] = [(key, _cfg_value(value)) for key, value in (options.get("overrides") or {}).items()]
     for name in ("memory", "host_memory"):
         given[name] = None if given.get(name) is None else str(given[name])
 

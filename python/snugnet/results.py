@@ -56,6 +56,10 @@ class Plan(Forecast):
     slowdown: float
     recomputed_bytes: int
     offloaded_bytes: int
+    unplanned_bytes: int
+    floor_layer: int
+    host_fits: bool
+    inference: bool
     advice: str | None = None  # if it does not fit
     darknet: DarknetPlan | None = None
     snugnet_on_gpu: Plan | None = None  # on Darknet's card, where this plan is for the CPU
@@ -96,6 +100,7 @@ class Scores(Result):
     """Those of other kinds of model are None."""
 
     map50: float | None = None
+    iou_threshold: float | None = None
     top1: float | None = None
     top_k: float | None = None
     k: int | None = None
@@ -180,6 +185,8 @@ class Check(Result):
     ok: bool
     faults: list[Fault]
     warnings: list[str]
+    notes: list[str]
+    answers: str
     names: list[str]
     sets: dict[str, SetSummary]  # "training" and "validation"
     plan: Plan | None = None

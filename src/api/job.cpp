@@ -10,7 +10,7 @@
 #include "api/ranks.hpp"
 #include "base/workers.hpp"
 #include "plan/card_costs.hpp"
-#include "step/parameters.hpp"
+#include "step/sharing.hpp"
 
 namespace snugnet {
 
@@ -22,18 +22,26 @@ Job::Job(const Model& model, const Options& options, std::optional<Venue> venue)
 
 Job Job::for_training(Model& model, const Options& options, std::optional<Venue> venue) {
   Job job(model, options, std::move(venue));
-  check_ranks_divide(model.recipe, job.venue_.ranks);
-  if (const Team* team = job.venue_.team; team != nullptr && !team->rank().leads() && !scales_loss(job.venue_.target))
-    model.recipe.optimiser.momentum = 0;  // as share_weights() says
-  const auto step = [&model, target = job.venue_.target] { return training_step(model, target); };
+  const int ranks = job.venue_.ranks;
+  const int64_t written = model.recipe.subdivisions;
+  if (wants_auto_subdivisions(options))
+    model = with_subdivisions(model, shareable_subdivisions(model.recipe, ranks).value_or(written));
+  check_ranks_divide(model.recipe, ranks);
+  const bool leads = job.venue_.team == nullptr || job.venue_.team->rank().leads();
+  const auto step = [&model, target = job.venue_.target, ranks, leads] {
+    return shared_step(training_step(model, target), ranks, leads);
+  };
   job.price(step);
   if (wants_auto_subdivisions(options) && job.fitting_->floor_bytes() > job.venue_.budget) {
     if (const auto subdivisions = subdivisions_within(model, job.venue_)) {
       model = with_subdivisions(model, *subdivisions);
-      options.warn(fmt::format("subdivisions={} is the least that fits, so {} sees mini-batches of {}", *subdivisions,
-                               uses_batch_norm(model.network) ? "batch norm" : "the model", model.recipe.mini_batch));
       job.price(step);
     }
+  }
+  if (model.recipe.subdivisions != written) {
+    options.warn(fmt::format("subdivisions={} is the least that fits, so {} sees mini-batches of {}",
+                             model.recipe.subdivisions, uses_batch_norm(model.network) ? "batch norm" : "the model",
+                             model.recipe.mini_batch));
   }
   job.fit();
   return job;

@@ -1,5 +1,7 @@
 #include "api/preflight.hpp"
 
+#include <set>
+
 #include "api/host_plan.hpp"
 #include "api/inputs.hpp"
 #include "api/weights_files.hpp"
@@ -23,7 +25,11 @@ Preflight::Preflight(const TrainRequest& request, const Options& options, Purpos
     : request_(request), options_(options), purpose_(purpose), audit_(options.warn) {
   audit_.on_progress = request.on_check;
   audit_.skips_bad_images = request.skip_bad_images;
-  audit_.on_fault = [this](const Fault& fault) {  // one list often serves for training and validation
+  // One list often serves for training and validation, so each thing is said once.
+  audit_.warn = [this, said = std::set<std::string>()](const std::string& warning) mutable {
+    if (said.insert(warning).second) options_.warn(warning);
+  };
+  audit_.on_fault = [this](const Fault& fault) {
     if (std::ranges::count(faults, fault.message, &Fault::message) == 0) faults.push_back(fault);
   };
   read_model_and_data();
@@ -64,7 +70,7 @@ void Preflight::plan_memory(std::optional<Venue> venue) {
   } catch (const DoesNotFit& refusal) {
     faults.push_back({std::string(memory_fault), 1, refusal.what()});
   } catch (const Error& failure) {
-    options_.warn(std::string("the memory was not checked, and `snugnet doctor` may say why: ") + failure.what());
+    faults.push_back({"device", 1, failure.what()});
   }
 }
 

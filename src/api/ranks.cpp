@@ -3,25 +3,30 @@
 #include <fmt/format.h>
 
 #include "api/inputs.hpp"
-#include "graph/weights.hpp"
+#include "data/written_path.hpp"
 #include "train/device_weights.hpp"
 #include "train/trainer.hpp"
 
 namespace snugnet {
 
+std::optional<int64_t> shareable_subdivisions(const Recipe& recipe, int ranks) {
+  for (int64_t split = round_up(recipe.subdivisions, ranks); split <= recipe.batch(); split += ranks) {
+    if (recipe.batch() % split == 0) return split;
+  }
+  return std::nullopt;
+}
+
 void check_ranks_divide(const Recipe& recipe, int ranks) {
   if (recipe.subdivisions % ranks == 0) return;
   const int64_t raised = round_up(recipe.subdivisions, ranks);
-  int64_t split = raised;
-  while (split <= recipe.batch() && recipe.batch() % split != 0) split += ranks;
   int64_t fewer = ranks;
   while (recipe.subdivisions % fewer != 0) --fewer;
 
   std::string mend;
-  if (split <= recipe.batch()) {
+  if (const auto split = shareable_subdivisions(recipe, ranks)) {
     mend +=
         fmt::format("--set subdivisions={} keeps the batch; any batch norm then sees {} images at once, not {}.\n  ",
-                    split, recipe.batch() / split, recipe.mini_batch);
+                    *split, recipe.batch() / *split, recipe.mini_batch);
   }
   mend += fmt::format(
       "--set batch={} --set subdivisions={} keeps the mini-batch, but makes each iteration larger.\n  With {}, nothing "
@@ -40,6 +45,8 @@ Options options_of_rank(Options options, Rank rank) {
                                  fmt::join(options.gpus, ",")),
                      "Name a GPU for each, or leave --gpus out.");
   }
+  if (options.gpus.size() > 1 && options.device.find(':') != std::string::npos)
+    throw InputError("--device names one GPU, but --gpus several", "Leave out --device.");
   options.gpus = {options.gpus.empty() ? rank.local_index : options.gpus[rank.local_index]};
   options.host_memory = host_budget(options) / rank.local_count;
   if (!rank.leads()) options.warn = Options().warn;
@@ -62,12 +69,12 @@ Venue team_venue(const Options& own, Team& team) {
   return venue;
 }
 
-uint64_t fingerprint_of(const Preflight& ready) {
-  const auto& [network, recipe] = *ready.model;
-  return std::hash<std::string>()(fmt::format("{} {} {} {} {} {} {} {} {}", network.layer_count(),
-                                              parameter_count(network), network.input.width, network.input.height,
-                                              recipe.mini_batch, recipe.subdivisions, recipe.schedule.iterations,
-                                              recipe.schedule.rate, ready.data->training()->size()));
+uint64_t fingerprint_of(const TrainRequest& request, const Options& options, const Preflight& ready) {
+  std::string job = is_file(request.model) ? read_file(request.model, "model file") : "";  // a pipe is empty by now
+  for (const auto& [key, value] : options.overrides) job += fmt::format("\n{}={}", key, value);
+  job += fmt::format("\n{} {} {}", ready.model->recipe.subdivisions, ready.data->training()->size(),
+                     request.ignore_orientation);
+  return std::hash<std::string>()(job);
 }
 
 TrainResult follow(const TrainRequest& request, const Options& own, Venue venue) {
@@ -81,9 +88,10 @@ TrainResult follow(const TrainRequest& request, const Options& own, Venue venue)
                               .skip_bad_images = request.skip_bad_images,
                               .ignore_orientation = request.ignore_orientation};
   const Preflight ready(quiet, own, Preflight::Purpose::following, std::move(venue));
-  if (fingerprint_of(ready) != briefing.job) {
-    throw InputError(fmt::format("rank {} has another model, schedule or training set than the first", rank.index),
-                     "Give every machine the same files and options.");
+  if (fingerprint_of(request, own, ready) != briefing.job) {
+    throw InputError(
+        fmt::format("rank {} has another model, schedule or training set than the first", rank.index),
+        "Give every machine the same files and options. Under subdivisions=auto, give the same --memory too.");
   }
   Job& job = *ready.job;
   Executor& executor = job.start();

@@ -6,6 +6,9 @@
 
 namespace snugnet {
 
+/// The fewest, from the recipe's own up, that divide its batch and that the ranks can share.
+std::optional<int64_t> shareable_subdivisions(const Recipe& recipe, int ranks);
+
 /// Throws InputError, with settings that work, unless each rank gets as many mini-batches.
 void check_ranks_divide(const Recipe& recipe, int ranks);
 
@@ -25,7 +28,7 @@ struct Briefing {
 };
 
 /// Differs, as a rule, if two ranks were given different models or data.
-uint64_t fingerprint_of(const Preflight& ready);
+uint64_t fingerprint_of(const TrainRequest& request, const Options& options, const Preflight& ready);
 
 /// The whole run of any rank but the leader. It trains as far as the leader says, again and again, until that is 0.
 TrainResult follow(const TrainRequest& request, const Options& own, Venue venue);

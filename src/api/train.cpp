@@ -53,8 +53,8 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
   const uint64_t seed = start.state.seed;
   const int64_t updates_done = start.state.updates;
   if (team != nullptr)
-    team->from_leader(
-        Briefing{seed, start.iterations_done, updates_done, largest_image_bytes(ready), fingerprint_of(ready)});
+    team->from_leader(Briefing{seed, start.iterations_done, updates_done, largest_image_bytes(ready),
+                               fingerprint_of(request, options, ready)});
   Executor& executor = job.start();
   const LoaderPlan loader = job.loader(largest_image_bytes(ready));
   if (network.task() == Task::classification && !data.file().names_file)

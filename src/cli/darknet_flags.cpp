@@ -95,16 +95,13 @@ void DarknetFlags::warn_of_missed(const Warn& warn) const {
 
 void DarknetFlags::apply_common(Options& options) const {
   if (has("letter_box")) options.overrides.insert(options.overrides.begin(), {"letter_box", "1"});
+  const std::optional<std::string> list = has("gpus") ? text("gpus") : text("i");
+  const bool no_gpu = has("nogpu") || list == "-1";
+  if (list && !no_gpu) options.gpus = parse_gpus(has("gpus") ? "-gpus" : "-i", *list);
   if (options.device != "auto") return;
-
-  const std::string list = text("gpus").value_or(text("i").value_or("0"));
-  if (has("nogpu") || list == "-1") {
-    options.device = "cpu";
-    return;
-  }
-  options.gpus = parse_gpus(has("gpus") ? "-gpus" : "-i", list);
+  if (no_gpu) options.device = "cpu";
   // Scripts name GPU 0 also on machines without one.
-  if (options.gpus.front() > 0) options.device = "cuda";
+  if (!options.gpus.empty() && options.gpus.front() > 0) options.device = "cuda";
 }
 
 }  // namespace snugnet::cli

@@ -5,6 +5,7 @@
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/examples.hpp"
+#include "cli/ranks.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -24,6 +25,7 @@ std::string suggestion(const CLI::App& parsed) {
 }
 
 int fail(Program& program, ExitCode code, const std::string& message) {
+  if (leave_failure_to_launcher(code, message)) return code;
   program.console.say("error: " + message);
   if (program.json) std::fputs(failure_as_json(message, code).c_str(), stdout);
   return code;

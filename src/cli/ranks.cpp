@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +18,17 @@
 
 namespace snugnet::cli {
 namespace {
+
+/// Names a file to which each rank that fails adds its exit code as a byte, its message, and a zero.
+constexpr const char* failures_variable = "SNUGNET_RANK_FAILURES";
+
+void throw_first_failure(const Path& failures) {
+  std::string record;
+  if (!std::getline(std::ifstream(failures), record, '\0')) return;
+  if (record.front() == bad_input) throw InputError(record.substr(1));
+  if (record.front() == does_not_fit) throw DoesNotFit(record.substr(1));
+  throw Error(record.substr(1));
+}
 
 Path find_mpirun() {
   const char* folders = std::getenv("PATH");
@@ -40,7 +52,8 @@ std::vector<std::string> mpirun_command(size_t ranks) {
   return words;
 }
 
-/// In a process group of its own, since on Ctrl-C mpirun would give the ranks only a second to save.
+/// On a signal mpirun gives the ranks only a second to save. So it has a process group of its own, out of the reach of
+/// Ctrl-C, and is deaf to the SIGTERM that a scheduler sends to every process.
 pid_t start(std::vector<std::string> words) {
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
@@ -48,17 +61,25 @@ pid_t start(std::vector<std::string> words) {
   if (child < 0) throw Error("cannot start mpirun", "Check the limit on processes, `ulimit -u`.");
   if (child > 0) return child;
   setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTERM);
+  sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  prctl(PR_SET_PDEATHSIG, SIGHUP);
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   execv(arguments.front(), arguments.data());
   _exit(127);
 }
 
-/// Its exit code, as a shell gives it. A stop signal goes to the ranks as SIGUSR1, which mpirun passes on.
+/// Its exit code, as a shell gives it. A stop signal goes to the ranks as SIGUSR1, which mpirun passes on; again and
+/// again, as they may not have started yet.
 int wait_for(pid_t mpirun) {
   int status = 0;
-  for (bool told = false; waitpid(mpirun, &status, WNOHANG) == 0;) {
-    if (stop_signal() != 0 && !std::exchange(told, true)) kill(mpirun, SIGUSR1);
+  for (std::optional<Stopwatch> since_told; waitpid(mpirun, &status, WNOHANG) == 0;) {
+    if (stop_signal() != 0 && (!since_told || since_told->seconds() > 1)) {
+      kill(mpirun, SIGUSR1);
+      since_told.emplace();
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
@@ -69,6 +90,13 @@ int wait_for(pid_t mpirun) {
 bool follows() {
   const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
   return rank != nullptr && parse_integer(rank) != 0;
+}
+
+bool leave_failure_to_launcher(ExitCode code, const std::string& message) {
+  const char* failures = std::getenv(failures_variable);
+  if (failures == nullptr || !started_as_rank()) return false;
+  std::ofstream file(failures, std::ios::app);
+  return static_cast<bool>(file << static_cast<char>(code) + message + '\0' << std::flush);
 }
 
 bool run_as_ranks(Program& program) {
@@ -82,17 +110,19 @@ bool run_as_ranks(Program& program) {
         fmt::format("training on GPU {} alone, with the same result, because {}", gpus.front(), lack.what()));
     return false;
   }
+  const Path failures = fmt::format("/proc/{}/fd/{}", getpid(), memfd_create("failures", MFD_CLOEXEC));
+  setenv(failures_variable, failures.c_str(), 1);
   catch_stop_signals();
   const int code = wait_for(start(std::move(command)));
-  if (code <= does_not_fit) {
-    program.exit_code = static_cast<ExitCode>(code);
-  } else if (stop_signal() != 0 && (code == terminated || code == 128 + SIGUSR1)) {
+  if (code == done) return true;
+  throw_first_failure(failures);
+  if (stop_signal() != 0 && (code == terminated || code == 128 + SIGUSR1)) {
     program.exit_code = stop_signal() == SIGINT ? interrupted : terminated;
   } else {
     throw Error(code > 128 && code < 128 + NSIG
                     ? fmt::format("a rank was ended by signal {}, and the others with it", code - 128)
                     : fmt::format("mpirun failed with exit code {}", code),
-                "The last checkpoint is whole. Add --resume to go on from it.");
+                "Any checkpoint is whole. Add --resume to go on from it.");
   }
   return true;
 }

@@ -25,7 +25,8 @@ bool Audit::attempt(std::string_view kind, const std::function<void()>& check) c
 
 void Audit::refuse_images(std::string_view kind, int64_t count, const Location& list, std::string_view cause,
                           std::string_view mend) const {
-  if (skips_bad_images) return warn(located(list, fmt::format("{}\n  Going on without them.", cause)));
+  if (!skips_bad_images) return refuse(kind, count, InputError(list, cause, mend));
+  if (*skips_bad_images) return warn(located(list, fmt::format("{}\n  Going on without them.", cause)));
   refuse(kind, count,
          InputError(list, cause, fmt::format("{} Or pass --skip-bad-images to go on without them.", mend)));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "base/error.hpp"
 #include "base/fault.hpp"
@@ -16,7 +17,8 @@ struct Audit {
   Warn warn;
   std::function<void(const Fault&)> on_fault;
   std::function<void(const CheckProgress&)> on_progress;
-  bool skips_bad_images = false;  // those that are missing or damaged are left out, with a warning
+  /// Whether those that are missing or damaged are left out, with a warning. Nothing if the job has no such option.
+  std::optional<bool> skips_bad_images;
 
   void refuse(std::string_view kind, int64_t count, const InputError& error) const;
 

@@ -41,6 +41,7 @@ struct Statistics {
   float* variance = nullptr;
   float* rolling_mean = nullptr;  // may be null, with rolling_variance
   float* rolling_variance = nullptr;
+  float weight = new_statistic_weight;
 
   /// The sums are of x - origin and its square. An origin among the data keeps the variance from cancelling.
   SNUGNET_PORTABLE void finish(int64_t channel, float origin, double sum, double squares, int64_t count) const {
@@ -50,8 +51,8 @@ struct Statistics {
     variance[channel] = spread;
     if (rolling_mean == nullptr) return;
     const float unbiased = count > 1 ? spread * static_cast<float>(count) / static_cast<float>(count - 1) : spread;
-    rolling_mean[channel] += new_statistic_weight * (mean[channel] - rolling_mean[channel]);
-    rolling_variance[channel] += new_statistic_weight * (unbiased - rolling_variance[channel]);
+    rolling_mean[channel] += weight * (mean[channel] - rolling_mean[channel]);
+    rolling_variance[channel] += weight * (unbiased - rolling_variance[channel]);
   }
 };
 

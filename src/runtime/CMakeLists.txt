@@ -2,5 +2,4 @@ snugnet_library(snugnet_runtime
   SOURCES backend.cpp choice_cache.cpp exchanges.cpp executor.cpp modules.cpp nvml.cpp ordering.cpp team.cpp
   STANDS_ON snugnet_plan
   USES ${CMAKE_DL_LIBS})
-set_source_files_properties(modules.cpp
-  PROPERTIES COMPILE_DEFINITIONS SNUGNET_MODULES_FROM_PROGRAMS="${SNUGNET_MODULES_FROM_PROGRAMS}")
+target_compile_definitions(snugnet_runtime PRIVATE SNUGNET_MODULES_FROM_PROGRAMS="${SNUGNET_MODULES_FROM_PROGRAMS}")

@@ -36,7 +36,7 @@ class Addresses {
 
   Statistics statistics(const kernel::MeasureBatch& call) const {
     return {of<float>(call.mean), of<float>(call.variance), of<float>(call.rolling_mean),
-            of<float>(call.rolling_variance)};
+            of<float>(call.rolling_variance), call.weight};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "maths/batch_norm.hpp"
 #include "step/formula_kernels.hpp"
 
 // Everything that a backend can be asked to do. Each kernel names its operands once, in operands(), which is all
@@ -94,6 +95,7 @@ struct Convolve {
 struct MeasureBatch {
   static constexpr std::string_view name = "measure batch";
   View x, mean, variance, rolling_mean, rolling_variance;
+  float weight = new_statistic_weight;  // how far they move them
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.x);

@@ -106,7 +106,7 @@ TEST_F(Ranks, MatchItWithRandomSizesAndAThaw) {
 TEST_F(Ranks, MatchItUnderALossScale) { expect_as_one_process(2, "--set max_batches=2 --precision fp16", 1e-2); }
 
 TEST_F(Ranks, AverageTheirRollingStatistics) {
-  // After one mini-batch each, they have moved half as far as after two in a row.
+  // One process weighs its later mini-batch a little more.
   const std::string words = train + "--set subdivisions=2 --set max_batches=1 --out ";
   project.json_of(command(words + "alone"));
   project.json_of(under_mpirun(2, words + "shared"));
@@ -114,7 +114,7 @@ TEST_F(Ranks, AverageTheirRollingStatistics) {
   const std::vector<float> shared = project.weights("shared/net_final.weights").layers[0].mean;
   ASSERT_FALSE(alone.empty());
   for (size_t channel = 0; channel < alone.size(); ++channel)
-    EXPECT_NEAR(2 * shared[channel], alone[channel], 0.011 * std::abs(alone[channel]) + 2e-5);
+    EXPECT_NEAR(shared[channel], alone[channel], 0.005 * std::abs(alone[channel]) + 2e-5);
 }
 
 TEST_F(Ranks, ResumeToTheSameBytesAndTakeOverFromOneProcess) {
@@ -155,9 +155,22 @@ TEST_F(Ranks, ThatDoNotDivideTheSubdivisionsAreRefusedOnceWithSettingsThatWork) 
                    "--set batch=16 --set subdivisions=4", "With 2 GPUs"));
 }
 
+TEST_F(Ranks, RaiseTheSubdivisionsIfAsked) {
+  const Json result = project.json_of(
+      under_mpirun(2, "detector " + train + "--set subdivisions=1 --set subdivisions=auto --set max_batches=1"));
+  EXPECT_EQ(result.at("ranks"), 2);
+  EXPECT_THAT(project.read("stderr"), HasSubstr("subdivisions=2 is the least"));
+}
+
+TEST_F(Ranks, ThatAllFailGiveOneMessage) {
+  const Outcome outcome = project.shell(command(train + "--gpus 0,1 --precision fp8 --json"));
+  EXPECT_EQ(Json::parse(outcome.out).at("exit_code"), 2);
+  EXPECT_EQ(outcome.err.find("'fp8' is not"), outcome.err.rfind("'fp8'"));
+}
+
 TEST_F(Ranks, WithOtherSettingsAreRefused) {
   const Outcome outcome = project.shell(under_mpirun(1, train + "--set max_batches=3") + " : -n 1 " +
-                                        command(train + "--set max_batches=4"));
+                                        command(train + "--set max_batches=3 --set adam=1"));
   EXPECT_EQ(outcome.exit_code, 2);
   EXPECT_THAT(outcome.err, HasSubstr("rank 1 has another model, schedule or training set"));
 }
@@ -168,6 +181,21 @@ TEST_F(Ranks, SaveAndStopOnASignal) {
   const Json result = Json::parse(outcome.out);
   EXPECT_EQ(result.at("stopped"), true);
   EXPECT_EQ(project.weights(project.checkpoint("last")).images_seen, 8 * result.at("iterations").get<uint64_t>());
+}
+
+TEST_F(Ranks, TakeTheirTimeToSaveWhenEveryProcessIsSignalled) {
+  const Outcome outcome = interrupted(
+      "mpirun=$(pgrep -P $run); ranks=$(pgrep -P $mpirun); kill -STOP $ranks; kill -TERM $run $mpirun $ranks; sleep 3; "
+      "kill -CONT $ranks");
+  EXPECT_EQ(outcome.exit_code, 128 + SIGTERM) << outcome.err;
+  EXPECT_EQ(Json::parse(outcome.out).at("stopped"), true);
+}
+
+TEST_F(Ranks, EndWithTheirLauncher) {
+  const Outcome outcome = interrupted(
+      "ranks=$(pgrep -d, -P $(pgrep -P $run)); kill -KILL $run; "
+      "for try in $(seq 200); do ps -o state= -p $ranks | grep -qv Z || { echo gone; break; }; sleep 0.1; done");
+  EXPECT_THAT(outcome.out, HasSubstr("gone"));
 }
 
 TEST_F(Ranks, EndWithTheCheckpointWholeWhenOneDies) {

@@ -118,7 +118,7 @@ TEST_F(ScarceMemory, ThatTheDriverGivesNoFigureForIsEstimated) {
 TEST_F(ScarceMemory, OfTheComputerIsRefusedUpFrontThoughTheCardHasRoom) {
   constexpr Bytes vast = Bytes{1} << 50;
   project.write("net.cfg", fmt::format("[net]\nwidth=1000\nheight=1000\nchannels=3\n[connected]\noutput={}\n[softmax]",
-                                       total_host_memory() / (3 * 1000 * 1000 * 4)));
+                                       total_host_memory() / (Bytes{3} * 1000 * 1000 * 4)));
   model = read_model(project.model(), {});
   hardships.free = vast;
   Job job = job_within(vast);

@@ -142,7 +142,11 @@ void add_measurement(Cases& cases, const Layout& layout, double mean, bool rolli
       {fmt::format("measure {} around {}", layout.name(), mean), [=](Rig& rig) {
          const auto vector = [&](bool present) { return present ? rig.floats(layout.shape.channels, 0, 1) : View{}; };
          return kernel::MeasureBatch{rig.tensor(layout.images, layout.shape, layout.margin, mean - 2, mean + 2),
-                                     vector(true), vector(true), vector(rolling), vector(rolling)};
+                                     vector(true),
+                                     vector(true),
+                                     vector(rolling),
+                                     vector(rolling),
+                                     0.04F};
        }});
 }
 

@@ -111,8 +111,9 @@ void run(const kernel::MeasureBatch& call, Memory& memory) {
     if (!call.rolling_mean) continue;
     double& rolling_mean = memory.at(call.rolling_mean, channel);
     double& rolling_variance = memory.at(call.rolling_variance, channel);
-    rolling_mean = 0.99 * rolling_mean + 0.01 * mean;
-    rolling_variance = 0.99 * rolling_variance + 0.01 * variance * count / std::max(count - 1, 1.0);
+    rolling_mean = (1.0 - call.weight) * rolling_mean + call.weight * mean;
+    rolling_variance =
+        (1.0 - call.weight) * rolling_variance + call.weight * variance * count / std::max(count - 1, 1.0);
   }
 }
 
