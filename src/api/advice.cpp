@@ -41,7 +41,7 @@ std::string lack_of_host_memory(const Model& model, const Venue& venue, const Pl
 std::string what_there_is(const Venue& venue, Bytes floor) {
   const Crowd crowd = venue.backend() != nullptr ? venue.backend()->crowd() : Crowd{};
   if (floor <= venue.capacity) {
-    const std::string enough = fmt::format("--memory {}MiB would do. ", divide_up(floor, mebibyte));
+    std::string enough = fmt::format("--memory {}MiB would do. ", divide_up(floor, mebibyte));
     if (venue.asked || crowd.bytes == 0) return enough;
     return fmt::format("Little is free, as {} are held by {}. With no margin for them, {}", format_bytes(crowd.bytes),
                        crowd.who, enough);
