@@ -11,6 +11,14 @@ import pytest
 import snugnet
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_as_in_a_terminal():
+    """A shell's background jobs inherit an ignored SIGINT, and Python then installs no handler."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 def train(iterations=20, **keywords):
     overrides = {"max_batches": iterations, "learning_rate": 1e-6}
     return snugnet.train("net.data", "net.cfg", device="cpu", deterministic=True, overrides=overrides, **keywords)
