@@ -6,6 +6,7 @@
 
 CONFIGURE = cmake -S . -G Ninja --log-level=NOTICE -DCMAKE_BUILD_TYPE=Release
 FLAGS = $(if $(CUDA_ARCHS),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)') $(CMAKE_FLAGS)
+AS_ONE_TEXT = -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 CTEST = ctest --output-on-failure --no-tests=error --test-dir
 FUZZ_SECONDS = 60
 
@@ -43,9 +44,10 @@ test-gpu: test-programs
 sanitize: export ASAN_OPTIONS := intercept_tls_get_addr=0:$(ASAN_OPTIONS)
 sanitize:
 	@tools/install-packages build test
-	@$(CONFIGURE) -B build/sanitize -DSNUGNET_TESTS=ON -DSNUGNET_SANITIZE=ON -DSNUGNET_CUDA=OFF $(CMAKE_FLAGS)
+	@$(CONFIGURE) -B build/sanitize -DSNUGNET_TESTS=ON -DSNUGNET_SANITIZE=ON -DSNUGNET_CUDA=OFF \
+	  $(AS_ONE_TEXT) $(CMAKE_FLAGS)
 	@cmake --build build/sanitize
-	@$(CTEST) build/sanitize
+	@$(CTEST) build/sanitize --parallel $$(nproc)
 
 sanitize-threads:
 	@tools/install-packages build test

@@ -28,6 +28,9 @@ list(APPEND cxx_options -fno-math-errno -fno-trapping-math)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND cxx_options -Wno-restrict)  # GCC 12 raises it falsely inside std::string
 endif()
+if(CMAKE_UNITY_BUILD)
+  list(APPEND cxx_options -Wno-shadow)  # one file's locals would shadow another's private helpers
+endif()
 if(SNUGNET_WERROR)
   list(APPEND cxx_options -Werror)
 endif()
