@@ -57,6 +57,7 @@ std::vector<std::string> mpirun_command(size_t ranks) {
 pid_t start(std::vector<std::string> words) {
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  std::signal(SIGCHLD, SIG_DFL);  // were it inherited ignored, mpirun's exit code would be lost
   const pid_t child = fork();
   if (child < 0) throw Error("cannot start mpirun", "Check the limit on processes, `ulimit -u`.");
   if (child > 0) return child;
@@ -64,7 +65,7 @@ pid_t start(std::vector<std::string> words) {
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGTERM);
-  sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);  // some job runners leave SIGUSR1 blocked
   prctl(PR_SET_PDEATHSIG, SIGHUP);
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   execv(arguments.front(), arguments.data());

@@ -77,12 +77,12 @@ class Ranks : public ::testing::Test {
     EXPECT_LT(difference, tolerance);
   }
 
-  /// Starts a long run, and runs `then` once it has saved. That may use $run, its process.
-  Outcome interrupted(std::string_view then) const {
+  /// Starts a long run through `wrapper`, and runs `then` once it has saved. That may use $run, its process.
+  Outcome interrupted(std::string_view then, std::string_view wrapper = "") const {
     project.edit("net.data", "backup", "savelast=5\nbackup");
     return project.shell(fmt::format(
-        "{} & run=$!; while [ ! -e out/net_last.state ] && kill -0 $run; do sleep 0.02; done; {}; wait $run",
-        command(train + "--gpus 0,1 --out out --json --set max_batches=1000000"), then));
+        "{} {} & run=$!; while [ ! -e out/net_last.state ] && kill -0 $run; do sleep 0.02; done; {}; wait $run",
+        wrapper, command(train + "--gpus 0,1 --out out --json --set max_batches=1000000"), then));
   }
 
   RankedProject project;
@@ -181,6 +181,12 @@ TEST_F(Ranks, SaveAndStopOnASignal) {
   const Json result = Json::parse(outcome.out);
   EXPECT_EQ(result.at("stopped"), true);
   EXPECT_EQ(project.weights(project.checkpoint("last")).images_seen, 8 * result.at("iterations").get<uint64_t>());
+}
+
+TEST_F(Ranks, StopWhateverSignalsTheirLauncherInheritsBlockedOrIgnored) {
+  const Outcome outcome = interrupted("kill -TERM $run", "env --block-signal=USR1 --ignore-signal=CHLD");
+  EXPECT_EQ(outcome.exit_code, 128 + SIGTERM) << outcome.err;
+  EXPECT_EQ(Json::parse(outcome.out).at("stopped"), true);
 }
 
 TEST_F(Ranks, TakeTheirTimeToSaveWhenEveryProcessIsSignalled) {
