@@ -35,13 +35,6 @@ int64_t other_passes(const Venue& venue, int64_t other_sizes) {
   return venue.rules.shared ? 2 * other_sizes + 1 : other_sizes;
 }
 
-bool floor_within(const Model& model, const Venue& venue) {
-  // Its largest size alone rules a model out in a fraction of the time.
-  if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, venue).floor_bytes() > venue.budget)
-    return false;
-  return Fitting(training_step(model, venue.target), venue).floor_bytes() <= venue.budget;
-}
-
 }  // namespace
 
 Fitting::Fitting(Step step, const Venue& venue, int64_t other_sizes)
@@ -95,6 +88,13 @@ Model with_subdivisions(Model model, int64_t subdivisions) {
   model.recipe.mini_batch = model.recipe.batch() / subdivisions;
   model.recipe.subdivisions = subdivisions;
   return model;
+}
+
+bool floor_within(const Model& model, const Venue& venue) {
+  // Its largest size alone rules a model out in a fraction of the time.
+  if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, venue).floor_bytes() > venue.budget)
+    return false;
+  return Fitting(training_step(model, venue.target), venue).floor_bytes() <= venue.budget;
 }
 
 std::optional<int64_t> subdivisions_within(const Model& model, const Venue& venue) {

@@ -48,6 +48,8 @@ class Fitting {
   Bytes most_overhead_ = 0;
 };
 
+bool floor_within(const Model& model, const Venue& venue);
+
 /// The fewest subdivisions, above the model's own, with which its floor is within the budget.
 std::optional<int64_t> subdivisions_within(const Model& model, const Venue& venue);
 

@@ -24,8 +24,10 @@ Job Job::for_training(Model& model, const Options& options, std::optional<Venue>
   Job job(model, options, std::move(venue));
   const int ranks = job.venue_.ranks;
   const int64_t written = model.recipe.subdivisions;
-  if (wants_auto_subdivisions(options))
-    model = with_subdivisions(model, shareable_subdivisions(model.recipe, ranks).value_or(written));
+  if (wants_auto_subdivisions(options)) {
+    const int64_t shareable = shareable_subdivisions(model.recipe, ranks).value_or(written);
+    model = with_subdivisions(model, std::max(shareable, job.venue_.agreed_subdivisions));
+  }
   check_ranks_divide(model.recipe, ranks);
   const bool leads = job.venue_.team == nullptr || job.venue_.team->rank().leads();
   const auto step = [&model, target = job.venue_.target, ranks, leads] {

@@ -8,6 +8,21 @@
 #include "train/trainer.hpp"
 
 namespace snugnet {
+namespace {
+
+int64_t own_subdivisions(const Path& file, Options options, Venue& venue) {
+  options.warn = Options().warn;  // the preflight reads the model again, and says all that there is to say
+  try {
+    Model model = read_model(file, options);
+    model = with_subdivisions(model, shareable_subdivisions(model.recipe, venue.ranks).value_or(1));
+    venue.measure(fixed_host_bytes(model, training_step(model, venue.target)));
+    return floor_within(model, venue) ? 1 : subdivisions_within(model, venue).value_or(1);
+  } catch (const InputError&) {
+    return 1;
+  }
+}
+
+}  // namespace
 
 std::optional<int64_t> shareable_subdivisions(const Recipe& recipe, int ranks) {
   for (int64_t split = round_up(recipe.subdivisions, ranks); split <= recipe.batch(); split += ranks) {
@@ -69,6 +84,13 @@ Venue team_venue(const Options& own, Team& team) {
   return venue;
 }
 
+int64_t agree_on_subdivisions(const Path& model, const Options& own, Venue& venue) {
+  const bool chooses = venue.ranks > 1 && wants_auto_subdivisions(own);
+  auto most = static_cast<float>(chooses ? own_subdivisions(model, own, venue) : 1);
+  venue.team->pool({&most, 1}, Pooling::largest);
+  return static_cast<int64_t>(most);
+}
+
 uint64_t fingerprint_of(const TrainRequest& request, const Options& options, const Preflight& ready) {
   std::string job = is_file(request.model) ? read_file(request.model, "model file") : "";  // a pipe is empty by now
   for (const auto& [key, value] : options.overrides) job += fmt::format("\n{}={}", key, value);
@@ -89,9 +111,8 @@ TrainResult follow(const TrainRequest& request, const Options& own, Venue venue)
                               .ignore_orientation = request.ignore_orientation};
   const Preflight ready(quiet, own, Preflight::Purpose::following, std::move(venue));
   if (fingerprint_of(request, own, ready) != briefing.job) {
-    throw InputError(
-        fmt::format("rank {} has another model, schedule or training set than the first", rank.index),
-        "Give every machine the same files and options. Under subdivisions=auto, give the same --memory too.");
+    throw InputError(fmt::format("rank {} has another model, schedule or training set than the first", rank.index),
+                     "Give every machine the same files and options.");
   }
   Job& job = *ready.job;
   Executor& executor = job.start();

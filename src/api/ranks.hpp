@@ -18,6 +18,9 @@ Options options_of_rank(Options options, Rank rank);
 /// The rank's device, connected to the others'.
 Venue team_venue(const Options& own, Team& team);
 
+/// Under subdivisions=auto, the most that any rank's budget calls for. Every rank must ask.
+int64_t agree_on_subdivisions(const Path& model, const Options& own, Venue& venue);
+
 /// The leader's word to the others, once it has found the user's files sound.
 struct Briefing {
   uint64_t seed = 0;

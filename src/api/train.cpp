@@ -156,6 +156,7 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   const std::unique_ptr<Team> team = join_team();
   const Options own = options_of_rank(options, team->rank());
   Venue venue = team_venue(own, *team);
+  venue.agreed_subdivisions = agree_on_subdivisions(request.model, own, venue);
   TrainResult result =
       team->rank().leads() ? lead(request, own, std::move(venue)) : follow(request, own, std::move(venue));
   team->part();

@@ -46,7 +46,8 @@ struct Venue {
   std::optional<Bytes> asked;  // --memory
   Bytes most_offloaded;        // however much of the computer's memory is free
   int ranks = 1;
-  Team* team = nullptr;  // null in a plan for several ranks
+  Team* team = nullptr;             // null in a plan for several ranks
+  int64_t agreed_subdivisions = 1;  // the least that subdivisions=auto may choose, for the sake of other ranks
 
   // As measured.
   PlannerRules rules;

@@ -162,6 +162,18 @@ TEST_F(Ranks, RaiseTheSubdivisionsIfAsked) {
   EXPECT_THAT(project.read("stderr"), HasSubstr("subdivisions=2 is the least"));
 }
 
+TEST_F(Ranks, AllTakeTheSubdivisionsThatTheTightestNeeds) {
+  const std::string settings = "net.cfg --device cpu --deterministic --set batch=8 --set max_batches=2 ";
+  const Json leanest = project.json_of(command("plan " + settings + "--set subdivisions=8"));
+  const std::string roomy = "train net.data " + settings + "--set subdivisions=1 --set subdivisions=auto --out out";
+  const std::string tight = roomy + " --memory " + leanest.at("floor_bytes").dump();
+  for (const auto& [first, second] : {std::pair(roomy, tight), {tight, roomy}}) {
+    const Outcome outcome = project.shell(under_mpirun(1, first) + " : -n 1 " + command(second));
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    EXPECT_THAT(outcome.err, HasSubstr("subdivisions=8 is the least"));
+  }
+}
+
 TEST_F(Ranks, ThatAllFailGiveOneMessage) {
   const Outcome outcome = project.shell(command(train + "--gpus 0,1 --precision fp8 --json"));
   EXPECT_EQ(Json::parse(outcome.out).at("exit_code"), 2);
