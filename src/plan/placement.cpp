@@ -13,7 +13,8 @@ using Order = std::vector<int>;
 /// The search may compare about this many pairs of tenancies. A count, unlike a time limit, lets plans repeat.
 constexpr int64_t search_effort = 40'000'000;
 
-bool meet(const Tenancy& a, const Tenancy& b) { return a.first <= b.last && b.first <= a.last; }
+/// One comparison rather than two, as their outcomes are hard to predict.
+bool meet(const Tenancy& a, const Tenancy& b) { return std::max(a.first, b.first) <= std::min(a.last, b.last); }
 
 /// Each tenancy in turn takes the tightest gap among those placed before it, or else goes on top of them.
 Placement best_fit(std::span<const Tenancy> tenancies, const Order& order) {
@@ -56,15 +57,19 @@ Placement lowest_first(std::span<const Tenancy> tenancies, const Order& order) {
   waiting.reserve(order.size());
   for (const int index : order) waiting.push_back({tenancies[index], 0, index});
   Placement placement = {std::vector<Bytes>(tenancies.size())};
-  while (!waiting.empty()) {
-    const auto lowest = std::ranges::min_element(waiting, {}, &Waiting::rests_on);
+  for (auto lowest = waiting.begin(); !waiting.empty();) {
     const Waiting next = *lowest;
     waiting.erase(lowest);
     const Bytes top = next.rests_on + next.tenancy.bytes;
     placement.offsets[next.index] = next.rests_on;
     placement.height = std::max(placement.height, top);
-    for (Waiting& other : waiting)
-      other.rests_on = std::max(other.rests_on, meet(other.tenancy, next.tenancy) ? top : 0);
+    Bytes least = INT64_MAX;
+    for (auto other = waiting.begin(); other != waiting.end(); ++other) {
+      other->rests_on = std::max(other->rests_on, meet(other->tenancy, next.tenancy) ? top : 0);
+      if (other->rests_on >= least) continue;
+      least = other->rests_on;
+      lowest = other;
+    }
   }
   return placement;
 }

@@ -31,6 +31,12 @@ Outcome Search::play(const Fates& fates, Bytes limit) {
   return timeline_.preview(fates, limit);
 }
 
+/// Once a state fits, the search never leaves for one that does not.
+Outcome Search::play_after(const Outcome& before, const Fates& fates, Bytes limit) {
+  --plays_left_;
+  return before.excess == 0 ? timeline_.play_if_within(fates, limit) : timeline_.preview(fates, limit);
+}
+
 Search::State Search::state_of(Fates fates, Bytes limit) {
   const Outcome outcome = play(fates, limit);
   return {std::move(fates), outcome};
@@ -47,7 +53,7 @@ bool Search::take_best_moves(State& state, Bytes limit, bool brief_too, const Sc
     if (offloads(fate) && problem_.tensors[tensor].bytes > host_limit_) return 0.0;
     if (state.fates[tensor] == fate || plays_left_ <= 0) return 0.0;
     const Fate old = std::exchange(state.fates[tensor], fate);
-    outcome = play(state.fates, limit);
+    outcome = play_after(state.outcome, state.fates, limit);
     state.fates[tensor] = old;
     return allowed(outcome) ? score(state.outcome, outcome, tensor) : 0.0;
   };
@@ -104,7 +110,7 @@ template <class Cost>
 void Search::wander(State& state, Bytes limit, const Cost& cost) {
   if (problem_.movable.empty() || is_huge(problem_)) return;
   Random random(0, Draw::plan_search);
-  const auto steps = static_cast<double>(plays_left_ = plays_for(problem_, 10));
+  const auto steps = static_cast<double>(plays_left_);
   const double first_leeway = 0.5 * cost(state.outcome) / std::pow(problem_.movable.size(), 1.5);
   for (State current = state; plays_left_ > 0;) {
     Fates fates = current.fates;
@@ -113,12 +119,19 @@ void Search::wander(State& state, Bytes limit, const Cost& cost) {
       const std::vector<Fate>& options = problem_.tensors[tensor].options;
       fates[tensor] = options[random.below(std::ssize(options))];
     }
-    State next = state_of(std::move(fates), limit);
+    const Outcome next = play_after(current.outcome, fates, limit);
     const double leeway = first_leeway * static_cast<double>(plays_left_) / steps;
-    if (!allowed(next.outcome) || cost(next.outcome) > cost(current.outcome) + leeway) continue;
-    current = std::move(next);
+    if (!allowed(next) || cost(next) > cost(current.outcome) + leeway) continue;
+    current = {std::move(fates), next};
     if (cost(current.outcome) < cost(state.outcome)) state = current;
   }
+}
+
+/// Wanders towards speed. A small network has few and coarse moves, and cheap plays, so it gets more for each tensor.
+void Search::polish(State& state, Bytes limit) {
+  const int64_t tensors = std::max<int64_t>(std::ssize(problem_.movable), 1);
+  plays_left_ = plays_for(problem_, std::clamp<int64_t>(400'000 / (tensors * tensors), 10, 100));
+  wander(state, limit, [](const Outcome& outcome) { return outcome.excess == 0 ? outcome.seconds : HUGE_VAL; });
 }
 
 Fates Search::all_offloaded() const {
@@ -198,6 +211,7 @@ const Fates& Search::leanest() {
     if (!squeeze(state, limit, low_link_price)) step /= 3;
     if (state.outcome.peak < best.outcome.peak) best = state;
   }
+  plays_left_ = plays_for(problem_, 10);
   wander(best, 0, [](const Outcome& outcome) { return static_cast<double>(outcome.peak); });
   return leanest_.emplace(best.fates);
 }
@@ -236,14 +250,20 @@ std::optional<Fates> Search::fastest_within(Bytes limit) {
   }
   if (!best) keep_faster(descend({leanest(), low_link_price, host_limit_}, limit));
   if (!best) return std::nullopt;
-  wander(*best, limit, [](const Outcome& outcome) { return outcome.excess == 0 ? outcome.seconds : HUGE_VAL; });
+  polish(*best, limit);
   return best->fates;
 }
 
 std::optional<Fates> Search::tightened(Fates fates, Bytes limit) {
   plays_left_ = plays_for(problem_, 12);
   State state = state_of(std::move(fates), limit);
-  return squeeze(state, limit, low_link_price) ? std::optional(state.fates) : std::nullopt;
+  if (state.outcome.excess == 0) return state.fates;
+  if (!squeeze(state, limit, low_link_price)) return std::nullopt;
+  // The new moves make many of the old ones needless.
+  plays_left_ = plays_for(problem_, 9);
+  relax(state, limit);
+  polish(state, limit);
+  return state.fates;
 }
 
 }  // namespace snugnet

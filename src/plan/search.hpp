@@ -18,7 +18,7 @@ class Search {
   /// The fastest fates that it can find whose peak is within `limit`. Never fails if leanest() is within it.
   std::optional<Fates> fastest_within(Bytes limit);
 
-  /// A quick adjustment of an earlier answer to a slightly lower limit.
+  /// Adjusts an earlier answer to a slightly lower limit, which is quicker than searching afresh.
   std::optional<Fates> tightened(Fates fates, Bytes limit);
 
  private:
@@ -34,6 +34,7 @@ class Search {
   };
 
   Outcome play(const Fates& fates, Bytes limit);
+  Outcome play_after(const Outcome& before, const Fates& fates, Bytes limit);
   bool allowed(const Outcome& outcome) const { return outcome.possible() && outcome.host_bytes <= host_limit_; }
   bool fits(const Outcome& outcome) const { return allowed(outcome) && outcome.excess == 0; }
   State state_of(Fates fates, Bytes limit);
@@ -44,6 +45,7 @@ class Search {
   void relax(State& state, Bytes limit);
   template <class Cost>
   void wander(State& state, Bytes limit, const Cost& cost);
+  void polish(State& state, Bytes limit);
 
   /// Squeezes, and then relaxes.
   std::optional<State> descend(const Start& start, Bytes limit) const;

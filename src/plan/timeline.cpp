@@ -32,6 +32,12 @@ Outcome Timeline::preview(const Fates& fates, Bytes limit) {
   return outcome;
 }
 
+Outcome Timeline::play_if_within(const Fates& fates, Bytes limit) {
+  Outcome outcome = measure(fates, limit);
+  if (outcome.possible() && outcome.excess == 0) spend_room(limit, outcome);
+  return outcome;
+}
+
 inline void Timeline::touch(int tensor) {
   if (current_[tensor] == unborn) {
     current_[tensor] = first_stay_[tensor] = static_cast<int>(stays_.size());

@@ -55,6 +55,9 @@ class Timeline {
   /// Times fates that do not fit yet as if the limit were their peak, so that a search sees what a move will cost.
   Outcome preview(const Fates& fates, Bytes limit);
 
+  /// Spares the timing of fates that pass the limit, for a search that would drop them anyway.
+  Outcome play_if_within(const Fates& fates, Bytes limit);
+
   // Of the last play:
   const std::vector<Slot>& slots() const { return slots_; }
   const std::vector<Stay>& stays() const { return stays_; }
