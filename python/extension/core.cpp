@@ -228,6 +228,25 @@ nb::list predict_job(nb::handle arguments, const nb::list& arrays) {
   return reports;
 }
 
+nb::tuple export_job(nb::handle arguments) {
+  const Options options = options_from(arguments);
+  ExportRequest request;
+  take(arguments, "model", request.model);
+  take(arguments, "weights", request.weights);
+  take(arguments, "out", request.out);
+  take(arguments, "names", request.names);
+  return report(without_gil([&] { return export_onnx(request, options); }));
+}
+
+nb::tuple bench_job(nb::handle arguments) {
+  const Options options = options_from(arguments);
+  BenchRequest request;
+  take(arguments, "model", request.model);
+  take(arguments, "iterations", request.iterations);
+  take(arguments, "breakdown", request.breakdown);
+  return report(without_gil([&] { return bench(request, options); }));
+}
+
 void raise_as(const char* type, const Error& error) {
   PyErr_SetObject(nb::module_::import_("snugnet.errors").attr(type).ptr(), to_python(error.what()).ptr());
 }
@@ -258,4 +277,6 @@ NB_MODULE(_core, core) {
   core.def("doctor", doctor_job);
   core.def("evaluate", evaluate_job);
   core.def("predict", predict_job);
+  core.def("export", export_job);
+  core.def("bench", bench_job);
 }

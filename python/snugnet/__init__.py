@@ -3,17 +3,31 @@
 from snugnet import _core
 from snugnet._arguments import Options
 from snugnet.errors import DoesNotFit, Error, InputError, SnugnetWarning
-from snugnet.jobs import check, doctor, evaluate, fit, plan, predict, train
-from snugnet.results import Check, Checkup, DarknetPlan, Evaluation, Fit, Plan, Prediction, Progress, Training
+from snugnet.jobs import bench, check, doctor, evaluate, export, fit, plan, predict, train
+from snugnet.results import (
+    Benchmark,
+    Check,
+    Checkup,
+    DarknetPlan,
+    Evaluation,
+    Export,
+    Fit,
+    Plan,
+    Prediction,
+    Progress,
+    Training,
+)
 
 __version__ = _core.version
 __all__ = [
+    "Benchmark",
     "Check",
     "Checkup",
     "DarknetPlan",
     "DoesNotFit",
     "Error",
     "Evaluation",
+    "Export",
     "Fit",
     "InputError",
     "Options",
@@ -22,9 +36,11 @@ __all__ = [
     "Progress",
     "SnugnetWarning",
     "Training",
+    "bench",
     "check",
     "doctor",
     "evaluate",
+    "export",
     "fit",
     "plan",
     "predict",

@@ -11,7 +11,19 @@ from snugnet._images import AnyPath, Image, is_file, one_by_one, pixels_of
 from snugnet._reports import read, read_prediction
 from snugnet._watcher import Watcher
 from snugnet.errors import InputError
-from snugnet.results import Check, Checkup, DarknetPlan, Evaluation, Fit, Plan, Prediction, Progress, Training
+from snugnet.results import (
+    Benchmark,
+    Check,
+    Checkup,
+    DarknetPlan,
+    Evaluation,
+    Export,
+    Fit,
+    Plan,
+    Prediction,
+    Progress,
+    Training,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -240,3 +252,17 @@ def predict(
     reports = _core.predict(arguments, arrays)
     of_files, of_arrays = iter(reports[: len(files)]), iter(reports[len(files) :])
     return [read_prediction(next(of_files if is_file(image) else of_arrays)) for image in listed]
+
+
+def export(
+    model: AnyPath, weights: AnyPath, out: AnyPath, *, names: AnyPath | None = None, **options: Unpack[Options]
+) -> Export:
+    """Writes the .onnx file `out`, which computes what predict() does, up to the suppression of overlapping boxes."""
+    return read(Export, _core.export(gather(options, model=model, weights=weights, out=out, names=names)))
+
+
+def bench(
+    model: AnyPath, *, iterations: int | None = None, breakdown: bool = False, **options: Unpack[Options]
+) -> Benchmark:
+    """Measures the speed and memory of training on generated images; by default, for about three seconds."""
+    return read(Benchmark, _core.bench(gather(options, model=model, iterations=iterations, breakdown=breakdown)))

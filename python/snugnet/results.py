@@ -167,6 +167,43 @@ class Prediction(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ExportedTensor:
+    name: str
+    shape: tuple[str | int, ...]  # "batch", which may be any size, and then the fixed sizes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export(Result):
+    path: Path
+    file_bytes: int
+    opset: int
+    input: ExportedTensor
+    outputs: list[ExportedTensor]
+    metadata: dict[str, str]  # as in the file
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelTime:
+    """All calls of one kind of kernel, in one iteration."""
+
+    name: str
+    calls: int
+    seconds: float  # with nothing running beside them
+    bytes: int  # the fewest that they must read and write
+
+
+@dataclass(frozen=True, kw_only=True)
+class Benchmark(Result):
+    device: str
+    precision: str
+    iterations: int  # that were timed
+    images_per_second: float
+    allocated_bytes: int
+    device_bytes: int  # the most that was measured
+    kernels: list[KernelTime] = field(default_factory=list)  # under `breakdown`, the slowest first
+
+
+@dataclass(frozen=True, kw_only=True)
 class Fault:
     kind: str
     count: int

@@ -147,6 +147,37 @@ def test_a_warning_blames_the_callers_line():
     assert warned[0].filename == __file__
 
 
+def test_an_export_is_the_commands(run):
+    command = (sys.executable, "-m", "snugnet", "export", "net.cfg", "start.weights", "commands.onnx")
+    expected = json.loads(run(*command, "--set", "width=96", "--json").stdout)
+    exported = snugnet.export("net.cfg", "start.weights", Path("own.onnx"), overrides={"width": 96})
+    assert exported.path.read_bytes() == Path("commands.onnx").read_bytes()
+    assert exported.input.shape == ("batch", 3, 64, 96)
+    assert [output.name for output in exported.outputs] == ["boxes", "scores"]
+    assert exported.metadata == expected["metadata"]
+
+
+def test_an_export_takes_names_and_spares_its_inputs():
+    names = [f"{name} 2" for name in Path("net.names").read_text().split()]
+    Path("other.txt").write_text("\n".join(names))
+    exported = snugnet.export("net.cfg", "start.weights", "net.onnx", names="other.txt")
+    assert json.loads(exported.metadata["names"]) == names
+    weights = Path("start.weights").read_bytes()
+    with pytest.raises(snugnet.InputError, match="start.weights"):
+        snugnet.export("net.cfg", "start.weights", "start.weights")
+    assert Path("start.weights").read_bytes() == weights
+
+
+def test_a_benchmark_takes_what_was_planned():
+    measured = snugnet.bench("net.cfg", iterations=2, breakdown=True, device="cpu")
+    assert (measured.iterations, measured.allocated_bytes) == (2, snugnet.plan("net.cfg", device="cpu").allocated_bytes)
+    assert measured.images_per_second > 0
+    assert measured.kernels[0].seconds >= measured.kernels[-1].seconds
+    assert snugnet.bench("net.cfg", iterations=1, device="cpu").kernels == []
+    with pytest.raises(snugnet.InputError, match="at least one iteration"):
+        snugnet.bench("net.cfg", iterations=0, device="cpu")
+
+
 def test_check_lists_faults():
     assert snugnet.check("net.data", "net.cfg", device="cpu").sets["training"].images == 1
     Path("scene.txt").unlink()
