@@ -21,6 +21,15 @@ namespace {
 
 /// Names a file to which each rank that fails adds its exit code as a byte, its message, and a zero.
 constexpr const char* failures_variable = "SNUGNET_RANK_FAILURES";
+/// Names a file to which the first rank writes its process id.
+constexpr const char* leader_variable = "SNUGNET_RANK_LEADER";
+
+/// A file that lasts as long as this process, and whose name its ranks find in `variable`.
+Path share_file(const char* variable) {
+  Path file = fmt::format("/proc/{}/fd/{}", getpid(), memfd_create(variable, MFD_CLOEXEC));
+  setenv(variable, file.c_str(), 1);
+  return file;
+}
 
 void throw_first_failure(const Path& failures) {
   std::string record;
@@ -65,20 +74,25 @@ pid_t start(std::vector<std::string> words) {
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGTERM);
-  sigprocmask(SIG_SETMASK, &blocked, nullptr);  // some job runners leave SIGUSR1 blocked
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
   prctl(PR_SET_PDEATHSIG, SIGHUP);
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   execv(arguments.front(), arguments.data());
   _exit(127);
 }
 
-/// Its exit code, as a shell gives it. A stop signal goes to the ranks as SIGUSR1, which mpirun passes on; again and
-/// again, as they may not have started yet.
-int wait_for(pid_t mpirun) {
+/// Not through mpirun: it loads the machine's OpenCL drivers, and with PoCL among them it passes no SIGUSR1 on.
+void tell_to_stop(const Path& leader_file) {
+  pid_t leader = 0;
+  if (std::ifstream(leader_file) >> leader && leader > 0) kill(leader, SIGUSR1);
+}
+
+/// Its exit code, as a shell gives it. A stop signal is passed on again and again, as the ranks may not have started.
+int wait_for(pid_t mpirun, const Path& leader_file) {
   int status = 0;
   for (std::optional<Stopwatch> since_told; waitpid(mpirun, &status, WNOHANG) == 0;) {
     if (stop_signal() != 0 && (!since_told || since_told->seconds() > 1)) {
-      kill(mpirun, SIGUSR1);
+      tell_to_stop(leader_file);
       since_told.emplace();
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -91,6 +105,11 @@ int wait_for(pid_t mpirun) {
 bool follows() {
   const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
   return rank != nullptr && parse_integer(rank) != 0;
+}
+
+void introduce_to_launcher() {
+  const char* leader_file = std::getenv(leader_variable);
+  if (leader_file != nullptr && !follows()) std::ofstream(leader_file) << getpid();
 }
 
 bool leave_failure_to_launcher(ExitCode code, const std::string& message) {
@@ -111,10 +130,10 @@ bool run_as_ranks(Program& program) {
         fmt::format("training on GPU {} alone, with the same result, because {}", gpus.front(), lack.what()));
     return false;
   }
-  const Path failures = fmt::format("/proc/{}/fd/{}", getpid(), memfd_create("failures", MFD_CLOEXEC));
-  setenv(failures_variable, failures.c_str(), 1);
+  const Path failures = share_file(failures_variable);
+  const Path leader_file = share_file(leader_variable);
   catch_stop_signals();
-  const int code = wait_for(start(std::move(command)));
+  const int code = wait_for(start(std::move(command)), leader_file);
   if (code == done) return true;
   throw_first_failure(failures);
   if (stop_signal() != 0 && (code == terminated || code == 128 + SIGUSR1)) {

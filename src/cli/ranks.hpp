@@ -9,6 +9,9 @@ namespace snugnet::cli {
 /// Whether this process is a rank, but not the first.
 bool follows();
 
+/// In a rank: lets run_as_ranks() know which process to tell of a stop.
+void introduce_to_launcher();
+
 /// Runs this very command again under mpirun, with a rank for each of the options' GPUs, and reports their first
 /// failure. Where there is no MPI it warns, leaves the first GPU in the options, and returns false.
 bool run_as_ranks(Program& program);

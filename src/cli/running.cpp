@@ -115,6 +115,7 @@ void add_train_options(Program& program, CLI::App& command, TrainRequest& reques
 
 void run_training(Program& program, TrainRequest& request) {
   request.with_ranks = started_as_rank();
+  if (request.with_ranks) introduce_to_launcher();
   if (!request.with_ranks && program.options.gpus.size() > 1 && run_as_ranks(program)) return;
   const TrainResult result = train(request, program.options);
   if (result.rank > 0) return;

@@ -201,6 +201,12 @@ TEST_F(Ranks, StopWhateverSignalsTheirLauncherInheritsBlockedOrIgnored) {
   EXPECT_EQ(Json::parse(outcome.out).at("stopped"), true);
 }
 
+TEST_F(Ranks, StopThoughMpirunPassesNoSignalOn) {
+  const Outcome outcome = interrupted("kill -TERM $run", "env OMPI_MCA_ess_base_forward_signals=none");
+  EXPECT_EQ(outcome.exit_code, 128 + SIGTERM) << outcome.err;
+  EXPECT_EQ(Json::parse(outcome.out).at("stopped"), true);
+}
+
 TEST_F(Ranks, TakeTheirTimeToSaveWhenEveryProcessIsSignalled) {
   const Outcome outcome = interrupted(
       "mpirun=$(pgrep -P $run); ranks=$(pgrep -P $mpirun); kill -STOP $ranks; kill -TERM $run $mpirun $ranks; sleep 3; "
