@@ -117,9 +117,9 @@ std::string as_text(const ExportResult& result) {
 }
 
 std::string as_text(const BenchResult& result) {
-  std::string text = fmt::format("{} in {} (arena {}); {}, {}, {} iterations\n", speed(result.images_per_second),
+  std::string text = fmt::format("{} in {} (arena {}); {}, {}, {} iteration{}\n", speed(result.images_per_second),
                                  format_bytes(result.device_bytes), format_bytes(result.allocated_bytes), result.device,
-                                 result.precision, result.iterations);
+                                 result.precision, result.iterations, result.iterations == 1 ? "" : "s");
   if (!result.kernels.empty())
     text += fmt::format("\n{:<26}{:>6}{:>10}{:>12}{:>8}\n", "kernel", "calls", "ms", "traffic", "GB/s");
   for (const auto& [name, calls, seconds, bytes] : result.kernels) {
