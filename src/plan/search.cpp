@@ -97,6 +97,7 @@ bool Search::squeeze(State& state, Bytes limit, double link_price) {
 
 /// Undoes or replaces the moves that turned out needless or dear.
 void Search::relax(State& state, Bytes limit) {
+  plays_left_ = plays_for(problem_, 9);
   const auto score = [&](const Outcome& before, const Outcome& after, int tensor) {
     const double saved = before.seconds - after.seconds - 1e-9;
     return fits(after) ? saved / static_cast<double>(problem_.tensors[tensor].bytes) : 0;
@@ -107,9 +108,10 @@ void Search::relax(State& state, Bytes limit) {
 
 /// Changes up to three fates at random, and at first accepts a slightly higher cost, to get out of a local best.
 template <class Cost>
-void Search::wander(State& state, Bytes limit, const Cost& cost) {
+void Search::wander(State& state, Bytes limit, int64_t plays_for_each_tensor, const Cost& cost) {
   if (problem_.movable.empty() || is_huge(problem_)) return;
   Random random(0, Draw::plan_search);
+  plays_left_ = plays_for(problem_, plays_for_each_tensor);
   const auto steps = static_cast<double>(plays_left_);
   const double first_leeway = 0.5 * cost(state.outcome) / std::pow(problem_.movable.size(), 1.5);
   for (State current = state; plays_left_ > 0;) {
@@ -130,8 +132,8 @@ void Search::wander(State& state, Bytes limit, const Cost& cost) {
 /// Wanders towards speed. A small network has few and coarse moves, and cheap plays, so it gets more for each tensor.
 void Search::polish(State& state, Bytes limit) {
   const int64_t tensors = std::max<int64_t>(std::ssize(problem_.movable), 1);
-  plays_left_ = plays_for(problem_, std::clamp<int64_t>(400'000 / (tensors * tensors), 10, 100));
-  wander(state, limit, [](const Outcome& outcome) { return outcome.excess == 0 ? outcome.seconds : HUGE_VAL; });
+  wander(state, limit, std::clamp<int64_t>(400'000 / (tensors * tensors), 10, 100),
+         [](const Outcome& outcome) { return outcome.excess == 0 ? outcome.seconds : HUGE_VAL; });
 }
 
 Fates Search::all_offloaded() const {
@@ -211,8 +213,7 @@ const Fates& Search::leanest() {
     if (!squeeze(state, limit, low_link_price)) step /= 3;
     if (state.outcome.peak < best.outcome.peak) best = state;
   }
-  plays_left_ = plays_for(problem_, 10);
-  wander(best, 0, [](const Outcome& outcome) { return static_cast<double>(outcome.peak); });
+  wander(best, 0, 10, [](const Outcome& outcome) { return static_cast<double>(outcome.peak); });
   return leanest_.emplace(best.fates);
 }
 
@@ -221,7 +222,6 @@ std::optional<Search::State> Search::descend(const Start& start, Bytes limit) co
   own.plays_left_ = plays_for(problem_, 24);
   State state = own.state_of(start.fates, limit);
   if (!own.squeeze(state, limit, start.link_price)) return std::nullopt;
-  own.plays_left_ = plays_for(problem_, 9);
   own.relax(state, limit);
   return state;
 }
@@ -259,9 +259,7 @@ std::optional<Fates> Search::tightened(Fates fates, Bytes limit) {
   State state = state_of(std::move(fates), limit);
   if (state.outcome.excess == 0) return state.fates;
   if (!squeeze(state, limit, low_link_price)) return std::nullopt;
-  // The new moves make many of the old ones needless.
-  plays_left_ = plays_for(problem_, 9);
-  relax(state, limit);
+  relax(state, limit);  // the new moves make many of the old ones needless
   polish(state, limit);
   return state.fates;
 }

@@ -44,7 +44,7 @@ class Search {
   bool squeeze(State& state, Bytes limit, double link_price);
   void relax(State& state, Bytes limit);
   template <class Cost>
-  void wander(State& state, Bytes limit, const Cost& cost);
+  void wander(State& state, Bytes limit, int64_t plays_for_each_tensor, const Cost& cost);
   void polish(State& state, Bytes limit);
 
   /// Squeezes, and then relaxes.
