@@ -10,11 +10,14 @@
 namespace snugnet {
 namespace {
 
+/// 1 where memory asks for no more, and where the preflight will refuse the job anyway.
 int64_t own_subdivisions(const Path& file, Options options, Venue& venue) {
   options.warn = Options().warn;  // the preflight reads the model again, and says all that there is to say
   try {
     Model model = read_model(file, options);
-    model = with_subdivisions(model, shareable_subdivisions(model.recipe, venue.ranks).value_or(1));
+    const std::optional<int64_t> shareable = shareable_subdivisions(model.recipe, venue.ranks);
+    if (!shareable) return 1;
+    model = with_subdivisions(model, *shareable);
     venue.measure(fixed_host_bytes(model, training_step(model, venue.target)));
     return floor_within(model, venue) ? 1 : subdivisions_within(model, venue).value_or(1);
   } catch (const InputError&) {
