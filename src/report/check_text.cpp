@@ -12,7 +12,8 @@ namespace snugnet {
 namespace {
 
 std::string plural(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_thousands(static_cast<int64_t>(count)), noun, count == 1 ? "" : "s");
+  const auto number = static_cast<int64_t>(count);
+  return fmt::format("{} {}", with_thousands(number), words::noun_for(number, noun));
 }
 
 std::string summary_table(const CheckResult& result) {

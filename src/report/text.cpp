@@ -88,8 +88,8 @@ std::string as_text(const PredictResult& result) {
   std::string text;
   for (const ImageResult& image : result.images) {
     const bool is_pose = !image.joints.empty();
-    const size_t count = is_pose ? image.joints.size() : image.objects.size();
-    const std::string counted = fmt::format(" {} {}{}", count, is_pose ? "joint" : "object", count == 1 ? "" : "s");
+    const int64_t count = is_pose ? std::ssize(image.joints) : std::ssize(image.objects);
+    const std::string counted = fmt::format(" {} {}", count, words::noun_for(count, is_pose ? "joint" : "object"));
     text += fmt::format("{}:{}{}\n", image.path.string(), image.classes.empty() ? counted : "",
                         image.drawing ? ", drawn in " + image.drawing->string() : "");
     for (const LikelyClass& guess : image.classes)
@@ -117,9 +117,9 @@ std::string as_text(const ExportResult& result) {
 }
 
 std::string as_text(const BenchResult& result) {
-  std::string text = fmt::format("{} in {} (arena {}); {}, {}, {} iteration{}\n", speed(result.images_per_second),
+  std::string text = fmt::format("{} in {} (arena {}); {}, {}, {} {}\n", speed(result.images_per_second),
                                  format_bytes(result.device_bytes), format_bytes(result.allocated_bytes), result.device,
-                                 result.precision, result.iterations, result.iterations == 1 ? "" : "s");
+                                 result.precision, result.iterations, words::noun_for(result.iterations, "iteration"));
   if (!result.kernels.empty())
     text += fmt::format("\n{:<26}{:>6}{:>10}{:>12}{:>8}\n", "kernel", "calls", "ms", "traffic", "GB/s");
   for (const auto& [name, calls, seconds, bytes] : result.kernels) {

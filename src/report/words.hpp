@@ -12,6 +12,9 @@ namespace snugnet::words {
 
 std::string percent(double fraction);
 
+/// The noun, with an s unless there is one.
+std::string noun_for(int64_t count, std::string_view noun);
+
 std::string status(Diagnosis::Status status);
 
 /// "162 layers, 64,363,101 parameters, 896x896, batch 64 in mini-batches of 8"
