@@ -12,6 +12,8 @@ namespace {
 
 /// 1 where memory asks for no more, and where the preflight will refuse the job anyway.
 int64_t own_subdivisions(const Path& file, Options options, Venue& venue) {
+  // A pipe can be read only once, and that is for the preflight.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return 1;
   options.warn = Options().warn;  // the preflight reads the model again, and says all that there is to say
   try {
     Model model = read_model(file, options);

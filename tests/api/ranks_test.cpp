@@ -23,9 +23,10 @@ std::string command(std::string_view words) {
   return fmt::format("env {} '{}' {}", environment, program().string(), words);
 }
 
+constexpr std::string_view mpirun = "mpirun --quiet --allow-run-as-root --oversubscribe --bind-to none";
+
 std::string under_mpirun(int ranks, std::string_view words) {
-  return fmt::format("mpirun --quiet --allow-run-as-root --oversubscribe --bind-to none -n {} {}", ranks,
-                     command(words));
+  return fmt::format("{} -n {} {}", mpirun, ranks, command(words));
 }
 
 class RankedProject : public Project {
@@ -172,6 +173,16 @@ TEST_F(Ranks, AllTakeTheSubdivisionsThatTheTightestNeeds) {
     EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
     EXPECT_THAT(outcome.err, HasSubstr("subdivisions=8 is the least"));
   }
+}
+
+TEST_F(Ranks, RaiseTheSubdivisionsOfAModelThatComesThroughAPipe) {
+  const std::string piped = command(
+      "train net.data /dev/stdin --device cpu --set batch=8 --set max_batches=2 --set subdivisions=1 "
+      "--set subdivisions=auto --out out");
+  project.write("rank.sh", "cat net.cfg | " + piped);
+  const Outcome outcome = project.shell(fmt::format("{} -n 2 sh rank.sh", mpirun));
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, HasSubstr("subdivisions=2 is the least"));
 }
 
 TEST_F(Ranks, ThatAllFailGiveOneMessage) {
