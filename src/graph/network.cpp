@@ -84,6 +84,24 @@ int64_t Network::classes_of(int head) const {
                     layers[head].operation);
 }
 
+std::optional<int> output_layer_of(const Network& network, int head) {
+  for (TensorId source = head; (source = network.layers[source].inputs.front()) != network_input;) {
+    const Operation& operation = network.layers[source].operation;
+    if (std::holds_alternative<Convolution>(operation) || std::holds_alternative<Connected>(operation)) return source;
+  }
+  return std::nullopt;
+}
+
+int64_t* outputs_of(Operation& operation) {
+  if (auto* convolution = std::get_if<Convolution>(&operation)) return &convolution->filters;
+  auto* connected = std::get_if<Connected>(&operation);
+  return connected != nullptr ? &connected->outputs : nullptr;
+}
+
+bool has_valid_shapes(const Network& network) {
+  return std::holds_alternative<Shapes>(try_shapes(network, network.input.size()));
+}
+
 std::optional<Network> with_classes(Network network, int64_t classes) {
   for (const int index : network.heads()) {
     const Overloaded recount = {[&](YoloHead& yolo) { return yolo.classes = classes, yolo.channels(); },
@@ -91,19 +109,11 @@ std::optional<Network> with_classes(Network network, int64_t classes) {
                                 [&](JointHead& pose) { return pose.joints = classes, 2 * classes; },
                                 [&](auto&) { return classes; }};
     const int64_t channels = std::visit(recount, network.layers[index].operation);
-    TensorId source = index;
-    int64_t* outputs = nullptr;
-    while (outputs == nullptr && (source = network.layers[source].inputs.front()) != network_input) {
-      Operation& operation = network.layers[source].operation;
-      if (auto* convolution = std::get_if<Convolution>(&operation)) outputs = &convolution->filters;
-      if (auto* connected = std::get_if<Connected>(&operation)) outputs = &connected->outputs;
-    }
-    if (outputs == nullptr) return std::nullopt;
-    *outputs = channels;
+    const std::optional<int> source = output_layer_of(network, index);
+    if (!source) return std::nullopt;
+    *outputs_of(network.layers[*source].operation) = channels;
   }
-  if (network.heads().empty() || !std::holds_alternative<Shapes>(try_shapes(network, network.input.size()))) {
-    return std::nullopt;
-  }
+  if (network.heads().empty() || !has_valid_shapes(network)) return std::nullopt;
   return network.task() == Task::pose || network.classes() == classes ? std::optional(network) : std::nullopt;
 }
 

@@ -93,6 +93,15 @@ using Shapes = PerTensor<Shape>;
 Shapes infer_shapes(const Network& network, Size input);
 inline Shapes infer_shapes(const Network& network) { return infer_shapes(network, network.input.size()); }
 
+/// The convolution or connected layer that gives a head its values, if there is one.
+std::optional<int> output_layer_of(const Network& network, int head);
+
+/// The filters of a convolution, or the outputs of a connected layer. Null for any other operation.
+int64_t* outputs_of(Operation& operation);
+
+/// Whether every layer fits its inputs at the network's own size.
+bool has_valid_shapes(const Network& network);
+
 /// The same network for another count of classes, or of joints. Nothing if no layer's outputs follow from it.
 std::optional<Network> with_classes(Network network, int64_t classes);
 

@@ -1,0 +1,65 @@
+#include "graph/starting_weights.hpp"
+
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+namespace snugnet::testing {
+namespace {
+
+using ::testing::Each;
+using ::testing::FloatNear;
+
+Network ending_in(const Operation& head, int64_t filters, int64_t channels = 3) {
+  return {{channels, 1, 1},
+          {{Convolution{.filters = 4}, {network_input}}, {Convolution{.filters = filters}, {0}}, {head, {1}}}};
+}
+
+YoloHead yolo(int64_t classes, const BoxCoding& coding = {}) { return {classes, {{1, 1}, {2, 2}}, {0, 1}, coding}; }
+
+TEST(StartingWeights, EveryHeadAnswersItsPrior) {
+  const std::tuple<Operation, int64_t, std::vector<size_t>, double> cases[] = {
+      {yolo(1), 12, {4, 10}, 0.01},
+      {yolo(1, {.squashed = true}), 12, {4, 10}, 0.047},
+      {yolo(1, {.gaussian = true}), 20, {8, 18}, 0.119},
+      {RegionHead{2, {{1, 1}, {2, 2}}}, 14, {4, 11}, 0.01},
+      {ClassHead{}, 5, {}, 0},
+      {JointHead{.joints = 3}, 6, {}, 0}};
+  for (const auto& [head, filters, objectness, prior] : cases) {
+    const Network network = ending_in(head, filters);
+    const Weights weights = starting_weights(network, 1, Backbone::pretrained);
+    EXPECT_EQ(weights.layers[0], initial_weights(network, 1).layers[0]);
+    EXPECT_THAT(weights.layers[1].kernel, Each(::testing::AllOf(FloatNear(0, 0.01F), ::testing::Ne(0))));
+    for (size_t channel = 0; channel < filters; ++channel) {
+      const float probability = logistic(weights.layers[1].bias[channel]);
+      EXPECT_NEAR(probability, std::ranges::count(objectness, channel) > 0 ? prior : 0.5, 1e-3);
+    }
+    EXPECT_EQ(starting_weights(network, 1, Backbone::random),
+              objectness.empty() ? initial_weights(network, 1) : weights);
+  }
+}
+
+TEST(TransferredWeights, KeepBoxesAndObjectnessButNotClasses) {
+  const Network from = ending_in(yolo(3), 16);
+  const Network to = ending_in(yolo(1), 12);
+  Weights given = initial_weights(from, 2);
+  std::iota(given.layers[1].bias.begin(), given.layers[1].bias.end(), 1.F);
+  Weights weights = starting_weights(to, 1, Backbone::pretrained);
+  EXPECT_EQ(transfer_weights(from, given, 3, to, weights), 2);
+  EXPECT_EQ(weights.layers[0], given.layers[0]);
+  EXPECT_THAT(weights.layers[1].bias, ::testing::ElementsAre(1, 2, 3, 4, 5, 0, 9, 10, 11, 12, 13, 0));
+  EXPECT_EQ(weights.layers[1].kernel[size_t{6} * 4], given.layers[1].kernel[size_t{8} * 4]);
+}
+
+TEST(TransferredWeights, AnswerAGreyImageAsBefore) {
+  const Network colour = ending_in(ClassHead{}, 2);
+  const Network grey = ending_in(ClassHead{}, 2, 1);
+  const Weights given = initial_weights(colour, 2);
+  Weights weights = starting_weights(grey, 1, Backbone::pretrained);
+  EXPECT_EQ(transfer_weights(colour, given, 3, grey, weights), 3);
+  const std::vector<float>& kernel = given.layers[0].kernel;
+  EXPECT_FLOAT_EQ(weights.layers[0].kernel[1], kernel[3] + kernel[4] + kernel[5]);
+}
+
+}  // namespace
+}  // namespace snugnet::testing
