@@ -9,6 +9,7 @@
 
 #include "api/snugnet.hpp"
 #include "base/bytes.hpp"
+#include "base/encoding.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
 
@@ -21,10 +22,8 @@ using Path = std::filesystem::path;
 using OptionalPath = std::optional<Path>;
 using OptionalText = std::optional<std::string>;
 
-/// A message may quote a file's name, which need not be UTF-8.
-nb::str to_python(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-}
+/// A message may quote the user's text, which need not be UTF-8 and may end up on a terminal.
+nb::str to_python(std::string_view text) { return nb::str(printable(text).c_str()); }
 
 template <class Result>
 nb::tuple report(const Result& result) {
@@ -70,6 +69,10 @@ Options options_from(nb::handle arguments) {
   options.warn = [arguments](const std::string& warning) {
     const nb::gil_scoped_acquire held;
     arguments.attr("warn")(to_python(warning));
+  };
+  options.note = [arguments](const std::string& note) {
+    const nb::gil_scoped_acquire held;
+    arguments.attr("note")(to_python(note));
   };
   return options;
 }
@@ -124,10 +127,6 @@ void report_to(nb::handle watcher, TrainRequest& request) {
   request.on_start = [watcher](const PlanResult& plan) {
     const nb::gil_scoped_acquire held;
     watcher.attr("on_start")(to_python(start_line(plan)));
-  };
-  request.on_note = [watcher](const std::string& note) {
-    const nb::gil_scoped_acquire held;
-    watcher.attr("on_note")(to_python(note));
   };
   request.on_iteration = [watcher](const Progress& progress) {
     const nb::gil_scoped_acquire held;

@@ -1,6 +1,7 @@
 """Gathers a job's arguments for the extension."""
 
 import inspect
+import logging
 import os
 import warnings
 from collections.abc import Mapping
@@ -38,7 +39,7 @@ def gather(options: Options, **own: Any) -> SimpleNamespace:
     # By default OpenMP's idle threads spin for milliseconds, on cores that the loader's threads want.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "2000")
-    return SimpleNamespace(**(given | own), warn=_warn)
+    return SimpleNamespace(**(given | own), warn=_warn, note=logging.getLogger("snugnet").info)
 
 
 def fraction(name: str, value: float) -> float:

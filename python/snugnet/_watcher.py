@@ -50,13 +50,10 @@ class Watcher:
         _log.info("%s", line)
         if threading.current_thread() is not threading.main_thread():
             return
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
                 self._usual_handlers[number] = signal.signal(number, self._on_signal)
                 signal.siginterrupt(number, False)  # or a save to a mounted drive might fail
-
-    def on_note(self, note: str) -> None:
-        _log.info("%s", note)
 
     def on_iteration(self, fields: dict[str, Any], line: str) -> None:
         self._call(self._on_iteration, Progress(**fields, _text=line))

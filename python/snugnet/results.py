@@ -99,14 +99,21 @@ class Progress(Result):
 class Scores(Result):
     """Those of other kinds of model are None."""
 
+    metric: str | None = None  # what map50 holds, such as "mAP@0.75" under iou=0.75
     map50: float | None = None
     iou_threshold: float | None = None
+    classes_left_out: list[str] | None = None  # of map50, since they have no box
     top1: float | None = None
     top_k: float | None = None
     k: int | None = None
     top1_voted: float | None = None
     pck: float | None = None
     mean_error: float | None = None  # in pixels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Best(Scores):
+    weights: Path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +130,8 @@ class Training(Scores):
     images_per_second: float
     allocated_bytes: int
     device_bytes: int  # the most that was measured
+    best: Best | None = None  # if the run has validated
+    earlier_run: Path | None = None  # the folder to which it moved an earlier run's files
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,6 +234,8 @@ class Check(Result):
     notes: list[str]
     answers: str
     names: list[str]
+    iterations: int  # that are ahead
+    epochs: float
     sets: dict[str, SetSummary]  # "training" and "validation"
     plan: Plan | None = None
 

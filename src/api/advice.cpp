@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "api/host_plan.hpp"
+#include "base/text.hpp"
 #include "graph/weights.hpp"
 
 namespace snugnet {
@@ -27,7 +29,18 @@ std::string name_and_place(const Network& network, int layer) {
   return fmt::format("{} at {}", network.describe(layer), network.layers[layer].origin.text());
 }
 
+std::string mini_batches_of(const Recipe& recipe) {
+  return fmt::format("mini-batches of {} (batch={}, subdivisions={})", counted(recipe.mini_batch, "image", "images"),
+                     recipe.batch(), recipe.subdivisions);
+}
+
 std::string lack_of_host_memory(const Model& model, const Venue& venue, const PlanResult& forecast) {
+  const Bytes pixels = model.recipe.mini_batch * values_in(model.network.input);
+  if (!forecast.inference && model.recipe.mini_batch > 1 && pixels > weights_bytes(model.network)) {
+    return fmt::format("It takes {} there, mostly for its {}, and {} are free.\n  Lower batch, or raise subdivisions.",
+                       format_bytes(forecast.host_bytes), mini_batches_of(model.recipe),
+                       format_bytes(venue.host_capacity.value_or(0)));
+  }
   const std::vector<WeightCounts> counts = weight_counts(model.network);
   const auto largest = std::ranges::max_element(counts, {}, &WeightCounts::stored) - counts.begin();
   return fmt::format(
@@ -76,8 +89,12 @@ std::string what_would_fit(const Model& model, const Venue& venue) {
 std::string advise(const Model& model, const Venue& venue, const Fitting& fitting, const PlanResult& forecast) {
   if (!forecast.host_fits) return lack_of_host_memory(model, venue, forecast);
   std::string advice = fmt::format("The least that works is {}", format_bytes(forecast.floor_bytes));
-  if (forecast.floor_layer != no_layer)
+  constexpr int64_t largest_usual_mini_batch = 1024;
+  if (!forecast.inference && model.recipe.mini_batch > largest_usual_mini_batch) {
+    advice += ", set by its " + mini_batches_of(model.recipe);
+  } else if (forecast.floor_layer != no_layer) {
     advice += ", set by " + name_and_place(model.network, source_of_size(model.network, forecast.floor_layer));
+  }
   advice += ".\n  " + what_there_is(venue, forecast.floor_bytes);
   if (const Bytes context = fitting.bound(0); context > 0 && context >= venue.budget) {
     return advice + fmt::format("The GPU's context alone takes {}, whatever the model.", format_bytes(context));

@@ -28,6 +28,8 @@ struct CheckResult {
   std::vector<std::string> names;
   std::vector<SetSummary> sets;
   std::optional<PlanResult> plan;
+  int64_t iterations = 0;  // that are ahead
+  double epochs = 0;
 };
 
 struct Diagnosis {

@@ -6,7 +6,7 @@
 
 #include "data/data_file.hpp"
 #include "data/written_path.hpp"
-#include "train/checkpoints.hpp"
+#include "train/run_folder.hpp"
 
 namespace snugnet {
 namespace {
@@ -28,8 +28,8 @@ std::optional<std::vector<std::string>> names_beside(const Path& model, size_t c
 
 }  // namespace
 
-std::vector<std::string> class_names(const std::optional<Path>& given, const Path& model, const Path& weights,
-                                     size_t classes) {
+std::vector<std::string> class_names(const std::optional<Path>& given, const TrainedModel& model, const Path& weights,
+                                     size_t classes, const Warn& note) {
   if (given) {
     std::vector<std::string> names = read_names(*given);
     if (names.size() == classes) return names;
@@ -37,10 +37,14 @@ std::vector<std::string> class_names(const std::optional<Path>& given, const Pat
                      fmt::format("it has {} names, but the model has {} classes", names.size(), classes),
                      "Give one name on each line, for each class.");
   }
-  if (const Path kept = names_of_checkpoint(weights); is_file(kept)) {
+  if (const Path kept = RunFolder::names_beside(weights); is_file(kept)) {
     if (std::vector<std::string> names = read_names(kept); names.size() == classes) return names;
   }
-  return names_beside(model, classes).value_or(with_numbered_rest({}, static_cast<int64_t>(classes)));
+  if (model.names.size() == classes) {
+    note(fmt::format("using the class names of the run that trained {}; --names gives others", weights.string()));
+    return model.names;
+  }
+  return names_beside(model.source.name, classes).value_or(with_numbered_rest({}, static_cast<int64_t>(classes)));
 }
 
 }  // namespace snugnet

@@ -5,13 +5,13 @@
 #include <optional>
 #include <vector>
 
-#include "base/file.hpp"
+#include "api/trained_model.hpp"
 
 namespace snugnet {
 
-/// Those in `given`; else those that training left beside the weights; else a fitting .names file's beside the model;
-/// else numbered ones.
-std::vector<std::string> class_names(const std::optional<Path>& given, const Path& model, const Path& weights,
-                                     size_t classes);
+/// Those in `given`; else those that the run left in a file beside the weights, or in their state; else a fitting
+/// .names file's beside the model; else numbered ones.
+std::vector<std::string> class_names(const std::optional<Path>& given, const TrainedModel& model, const Path& weights,
+                                     size_t classes, const Warn& note);
 
 }  // namespace snugnet

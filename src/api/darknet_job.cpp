@@ -6,6 +6,7 @@
 #include "api/inputs.hpp"
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
+#include "formats/model_file.hpp"
 
 namespace snugnet {
 namespace {
@@ -59,8 +60,8 @@ DarknetJob::DarknetJob(const PlanRequest& request, ChosenCard chosen, const Opti
     : run_(darknet_run_of(request)),
       chosen_(std::move(chosen)),
       host_budget_(options.host_memory),
-      outline_(parse_darknet_outline(read_text_file(request.model, "model file"), request.model.string(),
-                                     file_overrides(options), options.warn)) {
+      outline_(parse_darknet_outline(read_model_text(request.model), request.model.string(), file_overrides(options),
+                                     options.warn)) {
   check_runs(outline_, run_);
   if (const auto fitting = wants_auto_subdivisions(options) ? more_subdivisions() : std::nullopt) {
     raised_subdivisions_ = fitting->subdivisions != outline_.subdivisions;

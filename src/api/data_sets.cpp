@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "data/augmented_samples.hpp"
+#include "data/class_folders.hpp"
 #include "data/class_samples.hpp"
 #include "data/packed_sets.hpp"
 #include "data/pose_samples.hpp"
@@ -69,6 +70,12 @@ EvalResult score_of(const DetectionSet& set, Inference& inference, const Model& 
   for (const ClassScore& own : score.classes) {
     result.classes.push_back({file.names[result.classes.size()], own.average_precision, own.truths, own.true_positives,
                               own.false_positives});
+    if (own.truths == 0) result.classes_left_out.push_back(result.classes.back().name);
+  }
+  if (scoring.counts_absent_classes && !result.classes_left_out.empty()) {
+    result.map50 *=
+        1 - static_cast<double>(result.classes_left_out.size()) / static_cast<double>(result.classes.size());
+    result.classes_left_out.clear();
   }
   return result;
 }
@@ -117,31 +124,43 @@ class SetsOf final : public DataSets {
   std::unique_ptr<Set> training_, validation_;
 };
 
-/// `read` makes a set of one of the file's lists.
+Lists needed_lists(const DataWanted& wanted) { return {wanted.training, wanted.validation}; }
+
+/// `read` makes a set of one of the file's lists, and is told whether it is for training.
 template <class Read>
-std::unique_ptr<DataSets> read_lists(const DataFile& file, const DataWanted& wanted, const Audit& audit,
-                                     const Read& read) {
-  using Set = typename std::invoke_result_t<Read, Path>::element_type;
-  std::unique_ptr<Set> training;
-  std::unique_ptr<Set> validation;
-  if (wanted.training) audit.attempt("list", [&] { training = read(training_list_of(file)); });
-  if (!wanted.training || (wanted.validation && file.valid))
-    audit.attempt("list", [&] { validation = read(validation_list_of(file)); });
-  return std::make_unique<SetsOf<Set>>(file, std::move(training), std::move(validation));
+auto read_lists(const DataFile& file, const DataWanted& wanted, const Audit& audit, const Read& read) {
+  std::array<std::invoke_result_t<Read, Path, bool>, 2> sets;
+  if (wanted.training && !file.lost.train) audit.attempt("list", [&] { sets[0] = read(training_list_of(file), true); });
+  if (wanted.validation && !file.lost.valid && (file.valid || !wanted.training))
+    audit.attempt("list", [&] { sets[1] = read(validation_list_of(file), false); });
+  return sets;
+}
+
+template <class Set>
+std::unique_ptr<DataSets> sets_of(DataFile file, std::array<std::unique_ptr<Set>, 2> sets) {
+  return std::make_unique<SetsOf<Set>>(std::move(file), std::move(sets[0]), std::move(sets[1]));
+}
+
+std::unique_ptr<DataSets> read_detection_sets(const DataFile& file, const DataWanted& wanted, const Audit& audit) {
+  const DetectionSetRules rules = {std::ssize(file.names), file.path.parent_path(), wanted.allow_missing_labels};
+  auto sets = read_lists(file, wanted, audit,
+                         [&](const Path& list, bool) { return std::make_unique<DetectionSet>(list, rules, audit); });
+  std::vector<const DetectionSet*> present;
+  if (sets[0]) present.push_back(sets[0].get());
+  if (sets[1] && (!sets[0] || file.valid != file.train)) present.push_back(sets[1].get());
+  check_labels_are_own(present, audit);
+  return sets_of(file, std::move(sets));
 }
 
 std::unique_ptr<DataSets> read_listed_sets(DataFile file, Task task, const DataWanted& wanted, const Audit& audit) {
-  const Path folder = file.path.parent_path();
-  if (wanted.must_validate && !file.valid) {
+  if (!file.names_file && task == Task::detection && wanted.trained_names.size() == file.names.size())
+    file.names = wanted.trained_names;
+  if (wanted.must_validate && !file.valid && !file.lost.valid) {
     audit.warn(
         located({file.path.string()}, "there is no `valid` list, so the scores are those of the training images"));
     file.valid = file.train;
   }
-  if (task == Task::detection) {
-    const DetectionSetRules rules = {std::ssize(file.names), folder, wanted.allow_missing_labels};
-    return read_lists(file, wanted, audit,
-                      [&](const Path& list) { return std::make_unique<DetectionSet>(list, rules, audit); });
-  }
+  if (task == Task::detection) return read_detection_sets(file, wanted, audit);
   const std::vector<std::string>& labels = file.labels.empty() ? file.names : file.labels;
   if (!file.names_file || labels.size() != file.names.size()) {
     throw InputError(
@@ -149,8 +168,9 @@ std::unique_ptr<DataSets> read_listed_sets(DataFile file, Task task, const DataW
         "Add a line such as `labels = labels.txt`, naming a file with a line for each class: the part of an "
         "image's path that tells it.");
   }
-  return read_lists(file, wanted, audit,
-                    [&](const Path& list) { return read_class_list(list, folder, labels, audit); });
+  return sets_of(file, read_lists(file, wanted, audit, [&](const Path& list, bool trains) {
+                   return read_class_list(list, file.path.parent_path(), labels, audit, trains);
+                 }));
 }
 
 bool is_csv(const Path& file) { return lower_case(file.extension().string()) == ".csv"; }
@@ -159,7 +179,7 @@ std::unique_ptr<DataSets> read_class_folder(const Path& folder, const Model& mod
                                             const Warn& warn) {
   const auto& [network, recipe] = model;
   const int64_t classes = network.classes();
-  std::optional<ClassSets> sets = read_class_folders(folder, classes);
+  std::optional<ClassSets> sets = read_class_folders(folder, classes, warn, wanted.trained_names);
   const bool packed = !sets;
   if (packed) sets = read_packed_sets(folder, network.input.channels, classes, warn);
   if (!sets || !(wanted.training ? sets->training : sets->test)) {
@@ -190,17 +210,40 @@ DataFile joints_files(const Path& data, const DataWanted& wanted, const Audit& a
   } else if (is_csv(data)) {
     (wanted.training ? file.train : file.valid) = data;
   } else {
-    return read_data_file(data, 0, audit);
+    return read_data_file(data, 0, audit, needed_lists(wanted));
   }
   return file;
 }
 
+std::unique_ptr<DataSets> read_joint_sets(const Path& data, int64_t joints, const DataWanted& wanted,
+                                          const Audit& audit) {
+  DataFile file = joints_files(data, wanted, audit);
+  std::vector<std::string> names = wanted.trained_names;
+  auto sets = read_lists(file, wanted, audit, [&](const Path& csv, bool) {
+    auto set = std::make_unique<JointSet>(csv, joints, audit, names);
+    if (names.empty()) names = set->joint_names();
+    return set;
+  });
+  file.names = std::move(names);
+  return sets_of(std::move(file), std::move(sets));
+}
+
 }  // namespace
+
+std::vector<std::string> DataSets::given_names() const {
+  return file_.names == with_numbered_rest({}, std::ssize(file_.names)) ? std::vector<std::string>() : file_.names;
+}
 
 void DataSets::ignore_orientation() {
   for (ImageSet* set : {training(), validation()}) {
     if (auto* files = dynamic_cast<ImageFiles*>(set)) files->orientation = Orientation::as_stored;
   }
+}
+
+Audit audit_for(const Options& options) {
+  Audit audit = options.warn;
+  audit.note = options.note;
+  return audit;
 }
 
 const Path& training_list_of(const DataFile& file) {
@@ -224,19 +267,16 @@ std::unique_ptr<DataSets> read_data_sets(const Path& data, const Model& model, c
   }
   if (network.task() != Task::detection && !exists(data))
     throw InputError({data.string()}, "there is no such file or folder", "Check the path.");
-  if (network.task() == Task::pose) {
-    return read_lists(joints_files(data, wanted, audit), wanted, audit, [&](const Path& csv) {
-      return std::make_unique<JointSet>(csv, network.head<JointHead>().joints, audit);
-    });
-  }
+  if (network.task() == Task::pose) return read_joint_sets(data, network.head<JointHead>().joints, wanted, audit);
   if (network.task() == Task::classification && is_directory(data))
     return read_class_folder(data, model, wanted, audit.warn);
-  return read_listed_sets(read_data_file(data, network.classes(), audit), network.task(), wanted, audit);
+  return read_listed_sets(read_data_file(data, network.classes(), audit, needed_lists(wanted)), network.task(), wanted,
+                          audit);
 }
 
 std::unique_ptr<DataSets> read_data_sets_without_model(const Path& data, const DataWanted& wanted, const Audit& audit) {
   if (is_directory(data) || is_csv(data)) return nullptr;
-  const DataFile file = read_data_file(data, 0, audit);
+  const DataFile file = read_data_file(data, 0, audit, needed_lists(wanted));
   if (file.names.empty() || is_csv(file.train.value_or(""))) return nullptr;
   return read_listed_sets(file, file.labels.empty() ? Task::detection : Task::classification, wanted, audit);
 }

@@ -15,6 +15,7 @@ struct Scoring {
   float iou_threshold = 0.5F;
   int64_t recall_points = 0;
   bool votes = true;  // if the model has a vote at all
+  bool counts_absent_classes = false;
 };
 
 struct TruthCounts {
@@ -32,6 +33,8 @@ class DataSets {
   /// For a folder or a CSV file, one that is made up to fit.
   const DataFile& file() const { return file_; }
   virtual Task task() const = 0;
+  /// Those of the classes or joints. Empty where they have only numbers.
+  std::vector<std::string> given_names() const;
 
   // Null if absent, not wanted, or reported as unreadable.
   virtual ImageSet* training() = 0;
@@ -52,7 +55,8 @@ struct DataWanted {
   bool training = false;  // if so it must be there, and if not the validation set must
   bool validation = true;
   bool allow_missing_labels = false;
-  bool must_validate = false;  // as in TrainRequest
+  bool must_validate = false;              // as in TrainRequest
+  std::vector<std::string> trained_names;  // of the classes or joints, as a run stored them
 };
 
 /// `data` is a .data file; for a classifier, also a folder; for a pose model, also a folder or a CSV file. Throws
@@ -62,6 +66,9 @@ std::unique_ptr<DataSets> read_data_sets(const Path& data, const Model& model, c
 
 /// For when the model is faulty: a detector's or a classifier's .data file can be checked without it. Otherwise null.
 std::unique_ptr<DataSets> read_data_sets_without_model(const Path& data, const DataWanted& wanted, const Audit& audit);
+
+/// One that throws the first fault.
+Audit audit_for(const Options& options);
 
 /// Each throws an InputError if the file names none.
 const Path& training_list_of(const DataFile& file);

@@ -4,6 +4,7 @@
 
 #include "api/data_sets.hpp"
 #include "data/detection_set.hpp"
+#include "data/image_list.hpp"
 #include "metrics/anchors.hpp"
 
 namespace snugnet {
@@ -12,14 +13,15 @@ AnchorResult find_anchors(const AnchorRequest& request, const Options& options) 
   if (request.count < 1 || request.count > max_anchors || request.width < 1 || request.height < 1) {
     throw InputError(fmt::format("anchors need a count from 1 to {}, and the model's width and height", max_anchors));
   }
-  const DataFile file = read_data_file(request.data, 0, options.warn);
+  const Audit audit = audit_for(options);
+  const DataFile file = read_data_file(request.data, 0, audit, {.train = true});
   if (file.names.empty()) {
     throw InputError({request.data.string()}, "it does not say how many classes there are",
                      "Add a line `classes = N`.");
   }
   const Path& list = training_list_of(file);
   const DetectionSet set(list, {std::ssize(file.names), request.data.parent_path(), request.allow_missing_labels},
-                         options.warn);
+                         audit);
   AnchorResult result = {.images = set.size(), .boxes = std::vector<int64_t>(file.names.size())};
   std::vector<Anchor> sizes;
   for (int64_t index = 0; index < set.size(); ++index) {
@@ -40,9 +42,10 @@ AnchorResult find_anchors(const AnchorRequest& request, const Options& options) 
 }
 
 ValidationList validation_list(const std::filesystem::path& data, const Options& options) {
-  const DataFile file = read_data_file(data, 0, options.warn);
+  const Audit audit = audit_for(options);
+  const DataFile file = read_data_file(data, 0, audit, {.valid = true});
   ValidationList list = {.names = file.names, .results = file.results, .format = file.eval};
-  read_image_list(validation_list_of(file), data.parent_path(), options.warn, [&](std::span<const ListedImage> images) {
+  read_image_list(validation_list_of(file), data.parent_path(), audit, [&](std::span<const ListedImage> images) {
     for (const ListedImage& image : images) list.images.push_back(image.path);
   });
   return list;

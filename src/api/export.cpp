@@ -4,7 +4,9 @@
 
 #include "api/class_names.hpp"
 #include "api/inputs.hpp"
+#include "api/protected_files.hpp"
 #include "api/weights_files.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "onnx/encoding.hpp"
 #include "onnx/translation.hpp"
@@ -13,9 +15,7 @@ namespace snugnet {
 namespace {
 
 void check_destination(const ExportRequest& request) {
-  check_is_another_file(request.out, request.model, "OUT");
-  check_is_another_file(request.out, request.weights, "OUT");
-  if (request.names) check_is_another_file(request.out, *request.names, "OUT");
+  ProtectedFiles({request.model, request.weights, request.names}).check(request.out, "OUT");
   if (lower_case(request.out.extension().string()) != ".onnx" || is_directory(request.out)) {
     throw InputError({request.out.string()}, "OUT is not the name of an .onnx file",
                      fmt::format("Give one such as {}.onnx.", request.model.stem().string()));
@@ -36,18 +36,19 @@ Bytes weight_bytes(const Network& network) {
 }
 
 /// What the program round the graph must know to answer as predict() does.
-onnx::Metadata metadata_of(const Model& model, const ExportRequest& request, const Warn& warn) {
+onnx::Metadata metadata_of(const Model& model, const TrainedModel& trained, const ExportRequest& request,
+                           const Options& options) {
   const auto& [network, recipe] = model;
   onnx::Metadata metadata = {{"answers", answers_of(network.task())},
                              {"pixels", network.input.channels == 1 ? "grey, 0 to 1" : "RGB, 0 to 1"},
                              {"resize", "stretch"}};
   if (network.task() == Task::pose) {
-    if (request.names) warn("a pose model has no classes, so --names has no effect");
+    if (request.names) options.warn("a pose model has no classes, so --names has no effect");
     metadata["limbs"] = nlohmann::json(network.head<JointHead>().limbs).dump();
     return metadata;
   }
   metadata["names"] =
-      nlohmann::json(class_names(request.names, request.model, request.weights, network.classes())).dump();
+      nlohmann::json(class_names(request.names, trained, request.weights, network.classes(), options.note)).dump();
   if (network.task() == Task::classification) {
     metadata["resize"] = "cover";
     metadata["margin"] = std::to_string(recipe.framing.margin);
@@ -67,13 +68,14 @@ ExportResult export_onnx(const ExportRequest& request, const Options& options) {
   check_destination(request);
   if (const std::string precision = lower_case(options.precision); precision != "auto" && precision != "fp32")
     options.warn("an exported model is always in fp32, so --precision has no effect");
-  const Model model = read_model(request.model, options);
+  const TrainedModel trained = read_trained_model(request.model, request.weights, options);
+  const Model model = parse_model_with_head(trained.source, options.warn);
   check_size(request.model, weight_bytes(model.network));
-  const onnx::Metadata metadata = metadata_of(model, request, options.warn);
+  const onnx::Metadata metadata = metadata_of(model, trained, request, options);
   const onnx::Graph graph = onnx::translate(model.network, read_whole_weights(request.weights, model.network));
   const std::string bytes = onnx::encode(graph, metadata);
   check_size(request.model, std::ssize(bytes));
-  ensure_writable_folder(absolute(request.out).parent_path());
+  ensure_writable_file(request.out);
   write_file(request.out, bytes);
 
   ExportResult result = {request.out, std::ssize(bytes), onnx::opset, described(graph.input()), {}, metadata};

@@ -2,7 +2,9 @@
 
 #include "api/darknet_job.hpp"
 #include "api/inputs.hpp"
+#include "api/protected_files.hpp"
 #include "api/trial.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "formats/cfg_editor.hpp"
 #include "formats/cuda_cnn_config.hpp"
@@ -104,7 +106,7 @@ void write_copy(const Path& model, const Path& copy, const Options& options, con
 FitResult fit(const FitRequest& request, const Options& options) {
   if (request.max_slowdown < 1)
     throw InputError("--max-slowdown is a factor of 1 or more", "1.3 allows 30 % more time.");
-  if (request.write) check_is_another_file(*request.write, request.plan.model, "--write");
+  if (request.write) ProtectedFiles({request.plan.model}).check(*request.write, "--write");
   if (request.write && is_cuda_cnn_config(read_text_file(request.plan.model, "model file"))) {
     throw InputError({request.plan.model.string()}, "a CUDA-CNN config has no place for a size or for subdivisions",
                      "Leave out --write, and give `train` the result with --set.");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace snugnet {
 
@@ -12,14 +13,25 @@ History::History(Path metrics, std::vector<Path> charts, const Model& model, con
       warn_(warn),
       score_name_(score_name_of(model.network.task())),
       chart_(model.recipe.schedule.iterations, score_name_.label) {
-  std::ifstream earlier(metrics_path_, std::ios::binary);
-  size_t kept = 0;
+  std::ifstream earlier;
+  if (past.iterations > 0 && is_regular_file(metrics_path_)) earlier.open(metrics_path_, std::ios::binary);
   // A line that ends the file without a line feed was cut short.
-  for (std::string line; std::getline(earlier, line) && !earlier.eof() && inherit(line, past);) kept += line.size() + 1;
+  for (std::string line; std::getline(earlier, line) && !earlier.eof() && inherit(line, past);) {
+    if (past.moves_aside) {
+      unwritten_ += line + '\n';
+    } else {
+      kept_bytes_ += line.size() + 1;
+    }
+  }
+}
+
+void History::open() {
+  opened_ = true;
   std::error_code failure;
-  resize_file(metrics_path_, kept, failure);
+  resize_file(metrics_path_, kept_bytes_, failure);
   metrics_.open(metrics_path_, std::ios::app);
   if (!metrics_) warn_(located({metrics_path_.string()}, "cannot write the file; going on without it"));
+  flush_metrics();
 }
 
 History::ScoreName History::score_name_of(Task task) {
@@ -51,30 +63,35 @@ bool History::inherit(const std::string& line, const Past& past) {
 void History::add(const Progress& progress) {
   constexpr double most_seconds_unflushed = 2;
   chart_.add_loss(progress.iteration, progress.average_loss);
-  metrics_ << fmt::format(R"({{"iteration":{},"loss":{},"average_loss":{},"learning_rate":{:.7g},"seconds":{:.6f},)"
-                          R"("device_bytes":{},"host_bytes":{}}})",
-                          progress.iteration, progress.loss, progress.average_loss, progress.learning_rate,
-                          progress.seconds, progress.device_bytes, progress.host_bytes)
-           << '\n';
+  unwritten_ += fmt::format(R"({{"iteration":{},"loss":{},"average_loss":{},"learning_rate":{:.7g},"seconds":{:.6f},)"
+                            R"("device_bytes":{},"host_bytes":{}}})",
+                            progress.iteration, progress.loss, progress.average_loss, progress.learning_rate,
+                            progress.seconds, progress.device_bytes, progress.host_bytes) +
+                '\n';
   if (since_flushed_.seconds() > most_seconds_unflushed) flush_metrics();
 }
 
 void History::add(int64_t iteration, const EvalResult& validation) {
   chart_.add_score(iteration, validation.score());
-  metrics_ << fmt::format(R"({{"iteration":{},"{}":{}}})", iteration, score_name_.key, validation.score()) << '\n';
+  const std::string iou =
+      validation.iou_threshold == 0.5F ? "" : fmt::format(R"(,"iou_threshold":{})", validation.iou_threshold);
+  unwritten_ +=
+      fmt::format(R"({{"iteration":{},"{}":{}{}}})", iteration, score_name_.key, validation.score(), iou) + '\n';
   flush_metrics();
 }
 
 void History::flush_metrics() {
   since_flushed_ = {};
-  if (!metrics_.is_open() || metrics_.flush()) return;
+  if (!opened_) return;
+  const std::string lines = std::exchange(unwritten_, "");
+  if (!metrics_.is_open() || metrics_ << lines << std::flush) return;
   warn_(located({metrics_path_.string()}, "cannot write any more of the file; going on without it"));
   metrics_.close();
 }
 
 void History::draw_charts(bool last) {
   constexpr double least_seconds_between = 5;
-  if (chart_paths_.empty() || (!last && since_drawn_.seconds() < least_seconds_between)) return;
+  if (!opened_ || chart_paths_.empty() || (!last && since_drawn_.seconds() < least_seconds_between)) return;
   since_drawn_ = {};
   const Image picture = chart_.draw();
   try {

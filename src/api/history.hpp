@@ -19,9 +19,10 @@ class History {
   struct Past {
     int64_t iterations = 0;
     bool validated_again = false;  // at the last of them
+    bool moves_aside = false;      // the file will be empty by the time of open()
   };
 
-  /// Takes that over from the metrics file, and cuts off the rest.
+  /// Reads that from the metrics file. It writes nothing until open().
   History(Path metrics, std::vector<Path> charts, const Model& model, const Past& past, const Warn& warn);
 
   /// The past's last iteration, with its losses only, if the file had it.
@@ -30,6 +31,8 @@ class History {
   void add(const Progress& progress);
   void add(int64_t iteration, const EvalResult& validation);
 
+  /// Cuts off the rest of the file, and adds the lines so far.
+  void open();
   void flush_metrics();
   /// Unless it is the `last` time, does nothing if it drew a moment ago.
   void draw_charts(bool last);
@@ -50,6 +53,9 @@ class History {
   ScoreName score_name_;
   LossChart chart_;
   std::optional<Progress> inherited_;
+  size_t kept_bytes_ = 0;
+  std::string unwritten_;
+  bool opened_ = false;
   std::ofstream metrics_;
   Stopwatch since_flushed_, since_drawn_;
 };

@@ -7,7 +7,6 @@
 
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
-#include "formats/model_file.hpp"
 
 namespace snugnet {
 
@@ -31,13 +30,21 @@ std::vector<Override> file_overrides(const Options& options) {
   return overrides;
 }
 
-Model read_model(const Path& file, const Options& options) {
-  Model model = read_model_file(file, file_overrides(options), options.warn);
+ModelSource read_model_source(const Path& file, const Options& options) {
+  return {file.string(), read_model_text(file), file_overrides(options)};
+}
+
+Model parse_model_with_head(const ModelSource& source, const Warn& warn) {
+  Model model = parse_model(source, warn);
   if (model.network.heads().empty()) {
-    throw InputError({file.string()}, "this model has no head, so there is no loss to train and no answer to read",
+    throw InputError({source.name}, "this model has no head, so there is no loss to train and no answer to read",
                      "End it with [yolo] or [region] for boxes, [softmax] for classes, or [joints] for a pose.");
   }
   return model;
+}
+
+Model read_model(const Path& file, const Options& options) {
+  return parse_model_with_head(read_model_source(file, options), options.warn);
 }
 
 std::string answers_of(Task task) {

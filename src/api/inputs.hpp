@@ -5,13 +5,15 @@
 #include <memory>
 
 #include "api/snugnet.hpp"
-#include "formats/cfg_overrides.hpp"
+#include "formats/model_file.hpp"
 #include "graph/weights.hpp"
 #include "runtime/backend.hpp"
 
 namespace snugnet {
 
-/// Refuses a network without a head.
+ModelSource read_model_source(const std::filesystem::path& file, const Options& options);
+/// These two refuse a network without a head.
+Model parse_model_with_head(const ModelSource& source, const Warn& warn);
 Model read_model(const std::filesystem::path& file, const Options& options);
 
 std::string answers_of(Task task);

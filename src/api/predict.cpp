@@ -1,8 +1,5 @@
-#include <fmt/core.h>
-
-#include <set>
-
 #include "api/class_names.hpp"
+#include "api/drawing_paths.hpp"
 #include "api/inputs.hpp"
 #include "api/job.hpp"
 #include "api/lent_images.hpp"
@@ -18,64 +15,41 @@
 namespace snugnet {
 namespace {
 
-/// Names the drawings: in a folder all differently, or else all as the one picture.
-class DrawingPaths {
- public:
-  DrawingPaths(Path out, std::string_view suffix, size_t images) : out_(std::move(out)), suffix_(suffix) {
-    const std::string ending = lower_case(out_.extension().string());
-    is_picture_ = ending == ".png" || ending == ".jpg" || ending == ".jpeg";
-    if (is_picture_ && images > 1) {
-      throw InputError({out_.string()}, fmt::format("one picture cannot hold {} images", images),
-                       "Give --out a folder.");
-    }
-    ensure_writable_folder(is_picture_ ? absolute(out_).parent_path() : out_);
-  }
-
-  Path next(const Path& image) {
-    if (std::error_code absent; is_picture_ && equivalent(out_, image, absent)) {
-      throw InputError({out_.string()}, "the drawing would replace the image itself", "Give --out another name.");
-    }
-    if (is_picture_) return out_;
-    const std::string stem = image.empty() ? "image" : image.stem().string();
-    Path path = out_ / fmt::format("{}-{}.jpg", stem, suffix_);
-    for (int copy = 2; !taken_.insert(path).second; ++copy)
-      path = out_ / fmt::format("{}-{}-{}.jpg", stem, suffix_, copy);
-    return path;
-  }
-
- private:
-  Path out_;
-  std::string_view suffix_;
-  bool is_picture_;
-  std::set<Path> taken_;
-};
-
 int64_t count_images(const PredictRequest& request) { return std::ssize(request.images) + std::ssize(request.pixels); }
+
+/// Its lists play no part, so there is no need to hear of them.
+DataFile data_for(const PredictRequest& request, const TrainedModel& trained, int64_t classes) {
+  if (!request.data || is_directory(*request.data) || (request.data_is_a_guess && !trained.names.empty())) return {};
+  try {
+    return read_data_file(*request.data, classes, Warn([](const std::string&) {}));
+  } catch (const InputError&) {
+    if (!request.data_is_a_guess) throw;
+    return {};
+  }
+}
 
 /// Turns what a model finds into results and drawings.
 class Predictor {
  public:
-  Predictor(const PredictRequest& request, const Model& model, const Warn& warn) : request_(request), model_(model) {
+  Predictor(const PredictRequest& request, const Model& model, const TrainedModel& trained, const Options& options)
+      : request_(request), model_(model) {
     const Network& network = model.network;
-    DataFile data;
-    // Its lists play no part, so there is no need to hear of them.
-    if (request.data && !is_directory(*request.data))
-      data = read_data_file(*request.data, network.classes(), Warn([](const std::string&) {}));
+    const DataFile data = data_for(request, trained, network.classes());
     if (network.task() != Task::pose) {
       names_ = data.names_file && !request.names
                    ? data.names
-                   : class_names(request.names, request.model, request.weights, network.classes());
+                   : class_names(request.names, trained, request.weights, network.classes(), options.note);
     } else if (request.names) {
-      warn("a pose model has no classes, so --names has no effect");
+      options.warn("a pose model has no classes, so --names has no effect");
     }
     top_ = request.top.value_or(request.data ? data.top.value_or(1) : 5);
     if (top_ < 1) throw InputError("--top counts from 1");
   }
 
-  void prepare_drawings() {
+  void prepare_drawings(const Warn& warn) {
     const Task task = model_.network.task();
     if (!request_.out || task == Task::classification) return;
-    drawings_.emplace(*request_.out, task == Task::pose ? "pose" : "boxes", count_images(request_));
+    drawings_.emplace(request_, *request_.out, task == Task::pose ? "pose" : "boxes", warn);
   }
 
   void answer(Inference& inference, std::span<const Path> paths) {
@@ -101,12 +75,16 @@ class Predictor {
 
  private:
   template <class Item>
-  void record(const Path& path, const Findings<Item>& found, const std::function<Image()>& read_in_colour) {
+  void record(const Path& path, Findings<Item> found, const std::function<Image()>& read_in_colour) {
+    if constexpr (std::is_same_v<Item, Detection>) {
+      if (request_.skips_class)
+        std::erase_if(found.items, [&](const Detection& object) { return request_.skips_class(object.class_id); });
+    }
     ImageResult image = {.path = path, .width = found.image.width, .height = found.image.height};
     for (const Item& item : found.items) add(item, image);
     if constexpr (!std::is_same_v<Item, Guess>) {
       if (drawings_) {
-        image.drawing = drawings_->next(path);
+        image.drawing = drawings_->next(path, found.image);
         Image picture = read_in_colour();
         draw(found.items, picture);
         write_image(*image.drawing, picture);
@@ -148,8 +126,9 @@ PredictResult predict(const PredictRequest& request, const Options& options) {
   if (count_images(request) == 0 && !request.next_image) return {};
   if (!(request.most_overlap >= 0)) throw InputError("the overlap of two boxes is a fraction from 0 to 1");
   const LentImages lent(request.pixels);
-  const Model model = read_model(request.model, options);
-  Predictor predictor(request, model, options.warn);
+  const TrainedModel trained = read_trained_model(request.model, request.weights, options);
+  const Model model = parse_model_with_head(trained.source, options.warn);
+  Predictor predictor(request, model, trained, options);
 
   Options exact = options;
   if (lower_case(options.precision) == "auto") {
@@ -159,7 +138,7 @@ PredictResult predict(const PredictRequest& request, const Options& options) {
   Job job = Job::for_inference(model, std::clamp<int64_t>(count_images(request), 1, most_images_at_once), exact);
   job.require_fit();
   const Weights weights = read_whole_weights(request.weights, model.network);
-  predictor.prepare_drawings();
+  predictor.prepare_drawings(options.warn);
   Executor& executor = job.start();
   upload_weights(executor, weights);
 

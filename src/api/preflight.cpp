@@ -2,10 +2,14 @@
 
 #include <set>
 
+#include <fmt/format.h>
+#include "api/cautions.hpp"
 #include "api/host_plan.hpp"
 #include "api/inputs.hpp"
+#include "api/run_pictures.hpp"
 #include "api/weights_files.hpp"
 #include "base/host_memory.hpp"
+#include "base/text.hpp"
 
 namespace snugnet {
 namespace {
@@ -19,10 +23,19 @@ void check_length(const Path& file, const Model& model) {
                        : "Set max_batches to the number of iterations, or pass --set epochs=N.");
 }
 
+std::string course_of(const Schedule& schedule) {
+  std::vector<std::string> parts;
+  if (schedule.burn_in > 0) parts.push_back(fmt::format("warms up until iteration {}", schedule.burn_in));
+  std::vector<int64_t> steps;
+  for (const Schedule::Drop& drop : schedule.drops) steps.push_back(drop.iteration);
+  if (!steps.empty()) parts.push_back(fmt::format("steps at {}", fmt::join(steps, ", ")));
+  return parts.empty() ? "" : fmt::format("; the learning rate {}", fmt::join(parts, ", and "));
+}
+
 }  // namespace
 
 Preflight::Preflight(const TrainRequest& request, const Options& options, Purpose purpose, std::optional<Venue> venue)
-    : request_(request), options_(options), purpose_(purpose), audit_(options.warn) {
+    : request_(request), options_(options), purpose_(purpose), audit_(audit_for(options)) {
   audit_.on_progress = request.on_check;
   audit_.skips_bad_images = request.skip_bad_images;
   // One list often serves for training and validation, so each thing is said once.
@@ -39,11 +52,23 @@ Preflight::Preflight(const TrainRequest& request, const Options& options, Purpos
   if (purpose == Purpose::following) return;
   find_start();
   if (!request.skip_bad_images) decode_images();
+  check_pictures();
+  give_cautions();
+}
+
+int64_t Preflight::iterations_ahead() const {
+  return model ? model->recipe.schedule.iterations - start.iterations_done : 0;
+}
+
+double Preflight::epochs_ahead() const {
+  if (!model || training_size() == 0) return 0;
+  return static_cast<double>(iterations_ahead() * model->recipe.batch()) / static_cast<double>(training_size());
 }
 
 void Preflight::read_model_and_data() {
   audit_.attempt("model", [&] {
-    model = std::make_unique<Model>(read_model(request_.model, options_));
+    source = read_model_source(request_.model, options_);
+    model = std::make_unique<Model>(parse_model_with_head(source, options_.warn));
     int64_t& period = model->recipe.schedule.validation_epochs;
     period = std::min<int64_t>(request_.validation_epochs.value_or(period), INT32_MAX);
     check_length(request_.model, *model);
@@ -79,7 +104,18 @@ int64_t Preflight::training_size() const { return data && data->training() != nu
 void Preflight::count_iterations() {
   if (!model || model->recipe.schedule.iterations > 0) return;
   Recipe& recipe = model->recipe;
-  recipe.schedule.iterations = divide_up(recipe.schedule.epochs * training_size(), recipe.batch());
+  const int64_t iterations = divide_up(recipe.schedule.epochs * training_size(), recipe.batch());
+  const auto is_epochs = [](const Override& given) { return lower_case(trim(given.key)) == "epochs"; };
+  if (std::ranges::any_of(source.overrides, is_epochs) && iterations <= INT32_MAX) {
+    // Only now can the file's schedule be scaled to the run.
+    ModelSource counted = source;
+    counted.overrides.push_back({"max_batches", std::to_string(iterations)});
+    Recipe scaled = parse_model(counted, Options().warn).recipe;
+    scaled.schedule.validation_epochs = recipe.schedule.validation_epochs;
+    recipe.schedule = scaled.schedule;
+    recipe.freezes = scaled.freezes;
+  }
+  recipe.schedule.iterations = iterations;
 }
 
 void Preflight::find_start() {
@@ -89,22 +125,26 @@ void Preflight::find_start() {
   if (!data || recipe.schedule.iterations == 0) {
     if (!request_.weights) return;
     Weights weights = initial_weights(model->network, 0);
-    audit_.attempt("weights",
-                   [&] { read_starting_weights(*request_.weights, model->network, request_.fine_tune, weights); });
+    audit_.attempt("weights", [&] {
+      read_starting_weights(*request_.weights, source, model->network, request_.fine_tune, weights);
+    });
     return;
   }
-  checkpoints = std::make_unique<Checkpoints>(checkpoint_folder(), request_.model, data->file(), recipe,
-                                              training_size(), data->validation() != nullptr);
+  DataFile file = data->file();
+  if (request_.save_every) file.save_every = request_.save_every;
+  folder = std::make_unique<RunFolder>(checkpoint_folder(), request_.model, file.names_file);
+  checkpoints = std::make_unique<Checkpoints>(file, recipe, training_size(), data->validation() != nullptr);
   const bool has_folder = audit_.attempt("checkpoints", [&] {
-    checkpoints->check_folder();
-    if (purpose_ == Purpose::training) checkpoints->claim(options_.warn);
+    folder->check_writable();
+    if (purpose_ == Purpose::training) folder->claim(options_.warn);
   });
   end_stage();
-  if (purpose_ == Purpose::training || request_.weights || request_.resume)
-    audit_.attempt("weights", [&] { start = find_starting_point(request_, options_, *model, *checkpoints); });
-  if (has_folder)
-    audit_.attempt("checkpoints",
-                   [&] { checkpoints->check_room(weights_bytes(model->network), start.iterations_done); });
+  audit_.attempt("weights", [&] { start = find_starting_point({request_, options_, source, *model, *data, *folder}); });
+  if (has_folder) {
+    audit_.attempt("checkpoints", [&] {
+      checkpoints->check_room(*folder, weights_bytes(model->network), start.iterations_done, start.in_place());
+    });
+  }
   end_stage();
 }
 
@@ -120,6 +160,21 @@ void Preflight::decode_images() {
     if (ImageSet* set = data->validation()) validation_images = check_images(*set, channels, memory, audit_);
   });
   end_stage();
+}
+
+void Preflight::check_pictures() {
+  if (data) audit_.attempt("outputs", [&] { check_pictures_spare_inputs(request_, *data); });
+  end_stage();
+}
+
+void Preflight::give_cautions() const {
+  if (data) warn_of_data(*data, model.get(), faults.empty(), options_.warn);
+  if (iterations_ahead() <= 0 || training_size() == 0) return;
+  warn_of_recipe(source, model->recipe, options_.warn);
+  options_.note(fmt::format("{} ahead, which is {:.{}f} epochs of the {}{}",
+                            counted(iterations_ahead(), "iteration is", "iterations are"), epochs_ahead(),
+                            epochs_ahead() < 1 ? 2 : 1, counted(training_size(), "training image", "training images"),
+                            course_of(model->recipe.schedule)));
 }
 
 void Preflight::end_stage() const {

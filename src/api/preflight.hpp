@@ -4,6 +4,7 @@
 #include "api/job.hpp"
 #include "api/starting_point.hpp"
 #include "data/image_check.hpp"
+#include "train/checkpoints.hpp"
 
 namespace snugnet {
 
@@ -21,9 +22,15 @@ class Preflight {
 
   Preflight(const TrainRequest& request, const Options& options, Purpose purpose, std::optional<Venue> venue = {});
 
+  /// 0 unless they are known.
+  int64_t iterations_ahead() const;
+  double epochs_ahead() const;
+
+  ModelSource source;
   std::unique_ptr<Model> model;
   std::unique_ptr<DataSets> data;
   std::unique_ptr<Job> job;
+  std::unique_ptr<RunFolder> folder;
   std::unique_ptr<Checkpoints> checkpoints;
   StartingPoint start;
   ImageSurvey training_images, validation_images;
@@ -35,6 +42,8 @@ class Preflight {
   void count_iterations();
   void find_start();
   void decode_images();
+  void check_pictures();
+  void give_cautions() const;
   void end_stage() const;
   int64_t training_size() const;
   Path checkpoint_folder() const;

@@ -4,6 +4,7 @@
 #include "api/darknet_job.hpp"
 #include "api/forecast.hpp"
 #include "api/inputs.hpp"
+#include "formats/model_file.hpp"
 #include "plan/memory_use.hpp"
 
 namespace snugnet {
@@ -87,8 +88,8 @@ Profile profile(const PlanRequest& request, const Options& options) {
   const auto& theirs = profile.comparison.darknet;
   std::string not_darknets;
   const auto outline = unless_refused(not_darknets, [&] {
-    return parse_darknet_outline(read_text_file(request.model, "model file"), request.model.string(),
-                                 file_overrides(quiet), quiet.warn);
+    return parse_darknet_outline(read_model_text(request.model), request.model.string(), file_overrides(quiet),
+                                 quiet.warn);
   });
   if (ours) {
     const Model model = with_subdivisions(read_model(request.model, quiet), ours->inference ? 1 : ours->subdivisions);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "api/inputs.hpp"
-#include "data/written_path.hpp"
 #include "train/device_weights.hpp"
 #include "train/trainer.hpp"
 
@@ -69,7 +68,7 @@ Options options_of_rank(Options options, Rank rank) {
     throw InputError("--device names one GPU, but --gpus several", "Leave out --device.");
   options.gpus = {options.gpus.empty() ? rank.local_index : options.gpus[rank.local_index]};
   options.host_memory = host_budget(options) / rank.local_count;
-  if (!rank.leads()) options.warn = Options().warn;
+  if (!rank.leads()) options.warn = options.note = Options().warn;
   return options;
 }
 
@@ -97,7 +96,7 @@ int64_t agree_on_subdivisions(const Path& model, const Options& own, Venue& venu
 }
 
 uint64_t fingerprint_of(const TrainRequest& request, const Options& options, const Preflight& ready) {
-  std::string job = is_file(request.model) ? read_file(request.model, "model file") : "";  // a pipe is empty by now
+  std::string job = ready.source.text;
   for (const auto& [key, value] : options.overrides) job += fmt::format("\n{}={}", key, value);
   job += fmt::format("\n{} {} {}", ready.model->recipe.subdivisions, ready.data->training()->size(),
                      request.ignore_orientation);

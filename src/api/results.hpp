@@ -99,6 +99,7 @@ struct EvalResult {
 
   std::optional<ClassifierResult> classifier;
   std::optional<PoseResult> pose;
+  std::vector<std::string> classes_left_out;  // of `map50`, since the set has no box of them
 
   /// The fraction by which weights are best.
   double score() const { return classifier ? classifier->top1 : pose ? pose->pck : map50; }
@@ -122,6 +123,11 @@ struct BenchResult {
   std::vector<KernelTime> kernels;  // if asked for, the slowest first
 };
 
+struct BestWeights {
+  std::filesystem::path weights;
+  EvalResult validation;
+};
+
 struct TrainResult {
   std::string device;
   std::string precision;
@@ -139,6 +145,8 @@ struct TrainResult {
   bool stopped = false;                  // by `should_stop`, before the end; `weights` is then what it saved
   int rank = 0;                          // any but the first knows only its device and the iterations
   int ranks = 1;
+  std::optional<BestWeights> best;                   // if the run has validated
+  std::optional<std::filesystem::path> earlier_run;  // the folder to which it moved an earlier run's files
 };
 
 struct Progress {

@@ -28,6 +28,8 @@ struct Options {
   Warn warn = [](const std::string&) {};
   /// plan() and check() count a rank for each. Ranks on one machine take them in turn; a lone process takes the first.
   std::vector<int> gpus;
+  /// Hears what was chosen on the user's behalf, such as the size that a run stored.
+  Warn note = [](const std::string&) {};
 };
 
 /// What training this model would take. A plan that does not fit is a result, not an exception.
@@ -94,7 +96,7 @@ struct TrainRequest {
   std::function<void(const PlanResult&)> on_start;
   std::function<void(const Progress&)> on_iteration;
   std::function<void(int64_t iteration, const EvalResult&)> on_validation;
-  std::function<void(const std::string&)> on_note;
+  std::function<void(const std::string&)> on_note;  // in place of Options::note
   std::function<void(const std::filesystem::path&)> on_save;
 
   bool fine_tune = false;  // as `clear`, and `weights` may be for another count of classes
@@ -113,6 +115,8 @@ struct TrainRequest {
   /// Share the work with the processes that mpirun started with this one, which must all make the same request.
   /// Those but the first call only `on_start`. After an exception, the process must exit.
   bool with_ranks = false;
+  bool counts_absent_classes = false;  // as in EvalRequest
+  std::optional<int64_t> save_every;   // in place of the .data file's `saveweights`
 };
 
 TrainResult train(const TrainRequest& request, const Options& options = {});
@@ -133,6 +137,7 @@ struct EvalRequest {
   int64_t recall_points = 0;     // 11 as in VOC 2007, 101 as in COCO; 0: the area under the whole curve
   bool skip_bad_images = false;  // these two as in TrainRequest
   bool ignore_orientation = false;
+  bool counts_absent_classes = false;  // Darknet's rule: a class without a box adds an AP of 0 to the mean
 };
 
 EvalResult evaluate(const EvalRequest& request, const Options& options = {});
@@ -150,7 +155,7 @@ struct PredictRequest {
   std::filesystem::path weights;
   std::vector<std::filesystem::path> images;
   float threshold = 0.25F;
-  std::optional<std::filesystem::path> names;  // if none: a fitting .names file beside the weights or the model
+  std::optional<std::filesystem::path> names;  // if none: the run's, or a fitting .names file beside the model
   std::optional<std::filesystem::path> out;    // a folder for drawings, or one image's .png or .jpg
   std::optional<std::filesystem::path> data;   // a .data file, for its names and its `top`
   std::optional<int64_t> top;                  // how many of a classifier's best guesses; if none, 5
@@ -167,6 +172,8 @@ struct PredictRequest {
 
   bool ignore_orientation = false;    // as in TrainRequest
   std::vector<ImageInMemory> pixels;  // are answered after `images`, with empty paths
+  bool data_is_a_guess = false;       // `data` counts only if it fits the model, and the run stored no names
+  std::function<bool(int class_id)> skips_class;  // a detector's objects of such a class are left out
 };
 
 /// Here the precision "auto" means exact fp32, so that every device gives the same detections.

@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
-#include "api/history.hpp"
 #include "api/meter.hpp"
 #include "api/ranks.hpp"
+#include "api/run_keeper.hpp"
 #include "api/weights_files.hpp"
-#include "train/checkpoint_writer.hpp"
 #include "train/sample_pictures.hpp"
 
 namespace snugnet {
@@ -13,16 +12,6 @@ namespace {
 template <class Callback, class... Arguments>
 void notify(const Callback& callback, const Arguments&... arguments) {
   if (callback) callback(arguments...);
-}
-
-/// For those who forget --resume.
-void warn_of_earlier_run(const Checkpoints& checkpoints, const Warn& warn) {
-  warn(located(
-      {checkpoints.file("last").string()},
-      "an earlier run left this, and the first save will replace it. To go on from it, stop now and add --resume"));
-  std::error_code absent;
-  copy_file(checkpoints.metrics_file(), checkpoints.metrics_file() += ".old",
-            std::filesystem::copy_options::overwrite_existing, absent);
 }
 
 Bytes largest_image_bytes(const Preflight& ready) {
@@ -57,49 +46,44 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
                                fingerprint_of(request, options, ready)});
   Executor& executor = job.start();
   const LoaderPlan loader = job.loader(largest_image_bytes(ready));
-  if (network.task() == Task::classification && !data.file().names_file)
-    write_names(names_of_checkpoint(checkpoints.file("last")), data.file().names);
   notify(request.on_start, job.forecast());
   Workers workers(loader.threads);
   Inference inference(executor, workers);
   const auto score = [&](bool votes) {
-    return data.score(inference, model, {request.threshold, request.iou_threshold, 0, votes});
+    return data.score(inference, model,
+                      {request.threshold, request.iou_threshold, 0, votes, request.counts_absent_classes});
   };
-  double best = 0;
-  if (start.continues && data.validation() != nullptr &&
-      exists(checkpoints.file("best"))) {  // or a worse one would replace it
-    upload_weights(executor, read_whole_weights(checkpoints.file("best"), network));
-    best = score(false).score();
+  std::optional<BestWeights> best;
+  // Or a worse one would replace it.
+  if (const Path file = ready.folder->weights("best");
+      start.continues && data.validation() != nullptr && exists(file)) {
+    upload_weights(executor, read_whole_weights(file, network));
+    best = {file, score(false)};
   }
   upload_weights(executor, start.weights, start.state);
   if (team != nullptr) share_weights(executor, *team);
-  CheckpointWriter writer(checkpoints, network, executor, std::move(start.weights), std::move(start.state),
-                          request.on_save);
+  RunKeeper keeper(ready, executor, request, options);
+  History& history = keeper.history;
 
   const std::unique_ptr<SampleSource> samples = data.samples(model, seed, loader.cache_bytes);
   int64_t iteration = start.iterations_done;
   if (request.samples) {
     const int64_t saved = save_sample_pictures(*samples, model, iteration + 1, data.file().names, *request.samples);
-    notify(request.on_note, fmt::format("saved {} samples as {}", saved, (*request.samples / "aug_*.jpg").string()));
+    options.note(fmt::format("saved {} samples as {}", saved, (*request.samples / "aug_*.jpg").string()));
   }
   Trainer trainer(executor, model, *samples, workers, {seed, iteration, std::nullopt, updates_done, team});
-  if (start.spares_last) warn_of_earlier_run(checkpoints, options.warn);
-  // The earlier run may have ended between its last save and that validation.
-  const bool validates_again = start.continues && iteration > 0 && checkpoints.validation_due(iteration);
-  History history(checkpoints.metrics_file(), request.charts, model, {iteration, validates_again}, options.warn);
   Meter meter(recipe, images, history.inherited());
   std::optional<EvalResult> validation;
   const auto validate = [&] {
-    writer.check_taken();
+    keeper.writer.check_taken();
     validation = score(vote_due(recipe, iteration, images));
-    if (validation->score() >= best) writer.save_as("best");
-    best = std::max(best, validation->score());
+    if (!best || validation->score() >= best->validation.score()) best = {keeper.save_best(), *validation};
     history.add(iteration, *validation);
     notify(request.on_validation, iteration, *validation);
   };
 
-  if (iteration == last) writer.save_as("final");
-  if (validates_again) validate();
+  keeper.catch_up();
+  if (keeper.validates_again()) validate();
   std::optional<Path> stop_file;
   while (iteration < last && !stop_file) {
     const Bytes device_bytes = job.measure();
@@ -107,24 +91,20 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
     const auto on_iteration = [&](const IterationResult& result) {
       history.add(meter.add(result, device_bytes));
       notify(request.on_iteration, meter.latest());
-      writer.poll();
+      keeper.writer.poll();
     };
     const int64_t next_stop = checkpoints.next_stop(iteration);
     if (team != nullptr) team->from_leader(next_stop);
     iteration = trainer.run_until(next_stop, on_iteration, request.should_stop);
-    if (iteration < last && request.should_stop && request.should_stop())
-      stop_file = checkpoints.file(start.spares_last ? "stopped" : "last");
-    start.spares_last &= !checkpoints.last_due(iteration);
-    history.flush_metrics();
-    const int64_t updates = updates_done + iteration - start.iterations_done;
-    writer.take(iteration, iteration * recipe.batch(), updates, stop_file);
+    stop_file = keeper.save(iteration, iteration < last && request.should_stop && request.should_stop());
     if (!stop_file && checkpoints.validation_due(iteration)) validate();
     history.draw_charts(false);
   }
-  writer.finish();
+  keeper.writer.finish();
   history.draw_charts(true);
   if (team != nullptr) team->from_leader<int64_t>(0);
   if (stop_file) validation.reset();
+  if (stop_file && stop_file != ready.folder->weights("last")) best.reset();  // it is still the earlier run's
   return {.device = job.forecast().device,
           .precision = job.forecast().precision,
           .seed = seed,
@@ -136,25 +116,28 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
           .allocated_bytes = job.forecast().allocated_bytes,
           .device_bytes = job.measure(),
           .map50 = validation && network.task() == Task::detection ? std::optional(validation->map50) : std::nullopt,
-          .weights = stop_file.value_or(checkpoints.file("final")),
+          .weights = stop_file.value_or(ready.folder->weights("final")),
           .validation = validation,
           .stopped = stop_file.has_value(),
-          .ranks = job.forecast().ranks};
+          .ranks = job.forecast().ranks,
+          .best = best,
+          .earlier_run = keeper.earlier_run()};
 }
 
 }  // namespace
 
 TrainResult train(const TrainRequest& request, const Options& options) {
+  Options own = options;
+  if (request.on_note) own.note = request.on_note;
   if (!request.with_ranks) {
-    Options alone = options;
-    if (alone.gpus.size() > 1) {
-      alone.gpus = {options.gpus.front()};
-      options.warn(fmt::format("a lone process trains on one GPU, so this one takes GPU {}", alone.gpus.front()));
+    if (own.gpus.size() > 1) {
+      own.gpus = {options.gpus.front()};
+      own.warn(fmt::format("a lone process trains on one GPU, so this one takes GPU {}", own.gpus.front()));
     }
-    return lead(request, alone);
+    return lead(request, own);
   }
   const std::unique_ptr<Team> team = join_team();
-  const Options own = options_of_rank(options, team->rank());
+  own = options_of_rank(own, team->rank());
   Venue venue = team_venue(own, *team);
   venue.agreed_subdivisions = agree_on_subdivisions(request.model, own, venue);
   TrainResult result =

@@ -1,10 +1,14 @@
 #include "api/weights_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "api/inputs.hpp"
+#include "api/protected_files.hpp"
+#include "api/trained_model.hpp"
+#include "base/output.hpp"
+#include "base/text.hpp"
 #include "formats/darknet_weights.hpp"
-#include "formats/model_file.hpp"
+#include "formats/weights_origin.hpp"
+#include "graph/starting_weights.hpp"
 
 namespace snugnet {
 namespace {
@@ -15,25 +19,62 @@ std::pair<std::string_view, int64_t> count_of(const Network& network) {
   return {"classes", network.classes()};
 }
 
-/// The network that the file is whole for, if that is this one with another count.
-std::optional<Network> network_of(const Path& file, const Network& network) {
-  const std::optional<int64_t> count = classes_in_darknet_weights(file, network);
-  return count && *count != count_of(network).second ? with_classes(network, *count) : std::nullopt;
-}
-
-InputError for_another_count(const InputError& misfit, const Network& own, const Network& other,
-                             std::string_view mend) {
-  const std::string_view message = misfit.what();
-  const auto [what, count] = count_of(other);
-  return InputError(message.substr(0, message.find('\n')),
-                    fmt::format("They would fit it with {0} {1} in place of its {2}. {3}--set {1}={0} makes it so.",
-                                count, what, count_of(own).second, mend));
+InputError for_a_variant(const InputError& misfit, const Network& own, const Network& other, std::string_view mend) {
+  std::vector<std::string> differences;
+  std::string settings;
+  const auto compare = [&](std::string_view key, int64_t theirs, int64_t ours) {
+    if (theirs == ours) return;
+    differences.push_back(fmt::format("{} {} in place of its {}", theirs, key, ours));
+    settings += fmt::format("--set {}={} ", key, theirs);
+  };
+  compare(count_of(own).first, count_of(other).second, count_of(own).second);
+  compare("channels", other.input.channels, own.input.channels);
+  const bool at_the_start = other.input.channels != own.input.channels;
+  return InputError(split_lines(misfit.what()).front(),
+                    fmt::format("They would fit it with {}{}. {}{}makes it so.", fmt::join(differences, " and "),
+                                at_the_start ? ", so they part at layer 0" : "", mend, settings));
 }
 
 /// Whether a layer from `first` up to `end` has weights.
 bool has_weights(const Weights& weights, int first, int end) {
   return std::any_of(weights.layers.begin() + first, weights.layers.begin() + end,
                      [](const LayerWeights& layer) { return !layer.bias.empty(); });
+}
+
+std::string partial_command(const Path& file, const ModelSource& source, int layers) {
+  Path out = fmt::format("{}.conv.{}", Path(source.name).stem().string(), layers);
+  while (exists(out)) out += ".new";
+  std::string command = fmt::format("snugnet partial {} {} {} {}", shell_word(source.name), shell_word(file.string()),
+                                    shell_word(out.string()), layers);
+  for (const auto& [key, value] : source.overrides) command += " --set " + shell_word(fmt::format("{}={}", key, value));
+  return command;
+}
+
+/// Says where the file and the model part, and how to keep the layers before that.
+InputError with_parting(const InputError& misfit, const Path& file, const ModelSource& source, const Network& network,
+                        const Weights& weights) {
+  const std::optional<Parting> parting = find_parting(file, network);
+  if (!parting) return misfit;
+  const auto [layer, filters] = *parting;
+  const std::string place =
+      fmt::format("If they are whole, they part from this model at {}, {}{}.", network.describe(layer),
+                  network.layers[layer].origin.text(),
+                  filters ? fmt::format(", where they have {} filters", *filters) : ", or just after");
+  return InputError(misfit.what(), has_weights(weights, 0, layer)
+                                       ? fmt::format("{}\n  `{}` keeps the layers before, as weights to start from.",
+                                                     place, partial_command(file, source, layer))
+                                       : place + " No layer comes before it, so leave the weights out.");
+}
+
+/// The file may be for a model that parts from this one, if only after these layers.
+int read_first_layers(const Path& file, const Network& network, int layers, Weights& weights) {
+  try {
+    return read_darknet_weights(file, network, weights);
+  } catch (const InputError&) {
+    const std::optional<Parting> parting = find_parting(file, network);
+    if (!parting || layers > parting->layer) throw;
+    return read_darknet_weights(file, network, weights, layers);
+  }
 }
 
 }  // namespace
@@ -44,8 +85,8 @@ Weights read_whole_weights(const Path& file, const Network& network) {
   try {
     loaded = read_darknet_weights(file, network, weights);
   } catch (const InputError& misfit) {
-    if (const std::optional<Network> other = network_of(file, network))
-      throw for_another_count(misfit, network, *other, "");
+    if (const std::optional<Network> other = variant_for(file, network))
+      throw for_a_variant(misfit, network, *other, "");
     throw;
   }
   if (!has_weights(weights, loaded, network.layer_count())) return weights;
@@ -54,41 +95,34 @@ Weights read_whole_weights(const Path& file, const Network& network) {
                    "Partial weights are a start for training. Give the file that training wrote.");
 }
 
-int read_starting_weights(const Path& file, const Network& network, bool fine_tune, Weights& weights) {
-  std::optional<Network> other;
+int read_starting_weights(const Path& file, const ModelSource& source, const Network& network, bool fine_tune,
+                          Weights& weights) {
   try {
     return read_darknet_weights(file, network, weights);
   } catch (const InputError& misfit) {
-    other = network_of(file, network);
-    if (!other) throw;
+    const std::optional<Network> other = variant_for(file, network);
+    if (!other) throw with_parting(misfit, file, source, network, weights);
     if (!fine_tune)
-      throw for_another_count(misfit, network, *other, "Add --fine-tune to load every layer that matches. Or ");
+      throw for_a_variant(misfit, network, *other, "Add --fine-tune to load every layer that matches. Or ");
+    Weights given = {std::vector<LayerWeights>(other->layers.size())};
+    const int covered = read_darknet_weights(file, *other, given);
+    return transfer_weights(*other, given, covered, network, weights);
   }
-  Weights given = read_whole_weights(file, *other);
-  int loaded = 0;
-  for (size_t layer = 0; layer < weights.layers.size(); ++layer) {
-    if (given.layers[layer].kernel.size() != weights.layers[layer].kernel.size() ||
-        given.layers[layer].bias.size() != weights.layers[layer].bias.size()) {
-      continue;
-    }
-    weights.layers[layer] = std::move(given.layers[layer]);
-    ++loaded;
-  }
-  return loaded;
 }
 
 void write_partial(const PartialRequest& request, const Options& options) {
-  check_is_another_file(request.out, request.weights, "OUT");
-  check_is_another_file(request.out, request.model, "OUT");
-  const Network network = read_model_file(request.model, file_overrides(options), options.warn).network;
-  Weights weights = initial_weights(network, 0);
-  const int loaded = read_darknet_weights(request.weights, network, weights);
+  ProtectedFiles({request.model, request.weights}).check(request.out, "OUT");
+  const Network network =
+      parse_model(read_trained_model(request.model, request.weights, options).source, options.warn).network;
   // Darknet counts a last [cost] as a layer, and takes any larger number for all.
   const auto layers = static_cast<int>(std::min<int64_t>(request.layers, network.layer_count()));
+  Weights weights = initial_weights(network, 0);
+  const int loaded = read_first_layers(request.weights, network, layers, weights);
   if (layers > loaded && has_weights(weights, loaded, layers)) {
     throw InputError({request.weights.string()}, fmt::format("these weights cover only {} layers", loaded),
                      "Ask for no more than that, or give whole weights.");
   }
+  ensure_writable_file(request.out);
   write_partial_darknet_weights(request.out, network, weights, layers);
 }
 

@@ -1,5 +1,6 @@
 snugnet_library(snugnet_base
-  SOURCES bytes.cpp control_groups.cpp error.cpp file.cpp file_lock.cpp host_memory.cpp spill.cpp text.cpp workers.cpp
+  SOURCES bytes.cpp control_groups.cpp encoding.cpp error.cpp file.cpp file_lock.cpp host_memory.cpp output.cpp
+          spill.cpp text.cpp workers.cpp
   STANDS_ON fmt::fmt Threads::Threads)
 
 # The exceptions are public, so the shared library exports them.

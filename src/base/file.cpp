@@ -1,71 +1,19 @@
 #include "base/file.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
-#include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace snugnet {
 namespace {
-
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
-
-std::string describe(int error) { return std::generic_category().message(error); }
-
-bool write_and_sync(const Path& path, std::span<const std::string_view> pieces) {
-  File file(std::fopen(path.c_str(), "wb"));
-  if (!file) return false;
-  for (const std::string_view piece : pieces) {
-    if (!piece.empty() && std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size()) return false;
-  }
-  if (std::fflush(file.get()) != 0) return false;
-  // Some mounted drives cannot sync at all, which is no reason to lose the file.
-  if (fsync(fileno(file.get())) != 0 && errno != EINVAL && errno != ENOTSUP && errno != ENOSYS) return false;
-  return std::fclose(file.release()) == 0;
-}
-
-Error cannot_write(const Path& path, int error) {
-  return {{path.string()},
-          fmt::format("cannot write the file: {}", describe(error)),
-          error == ENOSPC || error == EDQUOT ? "Free some disk space. Any earlier file of this name is still whole."
-                                             : "Check that the folder exists and may be written to."};
-}
-
-/// The folder is synced so that renames outlast a power cut in their order. Not every file system can do that.
-bool rename_and_sync(const Path& from, const Path& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) return false;
-  if (const int folder = open((to.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
-    fsync(folder);
-    close(folder);
-  }
-  return true;
-}
-
-void read_chunks(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
-  const File file(std::fopen(path.c_str(), "rb"));
-  std::array<char, 1 << 16> chunk;
-  while (const size_t count = file ? std::fread(chunk.data(), 1, chunk.size(), file.get()) : 0)
-    use({chunk.data(), count});
-  if (!file || std::ferror(file.get()) != 0) {
-    const int error = errno;
-    throw InputError({path.string()}, fmt::format("cannot read the {}: {}", what, describe(error)),
-                     error == EACCES   ? "Check the file's permissions."
-                     : error == EISDIR ? "Check the path, and the order of the arguments."
-                                       : "Check the path.");
-  }
-}
 
 InputError too_large(const Path& path, std::string_view what, Bytes most) {
   return {{path.string()},
@@ -73,26 +21,31 @@ InputError too_large(const Path& path, std::string_view what, Bytes most) {
           "Check the path, and the order of the arguments."};
 }
 
-std::string text_of(std::string_view bytes, const Path& path, std::string_view what) {
-  auto text = decode_text(bytes);
-  if (!text) {
+/// Calls `use` with the file's text as UTF-8, in chunks that end anywhere.
+void read_text_chunks(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
+  const auto require = [&](bool is_text) {
+    if (is_text) return;
     throw InputError({path.string()}, fmt::format("this is not text, so it cannot be the {}", what),
-                     "Check the path, and the order of the arguments.");
-  }
-  return std::move(*text);
+                     "Check the path, and the order of the arguments. If an editor shows text, save it as UTF-8.");
+  };
+  constexpr size_t longest_character = 4;
+  const char* encoding = nullptr;
+  std::string undecoded;
+  read_chunks(path, what, [&](std::string_view chunk) {
+    if (encoding == nullptr) encoding = declared_encoding(chunk);
+    std::string_view rest = undecoded += chunk;
+    const std::string text = recode(rest, encoding, utf8);
+    require(rest.size() < longest_character && text.find('\0') == std::string::npos);
+    undecoded = std::string(rest);
+    use(text);
+  });
+  require(undecoded.empty());
 }
 
 /// The length of the lines that are sure to be whole: a carriage return at the very end may yet get its line feed.
-size_t whole_lines_in(std::string_view bytes, std::optional<std::endian> utf16) {
-  const size_t unit = utf16 ? 2 : 1;
-  const size_t low = utf16 == std::endian::big ? 1 : 0;
-  const size_t whole_units = bytes.size() / unit * unit;
-  for (size_t end = whole_units; end > 0; end -= unit) {
-    const std::string_view last = bytes.substr(end - unit, unit);
-    if (utf16 && last[1 - low] != '\0') continue;
-    if (last[low] == '\n' || (last[low] == '\r' && end < whole_units)) return end;
-  }
-  return 0;
+size_t whole_lines_in(std::string_view text) {
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  return text.find_last_of("\r\n") + 1;
 }
 
 int64_t line_ends_in(std::string_view text) {
@@ -103,6 +56,22 @@ int64_t line_ends_in(std::string_view text) {
 }
 
 }  // namespace
+
+void read_chunks(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
+  const auto close = [](std::FILE* open) { std::fclose(open); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
+  std::array<char, 1 << 16> chunk;
+  while (const size_t count = file ? std::fread(chunk.data(), 1, chunk.size(), file.get()) : 0)
+    use({chunk.data(), count});
+  if (!file || std::ferror(file.get()) != 0) {
+    const int error = errno;
+    throw InputError({path.string()},
+                     fmt::format("cannot read the {}: {}", what, std::generic_category().message(error)),
+                     error == EACCES   ? "Check the file's permissions."
+                     : error == EISDIR ? "Check the path, and the order of the arguments."
+                                       : "Check the path.");
+  }
+}
 
 std::string read_file(const Path& path, std::string_view what, Bytes most) {
   std::string bytes;
@@ -119,26 +88,19 @@ std::string read_file(const Path& path, std::string_view what, Bytes most) {
 }
 
 std::string read_text_file(const Path& path, std::string_view what) {
-  std::string bytes;
-  read_chunks(path, what, [&](std::string_view chunk) {
-    if (std::ssize(bytes) + std::ssize(chunk) > most_text_bytes) {
-      text_of(bytes.substr(0, most_line_bytes), path, what);  // that it is no text is the truer cause
-      throw too_large(path, what, most_text_bytes);
-    }
-    bytes += chunk;
+  std::string text;
+  read_text_chunks(path, what, [&](std::string_view chunk) {
+    if (std::ssize(text += chunk) > most_text_bytes) throw too_large(path, what, most_text_bytes);
   });
-  return text_of(bytes, path, what);
+  return without_marks(text);
 }
 
 void read_text_in_pieces(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
   std::string pending;
-  std::optional<std::endian> utf16;
-  bool started = false;
   int64_t lines = 0;
   const auto pass_on = [&](size_t length) {
     if (length == 0) return;
-    const std::string mark = !utf16 ? "" : utf16 == std::endian::little ? "\xFF\xFE" : "\xFE\xFF";
-    const std::string text = text_of(mark + pending.substr(0, length), path, what);
+    const std::string text = without_marks(std::string_view(pending).substr(0, length));
     lines += line_ends_in(text);
     if (lines > most_lines) {
       throw InputError({path.string()},
@@ -148,53 +110,14 @@ void read_text_in_pieces(const Path& path, std::string_view what, const std::fun
     use(text);
     pending.erase(0, length);
   };
-  read_chunks(path, what, [&](std::string_view chunk) {
-    if (!std::exchange(started, true)) utf16 = utf16_order(chunk);
-    pending += chunk;
-    pass_on(whole_lines_in(pending, utf16));
+  read_text_chunks(path, what, [&](std::string_view chunk) {
+    pass_on(whole_lines_in(pending += chunk));
     if (std::ssize(pending) <= most_line_bytes) return;
-    text_of(pending, path, what);
     throw InputError({path.string(), static_cast<int>(lines) + 1},
                      fmt::format("the line is longer than the limit of {}", format_bytes(most_line_bytes)),
                      "Check the path. Each entry takes a line of its own.");
   });
   pass_on(pending.size());
-}
-
-void write_file(const Path& path, std::string_view bytes) { write_file(path, std::span(&bytes, 1)); }
-
-void write_file(const Path& path, std::span<const std::string_view> pieces) {
-  const Path unfinished = fmt::format("{}.{}.part", path.string(), getpid());
-  if (write_and_sync(unfinished, pieces) && rename_and_sync(unfinished, path)) return;
-  const int error = errno;
-  std::remove(unfinished.c_str());
-  throw cannot_write(path, error);
-}
-
-bool is_unfinished_file(const Path& path) {
-  const std::string process = path.stem().extension().string();
-  return path.extension() == ".part" && !process.empty() && parse_integer(process.substr(1));
-}
-
-void rename_file(const Path& from, const Path& to) {
-  if (!rename_and_sync(from, to)) throw cannot_write(to, errno);
-}
-
-void check_is_another_file(const Path& out, const Path& source, std::string_view option) {
-  std::error_code absent;
-  if (!std::filesystem::equivalent(out, source, absent)) return;
-  throw InputError({out.string()}, fmt::format("{} would replace the file that is being read", option),
-                   "Name a new file.");
-}
-
-void ensure_writable_folder(const Path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
-  if (error) {
-    throw InputError({folder.string()}, fmt::format("cannot use this as a folder for results: {}", error.message()),
-                     "Name another folder.");
-  }
 }
 
 }  // namespace snugnet

@@ -1,53 +1,16 @@
 #include "base/text.hpp"
 
-#include <iconv.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include "base/encoding.hpp"
 
 namespace snugnet {
 namespace {
-
-std::optional<std::string> convert_to_utf8(std::string_view bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(3 * bytes.size(), '\0');
-  char* in = const_cast<char*>(bytes.data());  // iconv only reads through it
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-std::optional<std::string> guess_and_convert(std::string_view bytes) {
-  if (const auto order = utf16_order(bytes)) {
-    return convert_to_utf8(bytes, order == std::endian::little ? "UTF-16LE" : "UTF-16BE");
-  }
-  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return std::string(bytes);
-  if (auto text = convert_to_utf8(bytes, "UTF-8")) return text;
-  if (auto text = convert_to_utf8(bytes, "WINDOWS-1252")) return text;
-  return convert_to_utf8(bytes, "ISO-8859-1");  // takes every byte, so a comment in another code page does no harm
-}
-
-/// Not only at the start: files joined with `cat` or `>>` carry one mark each.
-void remove_byte_order_marks(std::string& text) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  size_t kept = std::min(text.find(mark), text.size());
-  for (size_t at = kept; at < text.size();) {
-    if (std::string_view(text).substr(at).starts_with(mark)) {
-      at += mark.size();
-    } else {
-      text[kept++] = text[at++];
-    }
-  }
-  text.resize(kept);
-}
 
 template <class Number>
 std::optional<Number> parse_whole(std::string_view text) {
@@ -78,21 +41,6 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 }  // namespace
-
-std::optional<std::endian> utf16_order(std::string_view bytes) {
-  if (bytes.size() < 2) return std::nullopt;
-  if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return std::endian::little;
-  if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return std::endian::big;
-  return std::nullopt;
-}
-
-std::optional<std::string> decode_text(std::string_view bytes) {
-  auto text = guess_and_convert(bytes);
-  if (!text || text->find('\0') != std::string::npos) return std::nullopt;
-  remove_byte_order_marks(*text);
-  if (text->ends_with('\x1A')) text->pop_back();  // left by Windows' `copy a+b`
-  return text;
-}
 
 std::vector<std::string_view> split_lines(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -160,5 +108,28 @@ std::string with_thousands(int64_t value) {
   for (auto at = std::ssize(digits) - 3; at > (value < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
   return digits;
 }
+
+std::string counted(int64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", with_thousands(count), count == 1 ? one : many);
+}
+
+std::string excerpt(std::string_view text) {
+  size_t length = 120;
+  if (text.size() <= length) return fmt::format("'{}'", printable(text));
+  while (length > 0 && (static_cast<uint8_t>(text[length]) & 0xC0U) == 0x80U) --length;  // not inside a character
+  return fmt::format("'{}...'", printable(text.substr(0, length)));
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("%+,-./:=@_").find(letter) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return word + "'";
+}
+
+bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, " "), word) > 0; }
 
 }  // namespace snugnet

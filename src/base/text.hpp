@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -9,13 +8,6 @@
 #include <vector>
 
 namespace snugnet {
-
-/// Turns a text file's bytes into UTF-8 without a byte-order mark. Reads UTF-8, UTF-16 in either byte order, and
-/// takes anything else as Windows-1252. Gives nothing for binary data.
-std::optional<std::string> decode_text(std::string_view bytes);
-
-/// Nothing unless decode_text takes the bytes for UTF-16.
-std::optional<std::endian> utf16_order(std::string_view bytes);
 
 /// Lines end in LF, CRLF or CR. Line n of the file is element n - 1.
 std::vector<std::string_view> split_lines(std::string_view text);
@@ -37,5 +29,17 @@ std::optional<std::string_view> nearest_word(std::string_view word, std::span<co
 
 /// 1234567 gives "1,234,567".
 std::string with_thousands(int64_t value);
+
+/// "1 image", "2,000 images".
+std::string counted(int64_t count, std::string_view one, std::string_view many);
+
+/// The start of some faulty text, in quotes, for a message.
+std::string excerpt(std::string_view text);
+
+/// The text as one word of a command that a message offers.
+std::string shell_word(std::string_view text);
+
+/// Blanks separate the `words`.
+bool is_among(std::string_view word, std::string_view words);
 
 }  // namespace snugnet

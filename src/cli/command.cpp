@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include <csignal>
 #include "base/bytes.hpp"
 #include "cli/signals.hpp"
 
@@ -36,10 +37,15 @@ void Program::add_device_options(CLI::App& command) {
   command.add_flag("--json")->description("Prints the result as one JSON object");
 }
 
-void Program::print(const std::string& text) const {
-  std::fputs(text.c_str(), stdout);
+void Program::write(const std::string& bytes) const {
+  if (log.is_open()) log << bytes << std::flush;
+  std::fputs(bytes.c_str(), stdout);
   // A run that was asked to stop has yet to save, whatever became of its reader.
   if (std::fflush(stdout) != 0 && stop_signal() == 0) throw Error("cannot write to standard output");
+}
+
+ExitCode stopped_exit_code() {
+  return stop_signal() == SIGINT ? interrupted : stop_signal() == SIGHUP ? hung_up : terminated;
 }
 
 CLI::Option* add_text(CLI::App& command, const std::string& name, const std::string& value_name,

@@ -4,7 +4,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include <fstream>
 #include "api/snugnet.hpp"
+#include "base/encoding.hpp"
 #include "cli/colour.hpp"
 #include "cli/console.hpp"
 #include "cli/darknet_flags.hpp"
@@ -15,7 +17,15 @@
 
 namespace snugnet::cli {
 
-enum ExitCode : uint8_t { done = 0, failed = 1, bad_input = 2, does_not_fit = 3, interrupted = 130, terminated = 143 };
+enum ExitCode : uint8_t {
+  done = 0,
+  failed = 1,
+  bad_input = 2,
+  does_not_fit = 3,
+  hung_up = 129,
+  interrupted = 130,
+  terminated = 143
+};
 
 /// The state of one run of the program. Parsing a command line runs its command.
 struct Program {
@@ -26,11 +36,13 @@ struct Program {
   /// --device, --precision and --json.
   void add_device_options(CLI::App& command);
 
-  void print(const std::string& text) const;
+  /// Control characters are spelt out, since the text may hold the user's.
+  void print(const std::string& text) const { write(printable(text)); }
+  void write(const std::string& bytes) const;
 
   template <class Result>
   void print_result(const Result& result) const {
-    print(json ? as_json(result) : coloured_for(stdout, as_text(result)));
+    json ? print(as_json(result)) : write(coloured_for(stdout, printable(as_text(result))));
   }
 
   CLI::App app{"Snugnet trains the models of Darknet, DeepPose and CUDA-CNN inside the memory that you have.",
@@ -38,9 +50,13 @@ struct Program {
   Console console;
   Options options;
   DarknetFlags flags;
+  mutable std::ofstream log;  // gets a copy of standard output
   bool json = false;
   ExitCode exit_code = done;
 };
+
+/// For a run that the signal of stop_signal() has stopped.
+ExitCode stopped_exit_code();
 
 /// An option whose text goes to `take`, once for each time that it is given.
 CLI::Option* add_text(CLI::App& command, const std::string& name, const std::string& value_name,

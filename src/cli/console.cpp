@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "cli/colour.hpp"
 #include "report/text.hpp"
 
@@ -12,7 +13,7 @@ Console::Console() : terminal_(takes_escapes(stderr)) {}
 
 void Console::say(const std::string& line) {
   clear();
-  std::fprintf(stderr, "%s\n", coloured_for(stderr, line).c_str());
+  std::fprintf(stderr, "%s\n", coloured_for(stderr, printable(line)).c_str());
 }
 
 void Console::show(const Progress& progress) {
@@ -34,7 +35,7 @@ void Console::rewrite(const std::string& line) {
   since_shown_ = {};
   if (!terminal_) return say(line);
   clear();
-  std::fputs(line.c_str(), stderr);
+  std::fputs(printable(line).c_str(), stderr);
   line_open_ = true;
 }
 

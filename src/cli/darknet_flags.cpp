@@ -3,18 +3,25 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/darknet_order.hpp"
 #include "cli/values.hpp"
 
 namespace snugnet::cli {
 namespace {
 
-// Those of AlexeyAB's Darknet, and the ones of hank-ai's that steer its console.
+// Those of AlexeyAB's Darknet and of hank-ai's.
 constexpr std::string_view switches =
-    "benchmark benchmark_layers clear color colour cuda_debug_sync dont_show dontdraw_bbox dontshow dontuse_opencv "
-    "ext_output letter_box map nocolor nocolour nogpu noshow save_labels show show_imgs topk trace verbose";
+    "benchmark benchmark_layers boxes clear color colour cuda_debug_sync dont_fuse dont_show dontdraw_bbox "
+    "dontuse_opencv "
+    "ext_output fp16 fp32 fuse heatmap heatmaps letter_box map noboxes nocolor nocolour nofuse nogpu random "
+    "save_labels "
+    "show show_details show_imgs topk trace verbose";
 constexpr std::string_view with_values =
-    "avgframes c chart gpus height hier http_post_host i iou_thresh json_file_output json_port mAP_epochs mjpeg_port "
-    "num_of_clusters out out_filename points prefix s t thresh time_limit_sec width";
+    "avgframes c camera chart gpus height hier http_post_host i iou_thresh json_file_output json_port log mAP_epochs "
+    "mjpeg_port nms num_of_clusters out out_filename points prefix s saveweights skip_classes t thresh time_limit_sec "
+    "width";
+constexpr std::pair<std::string_view, std::string_view> aliases[] = {
+    {"noshow", "dont_show"}, {"threshold", "thresh"}, {"nmsthresh", "nms"}};
 constexpr std::string_view own_switches =
     "--allow-missing-labels --breakdown --deterministic --explain --fine-tune --help --ignore-orientation "
     "--inference --json --resume --skip-bad-images --version";
@@ -23,15 +30,33 @@ constexpr std::pair<const char*, const char*> missed[] = {
     {"mjpeg_port", "no server is started. The chart is in chart.png"},
     {"json_port", "no server is started. -out writes the detections to a file"},
     {"show", "no window opens"},
+    {"heatmap", "no window opens"},
+    {"heatmaps", "no window opens"},
+    {"fp16", "--precision fp16 chooses the precision"},
+    {"fp32", "--precision fp32 chooses the precision"},
     {"chart", "a resumed run goes on with its own chart, in chart.png"},
     {"benchmark_layers", "`snugnet bench --breakdown` says where the time goes"}};
 
-bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, " "), word) > 0; }
+std::string letters_of(std::string_view word) {
+  std::string letters = lower_case(word);
+  std::erase_if(letters, [](char letter) { return letter == '-' || letter == '_'; });
+  return letters;
+}
 
-/// hank-ai's Darknet takes two dashes too. Where Snugnet has an option of that name and another meaning, it wins.
-std::string_view flag_name(std::string_view word) {
+/// As in hank-ai's Darknet, case, dashes and underscores do not count. Where Snugnet has an option of that name and
+/// another meaning, it wins. Empty if the word is no flag.
+std::string flag_name(std::string_view word) {
   if (!word.starts_with('-') || word == "--out" || word == "--chart") return "";
-  return word.substr(word.starts_with("--") ? 2 : 1);
+  const std::string letters = letters_of(word);
+  for (const auto& [alias, name] : aliases) {
+    if (letters == alias) return std::string(name);
+  }
+  for (const std::string_view names : {switches, with_values}) {
+    for (const std::string_view name : split(names, " ")) {
+      if (letters == letters_of(name)) return std::string(name);
+    }
+  }
+  return "";
 }
 
 InputError unknown_flag(const std::string& word) {
@@ -50,16 +75,19 @@ void DarknetFlags::take_from(std::vector<std::string>& words) {
   std::vector<std::string> options;
   std::optional<InputError> fault;
   for (auto word = words.begin(); word != words.end(); ++word) {
-    const std::string name(flag_name(*word));
+    const size_t equals = word->find('=');
+    const std::string name = flag_name(word->substr(0, equals));
     const bool is_last = word + 1 == words.end();
     if (is_among(name, switches)) {
       given[name];
+    } else if (is_among(name, with_values) && equals != std::string::npos) {
+      given[name] = trim(word->substr(equals + 1));
     } else if (is_among(name, with_values)) {
       if (is_last) fault.emplace(*word + " needs a value");
       given[name] = is_last ? "" : trim(*++word);
     } else if (word->starts_with("--") || *word == "-h") {
       options.push_back(*word);
-      const bool takes_value = *word != "-h" && !is_among(*word, own_switches) && word->find('=') == std::string::npos;
+      const bool takes_value = *word != "-h" && !is_among(*word, own_switches) && equals == std::string::npos;
       if (takes_value && !is_last) options.push_back(*++word);
     } else if (word->starts_with('-')) {
       fault = unknown_flag(*word);
@@ -71,7 +99,8 @@ void DarknetFlags::take_from(std::vector<std::string>& words) {
   if (plain.empty() || !is_among(plain.front(), "classifier detect detector partial")) return;
   if (fault) throw InputError(*fault);
   given_ = std::move(given);
-  words = std::move(plain);
+  operands_ = plain;
+  words = in_usual_order(std::move(plain));
   words.insert(words.end(), options.begin(), options.end());
 }
 

@@ -9,7 +9,7 @@ void add_export_command(Program& program) {
   add_path(command, "MODEL", request->model, model_help)->required();
   add_path(command, "WEIGHTS", request->weights, "Trained weights")->required();
   add_path(command, "OUT", request->out, "The .onnx file to write")->required();
-  add_path(command, "--names", request->names, "The classes' names (a .names file beside MODEL)");
+  add_path(command, "--names", request->names, "The classes' names (the run's, or a .names file beside MODEL)");
 }
 
 }  // namespace snugnet::cli

@@ -24,10 +24,17 @@ std::string suggestion(const CLI::App& parsed) {
   return "";
 }
 
+/// `help train` and `version`, as other programs spell them.
+void turn_words_into_flags(std::vector<std::string>& arguments) {
+  if (arguments.empty() || !is_among(arguments.front(), "help version")) return;
+  arguments.push_back("--" + arguments.front());
+  arguments.erase(arguments.begin());
+}
+
 int fail(Program& program, ExitCode code, const std::string& message) {
   if (leave_failure_to_launcher(code, message)) return code;
   program.console.say("error: " + message);
-  if (program.json) std::fputs(failure_as_json(message, code).c_str(), stdout);
+  if (program.json) std::fputs(printable(failure_as_json(message, code)).c_str(), stdout);
   return code;
 }
 
@@ -35,6 +42,7 @@ int run(int count, char** words) {
   Program program;
   CLI::App& app = program.app;
   program.options.warn = [&program](const std::string& warning) { program.console.say("warning: " + warning); };
+  program.options.note = [&program](const std::string& note) { program.console.say(note); };
   // Known before parsing, so that a fault in the arguments is reported as JSON too.
   program.json = std::find(words, words + count, std::string_view("--json")) != words + count;
   app.set_version_flag("--version", "snugnet " SNUGNET_VERSION);
@@ -50,6 +58,7 @@ int run(int count, char** words) {
 
   try {
     std::vector<std::string> arguments(words + 1, words + count);
+    turn_words_into_flags(arguments);
     program.flags.take_from(arguments);
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
     if (app.get_subcommands().empty()) return fail(program, bad_input, "no command was given\n\n" + app.help());

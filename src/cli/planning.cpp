@@ -1,4 +1,6 @@
+#include "api/protected_files.hpp"
 #include "base/file.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "report/html.hpp"
@@ -89,7 +91,7 @@ class PlanCommand {
   }
 
   Comparison write_page(const Path& page) const {
-    check_is_another_file(page, request_.plan.model, "--html");
+    ProtectedFiles({request_.plan.model}).check(page, "--html");
     Options options = program_.options;
     if (!request_.plan.framework.empty()) options.warn = [](const std::string&) {};  // the plan itself gives them
     Profile figures = profile(request_.plan, options);

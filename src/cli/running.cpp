@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <csignal>
-
 #include "cli/command.hpp"
 #include "cli/ranks.hpp"
 #include "cli/signals.hpp"
@@ -106,7 +104,6 @@ void add_train_options(Program& program, CLI::App& command, TrainRequest& reques
     console.say(start_line(plan));
   };
   request.should_stop = [] { return stop_signal() != 0; };
-  request.on_note = [&console](const std::string& note) { console.say(note); };
   add_run_inputs(program, command, request);
   add_text(command, "--chart", "PATH", "Keeps a .png chart of the loss and the score up to date",
            [&request](const std::string& text) { request.charts = {text}; });
@@ -119,7 +116,7 @@ void run_training(Program& program, TrainRequest& request) {
   if (!request.with_ranks && program.options.gpus.size() > 1 && run_as_ranks(program)) return;
   const TrainResult result = train(request, program.options);
   if (result.rank > 0) return;
-  if (result.stopped) program.exit_code = stop_signal() == SIGINT ? interrupted : terminated;
+  if (result.stopped) program.exit_code = stopped_exit_code();
   program.print_result(result);
 }
 
@@ -136,7 +133,7 @@ void add_predict_options(CLI::App& command, PredictRequest& request, const std::
   add_fraction(command, "--threshold", request.threshold, "The least confidence of an object (0.25)");
   add_text(command, "--top", "N", "How many of a classifier's best guesses (5)",
            [&request](const std::string& text) { request.top = parse_count("--top", text); });
-  add_path(command, "--names", request.names, "The classes' names (a .names file beside MODEL)");
+  add_path(command, "--names", request.names, "The classes' names (the run's, or a .names file beside MODEL)");
   add_path(command, "--out", request.out, "A folder for the drawings, or one image's .png or .jpg (" + usual_out + ")");
   add_orientation_flag(command, request.ignore_orientation);
 }

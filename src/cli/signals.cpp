@@ -34,10 +34,12 @@ void on_signal(int number) {
 
 void catch_stop_signals() {
   for (const int number : {SIGINT, SIGTERM, SIGUSR1}) std::signal(number, on_signal);
+  // Under nohup the run is meant to outlive its terminal.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) std::signal(SIGHUP, on_signal);
 }
 
 void ignore_stop_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGUSR1}) std::signal(number, SIG_IGN);
+  for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGUSR1}) std::signal(number, SIG_IGN);
 }
 
 int stop_signal() { return first_signal; }

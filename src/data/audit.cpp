@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <utility>
+#include "base/text.hpp"
 #include "base/workers.hpp"
 
 namespace snugnet {
@@ -33,6 +35,12 @@ void Audit::refuse_images(std::string_view kind, int64_t count, const Location& 
 
 void Audit::progress(std::string doing, int64_t done, int64_t total) const {
   if (on_progress) on_progress({std::move(doing), done, total});
+}
+
+void Audit::note_moved(const Location& where, std::string_view written, const Path& found) const {
+  if (std::exchange(noted_move_, true)) return;
+  note(located(where, fmt::format("{} is taken to be {}, and other paths lose their leading folders likewise",
+                                  excerpt(written), found.string())));
 }
 
 int64_t reading_threads() { return std::max<int64_t>(usable_cores(), 8); }

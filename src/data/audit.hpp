@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/fault.hpp"
+#include "base/file.hpp"
 
 namespace snugnet {
 
@@ -12,9 +13,10 @@ namespace snugnet {
 /// finds them all.
 struct Audit {
   /// The first fault is thrown, until `on_fault` is set.
-  Audit(Warn warnings) : warn(std::move(warnings)) {}
+  Audit(Warn warnings) : warn(std::move(warnings)), note(warn) {}
 
   Warn warn;
+  Warn note;
   std::function<void(const Fault&)> on_fault;
   std::function<void(const CheckProgress&)> on_progress;
   /// Whether those that are missing or damaged are left out, with a warning. Nothing if the job has no such option.
@@ -30,6 +32,12 @@ struct Audit {
                      std::string_view mend) const;
 
   void progress(std::string doing, int64_t done, int64_t total = 0) const;
+
+  /// Says where a file of a moved project was found, but only for the first: all its paths are alike.
+  void note_moved(const Location& where, std::string_view written, const Path& found) const;
+
+ private:
+  mutable bool noted_move_ = false;
 };
 
 /// How many threads to open files with. On a mounted drive they mostly wait, so there are more than cores.

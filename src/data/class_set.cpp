@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include <cctype>
 #include "base/text.hpp"
 #include "base/workers.hpp"
+#include "data/image_list.hpp"
 #include "data/tally.hpp"
 #include "data/written_path.hpp"
 
@@ -14,74 +16,96 @@ namespace {
 
 bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-/// The classes that a path may stand for.
-std::vector<int32_t> classes_in(const Path& path, std::span<const std::string> labels) {
-  std::vector<int32_t> found;
-  for (int32_t index = 0; index < std::ssize(labels); ++index) {
-    if (holds(path.native(), labels[index])) found.push_back(index);
+bool starts_a_word(std::string_view text, std::string_view part) {
+  const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0; };
+  for (size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) {
+    if (at == 0 || !is_letter(text[at - 1]) || !is_letter(text[at])) return true;
   }
-  if (found.size() < 2) return found;
-  for (Path folder = path.parent_path(); folder.has_filename(); folder = folder.parent_path()) {
-    const auto named = std::ranges::find_if(found, [&](int32_t index) { return folder.filename() == labels[index]; });
-    if (named != found.end()) return {*named};
-  }
-  std::vector<int32_t> in_name;
-  const std::string name = path.filename().string();
-  for (const int32_t index : found) {
-    const auto covers = [&](int32_t other) {
-      return other != index && holds(name, labels[other]) && holds(labels[other], labels[index]);
-    };
-    if (holds(name, labels[index]) && std::ranges::none_of(found, covers)) in_name.push_back(index);
-  }
-  return in_name.size() == 1 ? in_name : found;
+  return false;
 }
 
-/// In order, without those that viewers and file systems leave behind.
-std::vector<std::string> names_in(const Path& folder, bool of_folders) {
-  std::vector<std::string> names;
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-    const std::string name = entry.path().filename().string();
-    const bool litter = name.starts_with('.') || name == "__MACOSX" || name == "Thumbs.db" || name == "desktop.ini";
-    if (!litter && entry.is_directory() == of_folders) names.push_back(name);
+class LabelMatcher {
+ public:
+  explicit LabelMatcher(std::span<const std::string> labels) : labels_(labels) {
+    for (const std::string& label : labels) lowered_.push_back(lower_case(label));
   }
-  std::ranges::sort(names);
-  return names;
-}
 
-std::unique_ptr<ClassSet> read_folders(const Path& folder, const std::vector<std::string>& names) {
-  auto owned = std::make_unique<ImageFiles>(folder);
-  ImageFiles& files = *owned;
-  auto set = std::make_unique<ClassSet>(std::move(owned));
-  for (const std::string& name : names_in(folder, true)) {
-    const auto found = std::ranges::find(names, name);
-    if (found == names.end()) {
-      throw InputError({(folder / name).string()}, "train/ has no class of this name", "Rename or remove the folder.");
+  /// The class that the nearest such folder is named as.
+  std::optional<int32_t> folder_class(const Path& path) const {
+    for (Path folder = path.parent_path(); folder.has_filename(); folder = folder.parent_path()) {
+      const std::string name = folder.filename();
+      if (const auto exact = std::ranges::find(labels_, name); exact != labels_.end()) return exact - labels_.begin();
+      const auto alike = std::ranges::find(lowered_, lower_case(name));
+      if (alike != lowered_.end()) return alike - lowered_.begin();
     }
-    for (const std::string& file : names_in(folder / name, false)) {
-      files.add(folder / name / file);
-      set->add_class(static_cast<int32_t>(found - names.begin()));
-    }
+    return std::nullopt;
   }
-  if (files.size() == 0)
-    throw InputError({folder.string()}, "it holds no image", "Put them in a folder for each class.");
-  return set;
+
+  /// The classes that a path may stand for, by the strongest evidence that it has.
+  std::vector<int32_t> classes_in(const Path& path) const {
+    if (const auto named = folder_class(path)) return {*named};
+    const std::string name = path.filename();
+    for (const auto& [text, labels, matches] :
+         {Search{name, labels_, starts_a_word}, Search{path, labels_, starts_a_word},
+          Search{lower_case(name), lowered_, starts_a_word}, Search{lower_case(path.native()), lowered_, starts_a_word},
+          Search{name, labels_, holds}, Search{path, labels_, holds}}) {
+      std::vector<int32_t> found;
+      for (int32_t index = 0; index < std::ssize(labels); ++index) {
+        if (matches(text, labels[index])) found.push_back(index);
+      }
+      if (!found.empty()) return without_parts(found, labels);
+    }
+    return {};
+  }
+
+ private:
+  struct Search {
+    std::string text;
+    std::span<const std::string> labels;
+    bool (*matches)(std::string_view, std::string_view);
+  };
+
+  /// "dog" gives way to "dogfish".
+  static std::vector<int32_t> without_parts(const std::vector<int32_t>& found, std::span<const std::string> labels) {
+    std::vector<int32_t> whole;
+    for (const int32_t index : found) {
+      const auto covers = [&](int32_t other) {
+        return labels[other] != labels[index] && holds(labels[other], labels[index]);
+      };
+      if (std::ranges::none_of(found, covers)) whole.push_back(index);
+    }
+    return whole;
+  }
+
+  std::span<const std::string> labels_;
+  std::vector<std::string> lowered_;
+};
+
+/// A set of one picture cannot help it.
+bool has_one_class(const ClassSet& set, const ImageFiles& files) {
+  bool several_pictures = false;
+  for (int64_t index = 1; index < files.size(); ++index) {
+    if (set.class_of(index) != set.class_of(0)) return false;
+    several_pictures = several_pictures || files.image_path(index) != files.image_path(0);
+  }
+  return several_pictures;
 }
 
 }  // namespace
 
 std::unique_ptr<ClassSet> read_class_list(const Path& list, const Path& data_folder,
-                                          std::span<const std::string> labels, const Audit& audit) {
+                                          std::span<const std::string> labels, const Audit& audit, bool trains) {
   auto owned = std::make_unique<ImageFiles>(list);
   ImageFiles& files = *owned;
   auto set = std::make_unique<ClassSet>(std::move(owned));
+  const LabelMatcher matcher(labels);
   Tally unclear;
   Workers workers;
   read_image_list(list, data_folder, audit, [&](std::span<const ListedImage> images) {
     std::vector<int32_t> classes(images.size(), -1);
     const auto classify = [&](int64_t index) {
-      const auto& [path, written, line] = images[index];
-      const std::vector<int32_t> found = classes_in(to_path(written), labels);
+      const auto& [path, written, line, moved] = images[index];
+      const std::vector<int32_t> found = matcher.classes_in(to_path(written));
       if (found.size() == 1) {
         classes[index] = found.front();
         return;
@@ -98,29 +122,22 @@ std::unique_ptr<ClassSet> read_class_list(const Path& list, const Path& data_fol
       set->add_class(classes[index]);
     }
   });
+  constexpr std::string_view mend =
+      "Put each in a folder that is named as its label, or put just one label into its name.";
   if (const int64_t count = unclear.count(); count > 0) {
     const std::string cause =
         fmt::format("cannot tell the class of {}:{}", counted(count, "image", "images"), unclear.examples());
-    audit.refuse("unclear classes", count,
-                 InputError({list.string()}, cause,
-                            "Put each in a folder that is named as its label, or put just one label into its name."));
+    audit.refuse("unclear classes", count, InputError({list.string()}, cause, mend));
+  } else if (labels.size() > 1 && has_one_class(*set, files) &&
+             (trains || !matcher.folder_class(files.image_path(0)))) {
+    audit.refuse("unclear classes", 1,
+                 InputError({list.string()},
+                            fmt::format("all {} would be of the class {}, which {} and every other path holds",
+                                        counted(files.size(), "image", "images"), excerpt(labels[set->class_of(0)]),
+                                        excerpt(files.image_path(0).string())),
+                            mend));
   }
   return set;
-}
-
-std::optional<ClassSets> read_class_folders(const Path& folder, int64_t classes) {
-  ClassSets sets = {.names = names_in(folder / "train", true)};
-  if (sets.names.empty()) return std::nullopt;
-  if (std::ssize(sets.names) != classes) {
-    throw InputError({(folder / "train").string()},
-                     fmt::format("it has folders for {} classes, but the model has {}", sets.names.size(), classes),
-                     fmt::format("Pass --set classes={}.", sets.names.size()));
-  }
-  sets.training = read_folders(folder / "train", sets.names);
-  for (const char* name : {"valid", "val", "test"}) {
-    if (!sets.test && !names_in(folder / name, true).empty()) sets.test = read_folders(folder / name, sets.names);
-  }
-  return sets;
 }
 
 }  // namespace snugnet

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "data/audit.hpp"
 #include "data/image_set.hpp"
 
 namespace snugnet {
@@ -29,13 +30,10 @@ struct ClassSets {
   std::vector<std::string> names;  // empty if the files give none
 };
 
-/// As in Darknet, an image's class is the label that its path holds. Of several, it is the name of the nearest folder,
-/// or else the only one in the file's name that is not a part of another. Any other image is reported.
+/// An image's class is the label that its path holds: best as the whole name of a folder, then at the start of a word,
+/// and last anywhere, as in Darknet. An image with none or with two is reported, and so is a list with one class only,
+/// unless it is for validation and its folders say so.
 std::unique_ptr<ClassSet> read_class_list(const Path& list, const Path& data_folder,
-                                          std::span<const std::string> labels, const Audit& audit);
-
-/// The images in train/CLASS/, and those in test/, valid/ or val/. Classes count in the order of their names. Nothing
-/// if the folder is not laid out so.
-std::optional<ClassSets> read_class_folders(const Path& folder, int64_t classes);
+                                          std::span<const std::string> labels, const Audit& audit, bool trains = false);
 
 }  // namespace snugnet

@@ -6,6 +6,8 @@
 #include <array>
 #include <map>
 
+#include "base/encoding.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "data/tally.hpp"
 #include "data/written_path.hpp"
@@ -35,6 +37,16 @@ std::string_view without_comment(std::string_view value) {
   return value;
 }
 
+std::string_view mend_for(const Path& path, std::string_view faulty_line) {
+  if (faulty_line.starts_with('[')) return "This looks like a model file. The .data file comes before it.";
+  if (is_among(lower_case(path.extension().string()), ".yaml .yml .json")) {
+    return "DATA is a Darknet .data file. Write one with the lines `classes = N` and `train = train.txt`, naming a "
+           "file "
+           "with one image on each line.";
+  }
+  return "Write it like train = train.txt, or start a comment with #.";
+}
+
 Entries read_entries(const Path& path, const Warn& warn) {
   const std::string text = read_text_file(path, ".data file");
   Entries entries;
@@ -45,12 +57,11 @@ Entries read_entries(const Path& path, const Warn& warn) {
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
     const size_t equals = line.find('=');
     if (equals == std::string::npos) {
-      throw InputError(where, fmt::format("expected key = value, but found {}", excerpt(line)),
-                       line.starts_with('[') ? "This looks like a model file. The .data file comes before it."
-                                             : "Write it like train = train.txt, or start a comment with #.");
+      throw InputError(where, fmt::format("expected key = value, but found {}", excerpt(line)), mend_for(path, line));
     }
     const std::string key = lower_case(trim(line.substr(0, equals)));
     const std::string_view value = unquoted(without_comment(trim(line.substr(equals + 1))));
+    require_utf8(value, where);
     if (std::ranges::find(known_keys, key) == known_keys.end()) {
       const auto nearest = nearest_word(key, known_keys);
       warn(located(where, fmt::format("the key {} is unknown and has no effect{}", excerpt(key),
@@ -80,9 +91,44 @@ std::optional<int64_t> find_count(const Entries& entries, const std::string& key
   return count;
 }
 
-std::string not_found(const Entry& entry, std::string_view what) {
-  return fmt::format("cannot find the {} {} from the working directory or from this file's folder", what,
-                     excerpt(entry.value));
+/// Throws InputError unless the entry names one file.
+Path locate(const Entry& entry, std::string_view what, const Audit& audit) {
+  const Path folder = Path(entry.where.file).parent_path();
+  const FoundFile found = find_file(entry.value, {folder});
+  if (const std::optional<Path> file = found.path()) {
+    if (found.moved) audit.note_moved(entry.where, entry.value, *file);
+    return *file;
+  }
+  for (const Path& path : {to_path(entry.value), folder / to_path(entry.value)}) {
+    if (std::error_code absent; !is_directory(path, absent) || !what.ends_with("list")) continue;
+    throw InputError(entry.where, fmt::format("{} is a folder, but the {} is a text file", excerpt(entry.value), what),
+                     fmt::format(R"(`find {} -type f -iregex '.*\.\(jpe?g\|png\|webp\|bmp\|tiff?\)' | sort > {}` )"
+                                 "makes one. Then name that here.",
+                                 shell_word(absolute(path).string()),
+                                 what.starts_with("train") ? "train-images.txt" : "valid-images.txt"));
+  }
+  throw InputError(entry.where, fmt::format("cannot find the {} {}{}", what, excerpt(entry.value), found.doubt()),
+                   "Write its path in full, or from the working directory or this file's folder.");
+}
+
+std::optional<Path> locate_list(const Entry& entry, std::string_view what, bool needed, const Audit& audit) {
+  try {
+    return locate(entry, what, audit);
+  } catch (const InputError& lack) {
+    needed ? audit.refuse("list", 1, lack) : audit.warn(std::string(split_lines(lack.what()).front()));
+    return std::nullopt;
+  }
+}
+
+Path backup_folder(const Entry* entry, bool needed, const Warn& warn) {
+  if (entry == nullptr) return "backup";
+  Path folder = to_path(entry->value);
+  if (const std::string first = folder.begin()->string(); needed && first.size() == 2 && first.back() == ':') {
+    warn(located(entry->where, fmt::format("{} is a path for Windows, so checkpoints go into a folder named {} in the "
+                                           "working directory. WSL has that drive at /mnt/{}",
+                                           excerpt(entry->value), first, lower_case(first).front())));
+  }
+  return folder;
 }
 
 void check_class_counts(const DataFile& data, const Entries& entries, int64_t model_classes) {
@@ -100,35 +146,35 @@ void check_class_counts(const DataFile& data, const Entries& entries, int64_t mo
 
 }  // namespace
 
-DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit) {
+DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit, Lists needed) {
   constexpr int64_t most_classes = 1 << 20;
   const Warn& warn = audit.warn;
   const Entries entries = read_entries(path, warn);
-  const auto locate = [&](const Entry& entry) { return find_file(entry.value, {path.parent_path()}); };
-  const Entry* backup = find(entries, "backup");
   DataFile data = {.path = path,
-                   .backup = to_path(backup != nullptr ? backup->value : "backup"),
+                   .backup = backup_folder(find(entries, "backup"), needed.train, warn),
                    .save_every = find_count(entries, "saveweights"),
                    .save_last_every = find_count(entries, "savelast")};
   if (const Entry* train = find(entries, "train")) {
-    data.train = locate(*train).value_or(to_path(train->value));
-    if (!is_file(*data.train)) warn(located(train->where, not_found(*train, "training list")));
+    data.train = locate_list(*train, "training list", needed.train, audit);
+    data.lost.train = !data.train;
   }
   if (const Entry* valid = find(entries, "valid")) {
-    data.valid = locate(*valid);
-    if (!data.valid) warn(located(valid->where, not_found(*valid, "validation list") + "; nothing will be validated"));
+    const Entry* train = find(entries, "train");
+    const bool reported = needed.train && data.lost.train && train->value == valid->value;
+    if (!reported) data.valid = locate_list(*valid, "validation list", needed.valid, audit);
+    data.lost.valid = !data.valid;
   }
   const auto read_list = [&](const Entry& entry, std::string_view what) {
     std::vector<std::string> names;
     audit.attempt("names", [&] {
-      const std::optional<Path> file = locate(entry);
-      if (!file) throw InputError(entry.where, not_found(entry, what), "Check the path.");
-      names = read_names(*file);
+      const Path file = locate(entry, what, audit);
+      names = read_names(file);
       data.names_file = file;
     });
     return names;
   };
   if (const Entry* labels = find(entries, "labels")) data.names = data.labels = read_list(*labels, "labels file");
+  data.labels_file = data.names_file;
   if (const Entry* names = find(entries, "names")) data.names = read_list(*names, "names file");
   if (const Entry* results = find(entries, "results")) data.results = to_path(results->value);
   if (const Entry* eval = find(entries, "eval")) data.eval = lower_case(eval->value);
@@ -167,8 +213,14 @@ std::vector<std::string> with_numbered_rest(std::vector<std::string> names, int6
 
 std::vector<std::string> read_names(const Path& path) {
   const std::string text = read_text_file(path, "names file");
-  const std::vector<std::string_view> names = split(text, "\r\n");
-  return {names.begin(), names.end()};
+  std::vector<std::string> names;
+  Location where = {path.string()};
+  for (const std::string_view line : split_lines(text)) {
+    ++where.line;
+    require_utf8(line, where);
+    if (!trim(line).empty()) names.emplace_back(trim(line));
+  }
+  return names;
 }
 
 void write_names(const Path& path, std::span<const std::string> names) {

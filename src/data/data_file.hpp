@@ -10,6 +10,13 @@
 
 namespace snugnet {
 
+struct Lists {
+  bool train = false;
+  bool valid = false;
+
+  bool operator==(const Lists&) const = default;
+};
+
 /// A Darknet .data file, with its paths resolved.
 struct DataFile {
   Path path;
@@ -24,14 +31,16 @@ struct DataFile {
   std::optional<int64_t> top;       // how many of a classifier's best guesses count
   Path results = "results";         // where `detector valid` writes, and in which format
   std::string eval;
+  std::optional<Path> labels_file;
+  Lists lost;  // those that it names in vain
 
   bool operator==(const DataFile&) const = default;
 };
 
 /// Reports class counts that differ between the model, the .data file and its names file, and then takes the largest.
-/// A list that is not there is only warned of, since not every job reads it: `valid` is then empty, and `train` is as
-/// written. With 0 for `model_classes`, the files have their own way. Throws InputError if the file makes no sense.
-DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit);
+/// A list that is not there stays empty: that is a fault if it is `needed`, and otherwise a warning. With 0 for
+/// `model_classes`, the files have their own way. Throws InputError if the file makes no sense.
+DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit, Lists needed = {});
 
 /// Writes to `data.path`. The lists and the names file are only named.
 void write_data_file(const DataFile& data);

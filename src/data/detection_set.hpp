@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "data/audit.hpp"
 #include "data/image_set.hpp"
 #include "maths/box.hpp"
 
@@ -22,7 +23,13 @@ class DetectionSet final : public ImageFiles {
   std::vector<Truth> truths(int64_t index) const { return truths_.read(first_number(index)); }
 
  private:
+  friend void check_labels_are_own(std::span<const DetectionSet* const> sets, const Audit& audit);
+
   SpilledRows<Truth> truths_;
+  SpilledList<uint64_t> label_hashes_;  // of each label file's path; 0 if there is none
 };
+
+/// Reports different images that lead to one label file, such as a.jpg and a.png. No image may have been left out yet.
+void check_labels_are_own(std::span<const DetectionSet* const> sets, const Audit& audit);
 
 }  // namespace snugnet

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "data/codecs/codecs.hpp"
 #include "data/codecs/orientation.hpp"
@@ -14,16 +15,21 @@ namespace {
 StoredImage decode(std::string_view bytes, bool prefer_grey) {
   using namespace std::string_view_literals;
   const auto starts_with = [&](auto... signatures) { return (bytes.starts_with(signatures) || ...); };
+  const auto has_at = [&](size_t at, std::string_view mark) {
+    return bytes.substr(0, at + mark.size()).find(mark, at) == at;
+  };
   if (starts_with("\xFF\xD8\xFF")) return decode_jpeg(bytes, prefer_grey);
   if (starts_with("\x89PNG")) return decode_png(bytes);
   if (starts_with("II*", "II+", "MM\0*"sv, "MM\0+"sv)) return decode_tiff(bytes);
+  if (starts_with("RIFF") && has_at(8, "WEBP")) return decode_webp(bytes);
   if (starts_with("BM", "P5", "P6")) return decode_bitmap(bytes);
   if (bytes.empty()) throw BadImage("the file is empty");
   // Downloads often come in these forms under a name that ends in .jpg.
-  if (starts_with("RIFF") && bytes.find("WEBP") == 8) throw BadImage("it is in the WebP format");
+  if (has_at(4, "ftypavi")) throw BadImage("it is in the AVIF format");
+  if (has_at(4, "ftyphei") || has_at(4, "ftypmif")) throw BadImage("it is in the HEIC format");
   if (starts_with("GIF8")) throw BadImage("it is in the GIF format");
   if (trim(bytes).starts_with('<')) throw BadImage("it looks like a web page");
-  throw BadImage("it is no JPEG, PNG, TIFF, BMP, or binary PGM or PPM");
+  throw BadImage("it is no JPEG, PNG, WebP, TIFF, BMP, or binary PGM or PPM");
 }
 
 }  // namespace
@@ -94,6 +100,10 @@ void write_image(const Path& path, const Image& image) {
   const std::string ending = lower_case(path.extension().string());
   if (ending != ".png" && ending != ".jpg" && ending != ".jpeg") {
     throw InputError({path.string()}, "the name does not say which image format to write", "End it in .png or .jpg.");
+  }
+  if (ending != ".png" && !fits_jpeg(image.shape.size())) {
+    throw InputError({path.string()}, fmt::format("a JPEG cannot hold {} x {} pixels", width, height),
+                     "Give a name that ends in .png.");
   }
   write_file(path, ending == ".png" ? encode_png(image) : encode_jpeg(image));
 }

@@ -52,7 +52,9 @@ class FileCheck {
     const auto pixels = [](Size size) { return size.height * size.width; };
     std::vector<Record> news;
     for (const auto& [record, remembered] : outcomes) {
-      if (record) {
+      const std::optional<std::string> misfit = record ? files_.misfit(index, record->size()) : std::nullopt;
+      if (misfit) misfits_.add(index, *misfit);
+      if (record && !misfit) {
         const Size size = record->size();
         if (pixels(survey_.smallest) == 0 || pixels(size) < pixels(survey_.smallest)) survey_.smallest = size;
         if (pixels(size) > pixels(survey_.largest)) survey_.largest = size;
@@ -68,12 +70,16 @@ class FileCheck {
 
   void report(const Audit& audit) const {
     const Location list = {files_.source().string()};
-    if (const int64_t count = damaged_.count(); count > 0) {
-      const std::string cause = fmt::format("cannot use {}:{}", counted(count, "image", "images"), damaged_.examples());
-      constexpr std::string_view mend = "Replace each with a whole JPEG or PNG, or take it off the list.";
-      if (count == files_.size()) return audit.refuse("damaged images", count, InputError(list, cause, mend));
-      audit.refuse_images("damaged images", count, list, cause, mend);
-    }
+    const auto refuse = [&](const Tally& faults, std::string_view kind, std::string_view what, std::string_view mend) {
+      const int64_t count = faults.count();
+      if (count == 0) return;
+      const std::string cause = fmt::format("{} {}:{}", what, counted(count, "image", "images"), faults.examples());
+      if (std::ssize(unusable_) == files_.size()) return audit.refuse(kind, count, InputError(list, cause, mend));
+      audit.refuse_images(kind, count, list, cause, mend);
+    };
+    refuse(damaged_, "damaged images", "cannot use", "Replace each with a whole JPEG or PNG, or take it off the list.");
+    refuse(misfits_, "misplaced joints", "the joints lie far outside",
+           "Give them in pixels of the image as it is now, after any scaling or cropping, or -1 if unknown.");
     if (survey_.turned == 0 || files_.orientation == Orientation::as_stored) return;
     audit.warn(
         located(list, fmt::format("turned {} upright by the EXIF orientation (first {})\n  If the labels were drawn on "
@@ -86,6 +92,7 @@ class FileCheck {
   CheckedImages& memory_;
   ImageSurvey survey_;
   Tally damaged_{100};  // each must be dealt with by name
+  Tally misfits_;
   std::vector<int64_t> unusable_;
   Path first_turned_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/audit.hpp"
 #include "data/checked_images.hpp"
 #include "data/image_set.hpp"
 

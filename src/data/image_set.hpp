@@ -1,12 +1,10 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <span>
 
 #include "base/spill.hpp"
-#include "data/audit.hpp"
 #include "data/image.hpp"
-#include "data/tally.hpp"
 
 namespace snugnet {
 
@@ -20,6 +18,10 @@ class ImageSet {
 
   /// The number that an image had before any was left out, by which its truths are kept.
   virtual int64_t first_number(int64_t index) const { return index; }
+
+  /// These two tell an image from others, wherever the set lies and whichever decoder reads it.
+  virtual std::string name(int64_t index) const { return std::to_string(index); }
+  virtual std::string stored_bytes(int64_t index) const;
 };
 
 /// Images that each have a file.
@@ -40,28 +42,16 @@ class ImageFiles : public ImageSet {
   int64_t size() const override { return paths_.size() - std::ssize(gaps_); }
   Image read(int64_t index, int64_t channels) const override;
   int64_t first_number(int64_t index) const override;
+  std::string name(int64_t index) const override { return image_path(index).filename(); }
+  std::string stored_bytes(int64_t index) const override { return read_file(image_path(index), "image"); }
+
+  /// Why the truths of an image cannot be meant for one of this size, with their place. Nothing if they can.
+  virtual std::optional<std::string> misfit(int64_t /*index*/, Size /*size*/) const { return std::nullopt; }
 
  private:
   Path source_;
   SpilledRows<char> paths_;
   std::vector<int64_t> gaps_;  // for each image that was left out, how many that remain came before it
 };
-
-struct ListedImage {
-  Path path;  // where it was found
-  std::string_view written;
-  int line = 0;
-};
-
-/// Calls `use` for the images of a list, a batch at a time. An image may also lie relative to the list or to
-/// `data_folder`. Reports those that cannot be found. Throws InputError if the list cannot be read, or is empty.
-void read_image_list(const Path& list, const Path& data_folder, const Audit& audit,
-                     const std::function<void(std::span<const ListedImage>)>& use);
-
-/// They cannot be skipped if no other image was `found`.
-void refuse_missing_images(const Path& list, const Tally& missing, int64_t found, std::string_view mend,
-                           const Audit& audit);
-
-void write_image_list(const Path& path, std::span<const Path> images);
 
 }  // namespace snugnet

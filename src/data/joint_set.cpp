@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "data/image_list.hpp"
+#include "data/joint_columns.hpp"
 #include "data/tally.hpp"
 #include "data/written_path.hpp"
 
@@ -57,29 +60,42 @@ class RowReader {
   struct Row {
     Path image;
     std::vector<Point> joints;
+    int line;
   };
 
-  RowReader(const Path& csv, int64_t joints) : where_{csv.string()}, folder_(csv.parent_path()), joints_(joints) {}
+  RowReader(const Path& csv, int64_t joints, std::span<const std::string> known_names, const Audit& audit)
+      : where_{csv.string()}, folder_(csv.parent_path()), joints_(joints), known_names_(known_names), audit_(audit) {}
+
+  std::vector<std::string> joint_names() const { return columns_ ? columns_->names : std::vector<std::string>(); }
 
   std::optional<Row> read(std::string_view line) {
     ++where_.line;
     if (split(line, ",;\t").empty() || trim(line).starts_with('#') || trim(line).starts_with("sep="))
       return std::nullopt;
+    require_utf8(line, where_);
     const bool is_first = separator_ == 0;
     if (is_first) separator_ = separator_of(line);
     std::vector<std::string> fields = fields_of(line, separator_);
+    if (is_first && !locate(fields.front()).path() && is_header(fields)) {
+      columns_ = read_joint_columns(fields, known_names_, where_);
+      header_size_ = fields.size();
+      return std::nullopt;
+    }
+    if (columns_ && !put_in_order(fields))
+      return note(faults_, fmt::format("it has {} fields, but the header has {}", fields.size(), header_size_));
     while (std::ssize(fields) > 1 + 2 * joints_ && fields.back().empty()) fields.pop_back();
-    const std::optional<Path> image = find_image(fields.front());
-    if (is_first && !image && is_header(fields)) return std::nullopt;
 
     std::optional<std::vector<Point>> joints = read_joints(std::span(fields).subspan(1));
     if (!joints) return std::nullopt;
     if (std::ranges::all_of(*joints, [](Point joint) { return std::isnan(joint.x); })) return note(empty_, "");
-    if (!image) return note(missing_, excerpt(fields.front()));
-    return Row{*image, std::move(*joints)};
+    const FoundFile found = locate(fields.front());
+    const std::optional<Path> image = found.path();
+    if (!image) return note(missing_, excerpt(fields.front()) + found.doubt());
+    if (found.moved) moved_.add(where_, fields.front(), *image, audit_);
+    return Row{*image, std::move(*joints), where_.line};
   }
 
-  void report(int64_t images, const Audit& audit) const {
+  void report(int64_t images) const {
     const Location file = {where_.file};
     if (const int64_t count = faults_.count(); count > 0) {
       const bool other_count = !any_fit_ && other_joints_ > 0;
@@ -90,18 +106,18 @@ class RowReader {
                                          other_joints_)
                                    : "Write the image's name, then x and y of each joint in pixels, or -1 if unknown.";
       const std::string cause = fmt::format("cannot read {}:{}", counted(count, "line", "lines"), faults_.examples());
-      audit.refuse("malformed joints", count, InputError(file, cause, mend));
+      audit_.refuse("malformed joints", count, InputError(file, cause, mend));
     }
     refuse_missing_images(file.file, missing_, images,
                           "Put them in a folder named images beside this file, or write their paths from its folder.",
-                          audit);
+                          audit_);
     if (any_fit_ && largest_ > 0 && largest_ <= 1.5F) {
-      audit.refuse("malformed joints", images,
-                   InputError(file, "the coordinates look like fractions of the image", "Give them in pixels."));
+      audit_.refuse("malformed joints", images,
+                    InputError(file, "the coordinates look like fractions of the image", "Give them in pixels."));
     }
     if (empty_.count() > 0) {
-      audit.warn(fmt::format("{}no joint is known, so {} left out", empty_.first(),
-                             counted(empty_.count(), "image is", "images are")));
+      audit_.warn(fmt::format("{}no joint is known, so {} left out", empty_.first(),
+                              counted(empty_.count(), "image is", "images are")));
     }
     if (images + faults_.count() + missing_.count() == 0) {
       throw InputError(file, "it names no image with a joint", "Write each as NAME,x0,y0,x1,y1 and so on.");
@@ -114,9 +130,19 @@ class RowReader {
     return std::nullopt;
   }
 
-  std::optional<Path> find_image(const std::string& name) const {
+  FoundFile locate(const std::string& name) const {
     const Path usual = folder_ / "images" / to_path(name);
-    return is_file(usual) ? usual : find_file(name, {folder_});
+    return is_file(usual) ? FoundFile{{usual}} : find_image(name, {folder_, folder_ / "images"});
+  }
+
+  /// False if the fields do not match the header's columns.
+  bool put_in_order(std::vector<std::string>& fields) const {
+    while (fields.size() > header_size_ && fields.back().empty()) fields.pop_back();
+    if (fields.size() > header_size_ || fields.size() <= std::ranges::max(columns_->order)) return false;
+    std::vector<std::string> ordered;
+    for (const size_t column : columns_->order) ordered.push_back(fields[column]);
+    fields = std::move(ordered);
+    return true;
   }
 
   /// Its columns have names, or are numbered.
@@ -146,7 +172,12 @@ class RowReader {
   Location where_;
   Path folder_;
   int64_t joints_;
+  std::span<const std::string> known_names_;
+  const Audit& audit_;
   char separator_ = 0;
+  std::optional<JointColumns> columns_;
+  size_t header_size_ = 0;
+  MovedImages moved_;
   Tally faults_, missing_, empty_;
   bool any_fit_ = false;
   int64_t other_joints_ = 0;
@@ -155,8 +186,9 @@ class RowReader {
 
 }  // namespace
 
-JointSet::JointSet(const Path& csv, int64_t joints, const Audit& audit) : ImageFiles(csv), count_(joints) {
-  RowReader reader(csv, joints);
+JointSet::JointSet(const Path& csv, int64_t joints, const Audit& audit, std::span<const std::string> known_names)
+    : ImageFiles(csv), count_(joints) {
+  RowReader reader(csv, joints, known_names, audit);
   int64_t images = 0;
   read_text_in_pieces(csv, "joints file", [&](std::string_view text) {
     for (const std::string_view line : split_lines(text)) {
@@ -164,10 +196,29 @@ JointSet::JointSet(const Path& csv, int64_t joints, const Audit& audit) : ImageF
       if (!row) continue;
       add(row->image);
       joints_.append(row->joints);
+      lines_.push_back(row->line);
       if (++images % reading_batch == 0) audit.progress("reading " + csv.string(), images);
     }
   });
-  reader.report(images, audit);
+  reader.report(images);
+  names_ = reader.joint_names();
+}
+
+// A limb may well reach out of the picture, but not most of the body, and not by the picture's own size.
+std::optional<std::string> JointSet::misfit(int64_t index, Size size) const {
+  const auto width = static_cast<float>(size.width);
+  const auto height = static_cast<float>(size.height);
+  const auto beyond = [&](Point joint) {
+    return std::max({-joint.x, -joint.y, joint.x - width, joint.y - height}) / std::max(width, height);
+  };
+  std::vector<Point> known = joints(index);
+  std::erase_if(known, [](Point joint) { return std::isnan(joint.x); });
+  const Point farthest = std::ranges::max(known, {}, beyond);
+  const auto outside = std::ranges::count_if(known, [&](Point joint) { return beyond(joint) > 0.1F; });
+  if (beyond(farthest) <= 1 && 2 * outside <= std::ssize(known)) return std::nullopt;
+  return located({source().string(), lines_.read(first_number(index), 1).front()},
+                 fmt::format("a joint is at {}, {}, but {} has {} x {} pixels", farthest.x, farthest.y, name(index),
+                             size.width, size.height));
 }
 
 }  // namespace snugnet

@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "base/encoding.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "data/written_path.hpp"
 
@@ -48,6 +50,7 @@ std::optional<Numbers> parse_numbers(std::string_view line) {
 }
 
 std::string shape_fault(std::string_view line) {
+  if (!is_utf8(line)) return "this is not valid text; save it as UTF-8";
   const size_t count = split_fields(line).size();
   if (count == Numbers().size()) return "not all of these are numbers";
   const bool outline = count > 6 && count % 2 == 1;
@@ -75,6 +78,14 @@ std::optional<Path> find_labels(const Path& image) {
   Path sibling = (beside.parent_path() / ".." / "labels" / beside.filename()).lexically_normal();
   if (is_file(sibling)) return sibling;
   return std::nullopt;
+}
+
+Path place_for_labels(const Path& image) {
+  if (auto found = find_labels(image)) return *found;
+  Path beside = Path(image).replace_extension(".txt");
+  const std::optional<Path> parallel = in_parallel_tree(beside);
+  std::error_code absent;
+  return parallel && is_directory(parallel->parent_path(), absent) ? *parallel : beside;
 }
 
 void write_labels(const Path& path, std::span<const Truth> truths) {
@@ -140,6 +151,7 @@ std::optional<Truth> LabelReader::read_line(std::string_view line, const Locatio
 
   const Box written = {static_cast<float>(x), static_cast<float>(y), static_cast<float>(width),
                        static_cast<float>(height)};
+  count_conventions(written);
   const Box box = clipped(written, whole_image);
   if (box.width <= 0 || box.height <= 0) {
     without_area_.add(order, where.text());
@@ -147,6 +159,34 @@ std::optional<Truth> LabelReader::read_line(std::string_view line, const Locatio
   }
   if (overhang(written, whole_image) > rounding) clipped_.add(order, where.text());
   return Truth{box, static_cast<int32_t>(class_id)};
+}
+
+void LabelReader::count_conventions(const Box& written) {
+  ++boxes_;
+  if (std::max(written.x + written.width, written.y + written.height) > 1 + 2 * rounding) ++against_corner_;
+  if (written.width <= written.x || written.height <= written.y) ++against_two_corners_;
+}
+
+// Centres that pass the left or top edge pass the other two as often, and those would not fit as corners either.
+std::optional<InputError> LabelReader::other_convention(const Path& list) const {
+  const int64_t outside = clipped_.count();
+  const bool most = outside >= 2 && 2 * outside >= boxes_;
+  const bool many = outside >= 10 && 100 * outside >= boxes_;
+  const auto refusal = [&](std::string_view convention, std::string_view mend) {
+    return InputError(
+        {list.string()},
+        fmt::format("the labels seem to give {}, not its centre and size: {} of {} would lie partly "
+                    "outside the image (first at {})",
+                    convention, with_thousands(outside), counted(boxes_, "box", "boxes"), clipped_.first()),
+        fmt::format("{} If they do give centres, clip the boxes to the image.", mend));
+  };
+  if (most && outside >= 4 && against_two_corners_ == 0 && against_corner_ > 0) {
+    return refusal("two corners of each box",
+                   "From x1 y1 x2 y2, write (x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1.");
+  }
+  if (((most && boxes_ >= 4) || many) && 20 * against_corner_ < outside)
+    return refusal("each box's top-left corner and size", "Add half of the width to x, and half of the height to y.");
+  return std::nullopt;
 }
 
 bool LabelReader::found_faults() const {
@@ -171,6 +211,7 @@ void LabelReader::report(const Path& list, const Audit& audit) const {
              : "Correct these lines, or raise `classes` in the model and the .data file, and add the names.");
   refuse(in_pixels, "boxes in pixels", "Divide x and the width by the image's width, and the other two by its height.");
   refuse(misplaced, "misplaced boxes", "Give each box's centre x, centre y, width and height, from 0 to 1.");
+  if (const auto fault = other_convention(list)) return audit.refuse("misplaced boxes", clipped_.count(), *fault);
 
   std::string mended;
   const auto mention = [&](const Tally& boxes, std::string_view verb, std::string_view kind) {

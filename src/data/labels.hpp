@@ -18,6 +18,9 @@ inline constexpr int64_t most_boxes_in_image = 100000;
 /// The image's label file: beside it, or in a `labels` folder.
 std::optional<Path> find_labels(const Path& image);
 
+/// That file; or if there is none, where it belongs.
+Path place_for_labels(const Path& image);
+
 void write_labels(const Path& path, std::span<const Truth> truths);
 
 /// The part of `box` within `bounds`, with a size of 0 or less if there is none. A box that fits keeps every bit.
@@ -41,6 +44,10 @@ class LabelReader {
 
   std::optional<Truth> read_line(std::string_view line, const Location& where, int64_t order);
 
+  void count_conventions(const Box& written);
+  /// The fault, if the boxes as a whole fit the image only when they are read in another way.
+  std::optional<InputError> other_convention(const Path& list) const;
+
   int64_t classes_;
   std::array<Tally, kind_count> faults_;
   Tally clipped_;
@@ -48,6 +55,8 @@ class LabelReader {
   // Together these show ids that count from 1.
   std::atomic<bool> saw_class_zero_ = false;
   std::atomic<bool> saw_class_count_ = false;
+  // How many boxes there are, and how many would be impossible with x and y as a corner, or as two corners.
+  std::atomic<int64_t> boxes_ = 0, against_corner_ = 0, against_two_corners_ = 0;
 };
 
 }  // namespace snugnet

@@ -6,10 +6,12 @@
 #include <array>
 #include <cmath>
 
+#include "base/output.hpp"
 #include "base/workers.hpp"
 #include "data/data_file.hpp"
 #include "data/detection_set.hpp"
 #include "data/image.hpp"
+#include "data/image_list.hpp"
 #include "data/labels.hpp"
 #include "data/rectangle.hpp"
 #include "maths/colour.hpp"

@@ -6,17 +6,6 @@
 
 namespace snugnet {
 
-std::string counted(int64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", with_thousands(count), count == 1 ? one : many);
-}
-
-std::string excerpt(std::string_view text) {
-  size_t length = 120;
-  if (text.size() <= length) return fmt::format("'{}'", text);
-  while (length > 0 && (static_cast<uint8_t>(text[length]) & 0xC0U) == 0x80U) --length;  // not inside a character
-  return fmt::format("'{}...'", text.substr(0, length));
-}
-
 void Tally::add(int64_t order, std::string finding) {
   const std::scoped_lock lock(mutex_);
   ++count_;

@@ -4,15 +4,9 @@
 #include <map>
 #include <mutex>
 #include <string>
-#include <string_view>
+#include "base/text.hpp"
 
 namespace snugnet {
-
-/// "1 image", "2,000 images".
-std::string counted(int64_t count, std::string_view one, std::string_view many);
-
-/// The start of some faulty text, in quotes, for a message.
-std::string excerpt(std::string_view text);
 
 /// Counts findings of one kind from many threads, and keeps the first few to show.
 class Tally {

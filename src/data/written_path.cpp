@@ -8,12 +8,40 @@
 namespace snugnet {
 namespace {
 
-std::optional<Path> find_from(const Path& path, std::initializer_list<Path> folders) {
-  if (is_file(path)) return path;
+bool is_folder(const Path& path) {
+  std::error_code absent;
+  return is_directory(path, absent);
+}
+
+std::optional<Path> find_from(const Path& path, std::initializer_list<Path> folders, bool (*is_there)(const Path&)) {
+  if (is_there(path)) return path;
   for (const Path& folder : folders) {
-    if (Path inside = folder / path; is_file(inside)) return inside;
+    if (Path inside = folder / path; is_there(inside)) return inside;
   }
   return std::nullopt;
+}
+
+std::optional<Path> find_as_written(std::string_view written, std::initializer_list<Path> folders) {
+  if (auto found = find_from(to_path(written), folders, is_file)) return found;
+  // Some tools unpack an archive from Windows into names that hold the backslashes.
+  return find_from(written, folders, is_file);
+}
+
+FoundFile find_moved(const Path& path, std::initializer_list<Path> folders) {
+  constexpr size_t longest_path = 4096;
+  FoundFile found = {.moved = true};
+  const auto consider = [&](const Path& file) {
+    const auto is_same = [&](const Path& other) { return equivalent(file, other); };
+    if (is_file(file) && std::ranges::none_of(found.candidates, is_same)) found.candidates.push_back(file);
+  };
+  const std::string text = path.lexically_normal().string();
+  for (size_t slash = text.find('/'); slash < text.size() && text.size() < longest_path;
+       slash = text.find('/', slash + 1)) {
+    const Path rest = text.substr(slash + 1);
+    for (const Path& folder : folders) consider(folder / rest);
+    consider(rest);
+  }
+  return found;
 }
 
 }  // namespace
@@ -30,10 +58,19 @@ Path to_path(std::string_view written) {
   return path;
 }
 
-std::optional<Path> find_file(std::string_view written, std::initializer_list<Path> folders) {
-  if (auto found = find_from(to_path(written), folders)) return found;
-  // Some tools unpack an archive from Windows into names that hold the backslashes.
-  return find_from(written, folders);
+std::string FoundFile::doubt() const {
+  return candidates.size() < 2 ? "" : ", which may be " + candidates[0].string() + " or " + candidates[1].string();
+}
+
+FoundFile find_file(std::string_view written, std::initializer_list<Path> folders) {
+  if (auto found = find_as_written(written, folders)) return {{std::move(*found)}};
+  return find_moved(to_path(written), folders);
+}
+
+FoundFile find_image(std::string_view written, std::initializer_list<Path> folders) {
+  if (auto found = find_as_written(written, folders)) return {{std::move(*found)}};
+  const Path path = to_path(written);
+  return find_from(path.parent_path(), folders, is_folder) ? FoundFile{} : find_moved(path, folders);
 }
 
 std::string_view unquoted(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "base/file.hpp"
 
 namespace snugnet {
@@ -15,8 +16,22 @@ bool is_file(const Path& path);
 /// A path as a text file gives it, with Windows' backslashes as separators.
 Path to_path(std::string_view written);
 
-/// Looks for a file from the working directory, and then from each of `folders`.
-std::optional<Path> find_file(std::string_view written, std::initializer_list<Path> folders);
+struct FoundFile {
+  std::vector<Path> candidates;  // different files; just one unless the path is ambiguous
+  bool moved = false;            // they were found by dropping leading folders of the path
+
+  std::optional<Path> path() const { return candidates.size() == 1 ? std::optional(candidates[0]) : std::nullopt; }
+  /// ", which may be A or B", or nothing.
+  std::string doubt() const;
+};
+
+/// Looks for a file from the working directory, and then from each of `folders`. Failing that, it tries without the
+/// path's leading folders, as for a project that was moved or exported.
+FoundFile find_file(std::string_view written, std::initializer_list<Path> folders);
+
+/// The same for one of many images. If its folder is there, the image is simply missing, and a namesake must not stand
+/// in for it.
+FoundFile find_image(std::string_view written, std::initializer_list<Path> folders);
 
 /// Removes a pair of quotes from round the text, such as Windows' "Copy as path" adds.
 std::string_view unquoted(std::string_view text);

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "formats/cfg_schedule.hpp"
 
 namespace snugnet::cfg {
 namespace {
 
-bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, " "), word) > 0; }
 bool is_named(const Section& section, std::string_view names) { return is_among(section.name(), names); }
 
 bool is_net(const Section& section) { return is_named(section, "net network"); }
@@ -88,8 +88,10 @@ std::vector<Section> model_sections(std::string_view text, const std::string& na
                                     const Warn& warn) {
   std::vector<Section> sections = parse_sections(text, name, warn);
   check_order(sections, name);
+  const WrittenLength written = written_length(sections.front());
   for (const Override& given : overrides) apply_override(given, sections);
   fit_filters(sections);
+  scale_schedule(sections.front(), written);
   return sections;
 }
 

@@ -11,6 +11,8 @@ namespace snugnet {
 struct Override {
   std::string key;
   std::string value;
+
+  bool operator==(const Override&) const = default;
 };
 
 namespace cfg {

@@ -31,19 +31,6 @@ std::vector<Schedule::Drop> read_drops(Section& net, Policy policy, const Warn& 
   return drops;
 }
 
-/// The steps of a file are chosen for its own max_batches, and do not move with `--set max_batches`.
-void warn_of_steps_left_behind(const Section& net, const Schedule& schedule, const Warn& warn) {
-  if (schedule.drops.empty() || !net.is_set("max_batches") || net.is_set("steps")) return;
-  const int64_t last = std::ranges::max(schedule.drops, {}, &Schedule::Drop::iteration).iteration;
-  const bool too_late = last > schedule.iterations;
-  if (!too_late && last >= schedule.iterations / 2) return;
-  warn(net.about("max_batches",
-                 fmt::format("steps still lowers the learning rate for the last time at iteration {}, {}. "
-                             "The usual choice is --set steps={},{} --set scales=.1,.1",
-                             last, too_late ? "after the run has ended" : "in the run's first half",
-                             schedule.iterations * 8 / 10, schedule.iterations * 9 / 10)));
-}
-
 Schedule read_schedule(Section& net, const Warn& warn) {
   Schedule schedule;
   schedule.rate = net.real("learning_rate", 0.001, from_zero);
@@ -60,7 +47,6 @@ Schedule read_schedule(Section& net, const Warn& warn) {
   schedule.least_rate = net.real("learning_rate_min", 1e-5, from_zero);
   schedule.first_cycle = net.integer("sgdr_cycle", 0, from_one);
   schedule.cycle_growth = net.integer("sgdr_mult", 2, from_one);
-  warn_of_steps_left_behind(net, schedule, warn);
   return schedule;
 }
 

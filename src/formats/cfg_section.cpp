@@ -4,13 +4,14 @@
 
 #include <cmath>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace snugnet::cfg {
 namespace {
 
 /// The user's text, short enough to quote.
-std::string excerpt(std::string_view text) {
+std::string shortened(std::string_view text) {
   size_t length = 60;
   if (text.size() <= length) return std::string(text);
   while (length > 0 && (text[length] & 0xC0) == 0x80) --length;  // not inside a UTF-8 character
@@ -19,7 +20,7 @@ std::string excerpt(std::string_view text) {
 
 std::string section_name(std::string_view line, const Location& where) {
   if (line.find(']') != line.size() - 1) {
-    throw InputError(where, fmt::format("'{}' is not a section's name", excerpt(line)),
+    throw InputError(where, fmt::format("'{}' is not a section's name", shortened(line)),
                      "Write the name in brackets on a line of its own, like [convolutional].");
   }
   return lower_case(trim(line.substr(1, line.size() - 2)));
@@ -30,8 +31,9 @@ std::string section_name(std::string_view line, const Location& where) {
 void Section::add(const std::string& key, std::string_view value, int line, const Warn& warn) {
   const auto [first, is_new] = entries_.try_emplace(key, Entry{std::string(value), line});
   if (!is_new) {
-    warn(located({origin_.file, line}, fmt::format("{0}={1} is ignored: {0}={2} on line {3} comes first", excerpt(key),
-                                                   excerpt(value), excerpt(first->second.value), first->second.line)));
+    warn(located({origin_.file, line},
+                 fmt::format("{0}={1} is ignored: {0}={2} on line {3} comes first", shortened(key), shortened(value),
+                             shortened(first->second.value), first->second.line)));
   }
 }
 
@@ -50,6 +52,12 @@ std::vector<std::pair<std::string_view, std::string_view>> Section::set_values()
   for (const auto& [key, entry] : entries_) {
     if (entry.line == 0) values.emplace_back(key, entry.value);
   }
+  return values;
+}
+
+std::map<std::string, std::string> Section::values() const {
+  std::map<std::string, std::string> values;
+  for (const auto& [key, entry] : entries_) values.emplace(key, entry.value);
   return values;
 }
 
@@ -98,7 +106,7 @@ std::string Section::about(std::string_view key, std::string_view remark) const 
   const auto found = entries_.find(key);
   if (found == entries_.end()) return located(origin_, fmt::format("{} is not given: {}", key, remark));
   const Entry& entry = found->second;
-  const std::string said = fmt::format("{}={}: {}", excerpt(key), excerpt(entry.value), remark);
+  const std::string said = fmt::format("{}={}: {}", shortened(key), shortened(entry.value), remark);
   return entry.line == 0 ? "--set " + said : located({origin_.file, entry.line}, said);
 }
 
@@ -135,12 +143,12 @@ void Section::report_misspelt_keys(const Warn& warn) const {
 double Section::to_real(std::string_view key, std::string_view number, Range range) const {
   const auto value = parse_real(number);
   if (!value) {
-    throw fault(key, fmt::format("'{}' is not a number", excerpt(number)),
+    throw fault(key, fmt::format("'{}' is not a number", shortened(number)),
                 "Write it like 6000 or 0.001, without commas, quotes or units. A comment starts with #.");
   }
   if (*value < range.least || *value > range.most) {
     const bool open_ended = range.most == no_limit && *value < range.least;
-    throw fault(key, fmt::format("{} is out of range", excerpt(number)),
+    throw fault(key, fmt::format("{} is out of range", shortened(number)),
                 open_ended ? fmt::format("It must be at least {}.", range.least)
                            : fmt::format("It must be from {} to {}.", range.least, range.most));
   }
@@ -150,7 +158,7 @@ double Section::to_real(std::string_view key, std::string_view number, Range ran
 int64_t Section::to_integer(std::string_view key, std::string_view number, Range range) const {
   const double value = to_real(key, number, range);  // scripts often write 6000.0
   if (value != std::floor(value)) {
-    throw fault(key, fmt::format("{} is not a whole number", excerpt(number)), "Round it.");
+    throw fault(key, fmt::format("{} is not a whole number", shortened(number)), "Round it.");
   }
   return static_cast<int64_t>(value);
 }
@@ -196,18 +204,19 @@ std::vector<Section> parse_sections(std::string_view text, const std::string& fi
     ++where.line;
     const std::string_view line = without_comment(whole_line);
     if (line.empty()) continue;
+    require_utf8(line, where);
     if (line.starts_with('[')) {
       sections.emplace_back(section_name(line, where), where);
       check_layer_count(sections.size() - 1, where);
       continue;
     }
     if (sections.empty()) {
-      throw InputError(where, fmt::format("a model file starts with [net], but this starts with '{}'", excerpt(line)),
+      throw InputError(where, fmt::format("a model file starts with [net], but this starts with '{}'", shortened(line)),
                        "Check the path, and the order of the arguments. A comment starts with #.");
     }
     const size_t equals = line.find('=');
     if (equals == std::string_view::npos || equals == 0 || equals == line.size() - 1) {
-      warn(located(where, fmt::format("'{}' is ignored, as it is not of the form key=value", excerpt(line))));
+      warn(located(where, fmt::format("'{}' is ignored, as it is not of the form key=value", shortened(line))));
     } else {
       sections.back().add(lower_case(trim(line.substr(0, equals))), trim(line.substr(equals + 1)), where.line, warn);
     }

@@ -53,6 +53,8 @@ class Section {
   void set(const std::string& key, std::string_view value);
   bool is_set(std::string_view key) const;
   std::vector<std::pair<std::string_view, std::string_view>> set_values() const;
+  /// Those of the file and of `--set`, by key.
+  std::map<std::string, std::string> values() const;
 
   /// Where the file gives the key's value.
   std::optional<int> line_of(std::string_view key) const;

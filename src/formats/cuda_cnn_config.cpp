@@ -85,11 +85,17 @@ bool is_cuda_cnn_config(std::string_view text) {
   return (has("layer=data") || has("[layer=") || has("batch_size=")) && !has("[net]") && !has("[network]");
 }
 
-Model parse_cuda_cnn_config(std::string_view text, const std::string& name, std::span<const Override> overrides,
-                            const Warn& warn) {
+std::vector<Section> cuda_cnn_sections(std::string_view text, const std::string& name,
+                                       std::span<const Override> overrides, const Warn& warn) {
   std::vector<Section> sections = cuda_cnn::parse_sections(text, name, warn);
   if (sections.size() == 1) throw InputError({name}, "this config has no layer", "Check that the file is complete.");
   apply_overrides(overrides, sections);
+  return sections;
+}
+
+Model parse_cuda_cnn_config(std::string_view text, const std::string& name, std::span<const Override> overrides,
+                            const Warn& warn) {
+  std::vector<Section> sections = cuda_cnn_sections(text, name, overrides, warn);
   Section& settings = sections.front();
   settings.require("channels", "1;");
   settings.require("batch_size", "128;");

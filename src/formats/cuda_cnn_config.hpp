@@ -12,4 +12,8 @@ bool is_cuda_cnn_config(std::string_view text);
 Model parse_cuda_cnn_config(std::string_view text, const std::string& name, std::span<const Override> overrides,
                             const Warn& warn);
 
+/// Its settings and then its layers, with the overrides in place.
+std::vector<cfg::Section> cuda_cnn_sections(std::string_view text, const std::string& name,
+                                            std::span<const Override> overrides, const Warn& warn);
+
 }  // namespace snugnet

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace snugnet::cuda_cnn {
@@ -65,6 +66,7 @@ class Parser {
     in_value_ = false;
     std::string_view text = trim(whole);
     if (text.empty()) return;
+    require_utf8(text, {where_.file, statement_line_});
     if (const size_t end = trim(text.substr(0, text.find('='))).find('\n'); end != std::string_view::npos)
       text = text.substr(0, end);
     const size_t equals = text.find('=');

@@ -44,7 +44,10 @@ void add_layer(Model& model, Section& net, Section& section, const Warn& warn) {
   if (task == Task::classification) cfg::read_classifier_recipe(net, network.input, recipe);
   if (task == Task::pose) {
     cfg::read_pose_recipe(net, section, recipe);
-    if (recipe.augmentation.flip && network.head<JointHead>().mirrored.empty()) {
+    // Without pairs a mirrored left hand would be taught as a left hand, so only an explicit flip=1 mirrors.
+    const bool has_pairs = !network.head<JointHead>().mirrored.empty();
+    recipe.augmentation.flip = net.flag("flip", has_pairs);
+    if (recipe.augmentation.flip && !has_pairs) {
       warn(section.about("symmetric_joints", "flip=1 mirrors images, but left and right joints do not change places"));
     }
   }

@@ -10,8 +10,9 @@
 #include <fstream>
 
 #include "base/bytes.hpp"
+#include "base/checksum.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
-#include "formats/checksum.hpp"
 
 namespace snugnet {
 namespace {
@@ -28,13 +29,6 @@ auto blocks_of(const Layer& layer) {
 using Version = std::array<uint32_t, 3>;
 constexpr Bytes short_header = sizeof(Version) + 4;
 constexpr Bytes long_header = sizeof(Version) + 8;
-
-/// Element n is the size of the first n layers' blocks.
-std::vector<Bytes> layer_boundaries(std::span<const WeightCounts> counts) {
-  std::vector<Bytes> boundaries = {0};
-  for (const WeightCounts& count : counts) boundaries.push_back(boundaries.back() + count.stored() * sizeof(float));
-  return boundaries;
-}
 
 bool is_zip(std::string_view bytes) { return bytes.starts_with("PK\3\4"); }
 
@@ -68,7 +62,9 @@ InputError not_weights(const Location& where, std::string_view start, std::strin
     return InputError(where, fmt::format("this is {}, not Darknet weights: {}", what, sizes), mend);
   };
   if (start.empty()) return refusal("an empty file", "Download or copy it again.");
-  if (is_zip(start)) return refusal("a zip archive or a PyTorch checkpoint", "Unpack or convert it.");
+  if (is_zip(start))
+    return refusal("a zip archive or a PyTorch checkpoint",
+                   "If it is an archive, unpack it. PyTorch's weights cannot be read.");
   if (!is_text(start)) return refusal("some other kind of file", "Check the path, and the order of the arguments.");
   if (start.starts_with("version https")) return refusal("a Git LFS pointer", "Fetch the file with `git lfs pull`.");
   if (start.find('<') != std::string_view::npos) {
@@ -117,6 +113,10 @@ LayerWeights read_layer(std::istream& file, const Layer& kind, const WeightCount
   return layer;
 }
 
+bool has_negative_variance(const LayerWeights& layer) {
+  return std::ranges::any_of(layer.variance, [](float value) { return value < 0; });
+}
+
 void check_values(const LayerWeights& layer, const std::string& name, const Location& where) {
   for (const auto block : blocks_of({})) {
     if (!std::ranges::all_of(layer.*block, [](float value) { return std::isfinite(value); })) {
@@ -124,7 +124,7 @@ void check_values(const LayerWeights& layer, const std::string& name, const Loca
                        "The training that wrote them had diverged, or the file is damaged. Use an earlier checkpoint.");
     }
   }
-  if (std::ranges::any_of(layer.variance, [](float value) { return value < 0; })) {
+  if (has_negative_variance(layer)) {
     throw InputError(where, fmt::format("{} holds a negative variance", name),
                      "These are the weights of another model of the same size, or the file is damaged.");
   }
@@ -141,9 +141,49 @@ std::vector<std::string_view> pieces_of(const Network& network, const Weights& w
   return pieces;
 }
 
+uint64_t images_seen_in(std::string_view header) {
+  uint64_t count = 0;
+  if (!header.empty()) std::memcpy(&count, header.data() + sizeof(Version), header.size() - sizeof(Version));
+  return count;
+}
+
+/// Empty unless the file has one with a version.
+std::string header_of(const Path& path) {
+  std::error_code unreadable;
+  const auto size = static_cast<Bytes>(std::filesystem::file_size(path, unreadable));
+  std::string start(long_header, '\0');
+  if (unreadable || !std::ifstream(path, std::ios::binary).read(start.data(), long_header)) return "";
+  return start.substr(0, header_size(start, size, {}));
+}
+
 }  // namespace
 
-int read_darknet_weights(const Path& path, const Network& network, Weights& weights) {
+std::vector<Bytes> layer_boundaries(std::span<const WeightCounts> counts) {
+  std::vector<Bytes> boundaries = {0};
+  for (const WeightCounts& count : counts) boundaries.push_back(boundaries.back() + count.stored() * sizeof(float));
+  return boundaries;
+}
+
+std::optional<Bytes> darknet_layer_bytes(const Path& path) {
+  const Bytes header = std::ssize(header_of(path));
+  return header > 0 ? std::optional(static_cast<Bytes>(file_size(path)) - header) : std::nullopt;
+}
+
+uint64_t images_seen_by(const Path& path) { return images_seen_in(header_of(path)); }
+
+std::optional<int> first_misread_layer(const Path& path, const Network& network) {
+  const std::vector<WeightCounts> counts = weight_counts(network);
+  const std::vector<Bytes> boundaries = layer_boundaries(counts);
+  const Bytes size = darknet_layer_bytes(path).value_or(0);
+  std::ifstream file(path, std::ios::binary);
+  file.seekg(std::ssize(header_of(path)));
+  for (int index = 0; index < network.layer_count() && boundaries[index + 1] <= size; ++index) {
+    if (has_negative_variance(read_layer(file, network.layers[index], counts[index]))) return index;
+  }
+  return std::nullopt;
+}
+
+int read_darknet_weights(const Path& path, const Network& network, Weights& weights, std::optional<int> only_first) {
   ensure(weights.layers.size() == network.layers.size(), "the weights fit the network");
   const Location where = {path.string()};
   const std::vector<WeightCounts> counts = weight_counts(network);
@@ -166,7 +206,7 @@ int read_darknet_weights(const Path& path, const Network& network, Weights& weig
   const std::string sizes = fmt::format("it has {} bytes, and this model's weights take {}", with_thousands(size),
                                         with_thousands((header > 0 ? header : long_header) + boundaries.back()));
   if (header == 0) throw not_weights(where, start, sizes);
-  const int covered = layers_covered(network, boundaries, size - header, where, sizes);
+  const int covered = only_first ? *only_first : layers_covered(network, boundaries, size - header, where, sizes);
 
   std::vector<LayerWeights> layers;
   file.seekg(header);
@@ -178,8 +218,7 @@ int read_darknet_weights(const Path& path, const Network& network, Weights& weig
     check_values(layers.back(), network.describe(index), where);
   }
   std::ranges::move(layers, weights.layers.begin());
-  weights.images_seen = 0;
-  std::memcpy(&weights.images_seen, start.data() + sizeof(Version), header - sizeof(Version));
+  weights.images_seen = images_seen_in(start.substr(0, header));
   return covered;
 }
 

@@ -7,14 +7,15 @@
 #include <cmath>
 #include <fstream>
 
-#include "formats/checksum.hpp"
+#include "base/checksum.hpp"
+#include "base/output.hpp"
 
 namespace snugnet {
 namespace {
 
 using Magic = std::array<char, 8>;
 constexpr Magic magic = {'S', 'N', 'U', 'G', 'S', 'T', 'A', 'T'};
-constexpr uint32_t version = 1;
+constexpr uint32_t version = 2;
 
 // The file numbers these by their places here.
 constexpr std::array methods = {Method::sgd, Method::adam, Method::adagrad};
@@ -59,6 +60,25 @@ class Reader {
     return value;
   }
 
+  /// The opening and the header, and then the record's text, of which version 1 has none.
+  std::pair<Header, std::optional<std::string>> take_front() {
+    const auto opening = take<Opening>();
+    require(opening.magic == magic && opening.version > 0, "it does not start as one");
+    if (opening.version > version) {
+      throw InputError(
+          where_,
+          fmt::format("this training state has version {}, and this release reads up to {}", opening.version, version),
+          "Upgrade Snugnet, or move the file away to go on from the weights alone.");
+    }
+    const auto header = take<Header>();
+    if (opening.version == 1) return {header, std::nullopt};
+    const auto length = take<uint32_t>();
+    require(length <= size_, "it ends too soon");
+    std::string record(length, '\0');
+    fill(std::span(record));
+    return {header, std::move(record)};
+  }
+
   std::vector<float> take_floats(int64_t count) {
     std::vector<float> values(count);
     fill(std::span(values));
@@ -98,7 +118,8 @@ class Reader {
 
 }  // namespace
 
-void write_state_file(const Path& path, const TrainingState& state, uint32_t weights_checksum) {
+void write_state_file(const Path& path, const TrainingState& state, const RunRecord& record,
+                      uint32_t weights_checksum) {
   std::vector<BlockHeader> blocks;
   for (uint32_t vector = 0; vector < vectors.size(); ++vector) {
     const std::vector<LayerWeights>& layers = state.*vectors[vector];
@@ -117,7 +138,9 @@ void write_state_file(const Path& path, const TrainingState& state, uint32_t wei
                          .calm_steps = state.loss_scale.calm_steps,
                          .skipped = state.loss_scale.skipped,
                          .blocks = static_cast<uint32_t>(blocks.size())};
-  std::vector<std::string_view> pieces = {bytes_of_one(opening), bytes_of_one(header)};
+  const std::string json = to_json(record);
+  const auto length = static_cast<uint32_t>(json.size());
+  std::vector<std::string_view> pieces = {bytes_of_one(opening), bytes_of_one(header), bytes_of_one(length), json};
   for (const BlockHeader& block : blocks) {
     const LayerWeights& own = (state.*vectors[block.vector])[block.layer];
     pieces.insert(pieces.end(), {bytes_of_one(block), bytes_of(own.kernel), bytes_of(own.bias), bytes_of(own.scale)});
@@ -127,22 +150,29 @@ void write_state_file(const Path& path, const TrainingState& state, uint32_t wei
   write_file(path, pieces);
 }
 
-std::optional<TrainingState> read_state_file(const Path& path, const Network& network, uint32_t weights_checksum) {
+std::optional<uint32_t> weights_checksum_in(const Path& path) {
+  struct {
+    Opening opening;
+    uint32_t weights_checksum;
+  } front = {};
+  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&front), sizeof front);
+  return front.opening.magic == magic ? std::optional(front.weights_checksum) : std::nullopt;
+}
+
+std::optional<RunRecord> read_run_record(const Path& path) {
   Reader file(path);
-  const auto opening = file.take<Opening>();
-  file.require(opening.magic == magic && opening.version > 0, "it does not start as one");
-  if (opening.version > version) {
-    throw InputError(
-        {path.string()},
-        fmt::format("this training state has version {}, and this release reads up to {}", opening.version, version),
-        "Upgrade Snugnet, or move the file away to go on from the weights alone.");
-  }
-  const auto header = file.take<Header>();
-  if (header.weights_checksum != weights_checksum) {
-    file.skip_to_checksum();
-    file.check_end();
-    return std::nullopt;
-  }
+  const std::optional<std::string> json = file.take_front().second;
+  file.skip_to_checksum();
+  file.check_end();
+  if (!json) return std::nullopt;
+  std::optional<RunRecord> record = parse_run_record(*json);
+  file.require(record.has_value(), "its record of the run is not valid");
+  return record;
+}
+
+TrainingState read_state_file(const Path& path, const Network& network) {
+  Reader file(path);
+  const Header header = file.take_front().first;
   file.require(header.method < methods.size() && header.updates >= 0 && header.updates <= INT32_MAX &&
                    std::isnormal(header.loss_scale),
                "its header is not valid");

@@ -5,14 +5,21 @@
 #include <optional>
 
 #include "base/file.hpp"
+#include "formats/run_record.hpp"
 #include "graph/training_state.hpp"
 
 namespace snugnet {
 
 /// `weights_checksum` ties the state to one .weights file.
-void write_state_file(const Path& path, const TrainingState& state, uint32_t weights_checksum);
+void write_state_file(const Path& path, const TrainingState& state, const RunRecord& record, uint32_t weights_checksum);
 
-/// Nothing if it was written for other weights. Throws InputError if it is damaged, or from a later release.
-std::optional<TrainingState> read_state_file(const Path& path, const Network& network, uint32_t weights_checksum);
+/// That of the weights that the file claims to be for. Only its header is read. Nothing if it has none.
+std::optional<uint32_t> weights_checksum_in(const Path& path);
+
+// These two throw InputError if the file is damaged, or from a later release.
+
+/// Nothing in a file of version 1.
+std::optional<RunRecord> read_run_record(const Path& path);
+TrainingState read_state_file(const Path& path, const Network& network);
 
 }  // namespace snugnet

@@ -120,7 +120,8 @@ DetectionScore DetectionScorer::score(float threshold, int64_t recall_points) co
     counted += own.true_positives + own.false_positives;
   }
   score.average_iou /= static_cast<double>(std::max<int64_t>(counted, 1));
-  if (!tallies_.empty()) score.mean_average_precision /= static_cast<double>(tallies_.size());
+  const auto present = std::ranges::count_if(tallies_, [](const Tally& tally) { return tally.truths > 0; });
+  score.mean_average_precision /= static_cast<double>(std::max<int64_t>(present, 1));
   return score;
 }
 

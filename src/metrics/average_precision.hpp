@@ -16,7 +16,7 @@ struct ClassScore {
 };
 
 struct DetectionScore {
-  double mean_average_precision = 0;  // over all classes; one without truths counts as 0
+  double mean_average_precision = 0;  // over the classes that have truths
   std::vector<ClassScore> classes;
   int64_t detections = 0;  // of any confidence
   double average_iou = 0;  // over those above the threshold; a false one counts as 0

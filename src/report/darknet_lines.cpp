@@ -46,11 +46,6 @@ std::vector<DetectedObject> shown_objects(const ImageResult& image) {
   return objects;
 }
 
-std::string image_name(const ImageResult& image) {
-  const std::string name = image.path.filename().string();
-  return name.substr(0, name.find('.'));
-}
-
 /// COCO's 80 classes are numbered from 1 to 90.
 int coco_category(int class_id, size_t classes) {
   int category = class_id + 1;
@@ -153,8 +148,9 @@ std::string labels(const ImageResult& image) {
   return text;
 }
 
-ResultFiles::ResultFiles(const std::string& format, const std::string& prefix, const std::vector<std::string>& names)
-    : coco_(format == "coco"), classes_(names.size()) {
+ResultFiles::ResultFiles(const std::string& format, const std::string& prefix, const std::vector<std::string>& names,
+                         ImageIds ids)
+    : coco_(format == "coco"), classes_(names.size()), ids_(std::move(ids)) {
   if (format == "bdd" || format == "kitti" || format == "imagenet") {
     throw InputError(fmt::format("Snugnet cannot write results for eval={}", format),
                      "Set eval=voc or eval=coco in the .data file.");
@@ -168,8 +164,8 @@ ResultFiles::ResultFiles(const std::string& format, const std::string& prefix, c
 }
 
 void ResultFiles::add(const ImageResult& image) {
-  const std::string name = image_name(image);
-  const int64_t number = parse_integer(name.substr(name.rfind('_') + 1)).value_or(0);
+  const std::string& name = ids_.names.at(image.path);
+  const std::string id = ids_.numbers.empty() ? quoted_as_json(name) : std::to_string(ids_.numbers.at(image.path));
   for (const DetectedObject& object : image.objects) {
     const auto [left, top, right, bottom] = Edges(image, object).clipped(image, coco_ ? 0 : 1);
     std::string& text = files_.at(coco_ ? 0 : object.class_id).second;
@@ -178,7 +174,7 @@ void ResultFiles::add(const ImageResult& image) {
       continue;
     }
     text += fmt::format(R"({}{{"image_id":{}, "category_id":{}, "bbox":[{:f}, {:f}, {:f}, {:f}], "score":{:f}}})",
-                        text.empty() ? "" : ",\n", number, coco_category(object.class_id, classes_), left, top,
+                        text.empty() ? "" : ",\n", id, coco_category(object.class_id, classes_), left, top,
                         right - left, bottom - top, object.confidence);
   }
 }

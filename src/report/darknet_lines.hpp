@@ -4,6 +4,7 @@
 #include <string>
 
 #include "api/results.hpp"
+#include "report/image_ids.hpp"
 
 // Results in the words of AlexeyAB's Darknet, blank for blank, since other people's scripts parse them.
 
@@ -30,7 +31,8 @@ std::string labels(const ImageResult& image);
 class ResultFiles {
  public:
   /// `format` is the .data file's `eval`, and `prefix` may be empty. Throws InputError for a format that is not known.
-  ResultFiles(const std::string& format, const std::string& prefix, const std::vector<std::string>& names);
+  ResultFiles(const std::string& format, const std::string& prefix, const std::vector<std::string>& names,
+              ImageIds ids);
 
   void add(const ImageResult& image);
   /// By name.
@@ -39,6 +41,7 @@ class ResultFiles {
  private:
   bool coco_;
   size_t classes_;
+  ImageIds ids_;
   std::vector<std::pair<std::string, std::string>> files_;  // one, or one for each class
 };
 

@@ -90,7 +90,12 @@ Json headline_of(const EvalResult& result) {
     return {{"pck", pose->pck}, {"mean_error", pose->mean_error}, {"mean_pose_error", pose->mean_pose_error}};
   }
   const auto& scores = result.classifier;
-  if (!scores) return {{"map50", result.map50}, {"iou_threshold", rounded(result.iou_threshold)}};
+  if (!scores) {
+    return {{"metric", words::map_name(result.iou_threshold)},
+            {"map50", result.map50},
+            {"iou_threshold", rounded(result.iou_threshold)},
+            {"classes_left_out", result.classes_left_out}};
+  }
   Json json = {{"top1", scores->top1}, {"k", scores->k}, {"top_k", scores->top_k}};
   if (scores->top1_voted) json["top1_voted"] = *scores->top1_voted;
   return json;
@@ -194,6 +199,11 @@ std::string as_json(const TrainResult& result) {
                {"stopped", result.stopped},
                {"ranks", result.ranks}};
   if (result.validation) json.update(headline_of(*result.validation));
+  if (result.best) {
+    json["best"] = headline_of(result.best->validation);
+    json["best"]["weights"] = result.best->weights.string();
+  }
+  if (result.earlier_run) json["earlier_run"] = result.earlier_run->string();
   return print(json);
 }
 
@@ -248,9 +258,9 @@ std::string as_json(const BenchResult& result) {
 }
 
 std::string as_json(const CheckResult& result) {
-  Json json = {{"ok", result.faults.empty()}, {"faults", Json::array()},   {"warnings", result.warnings},
-               {"notes", result.notes},       {"answers", result.answers}, {"names", result.names},
-               {"sets", Json::object()}};
+  Json json = {{"ok", result.faults.empty()},     {"faults", Json::array()},   {"warnings", result.warnings},
+               {"notes", result.notes},           {"answers", result.answers}, {"names", result.names},
+               {"iterations", result.iterations}, {"epochs", result.epochs},   {"sets", Json::object()}};
   for (const auto& [kind, count, message] : result.faults)
     json["faults"].push_back({{"kind", kind}, {"count", count}, {"message", message}});
   for (const SetSummary& set : result.sets) {

@@ -33,7 +33,7 @@ std::pair<std::string, std::string> headline(const EvalResult& result) {
                                    pose->mean_error, pose->mean_pose_error)};
   }
   const auto& scores = result.classifier;
-  if (!scores) return {fmt::format("mAP@{:g}", result.iou_threshold), percent(result.map50)};
+  if (!scores) return {words::map_name(result.iou_threshold), percent(result.map50)};
   const auto fine_percent = [](double fraction) { return fmt::format("{:.2f} %", 100 * fraction); };
   std::string figures = fine_percent(scores->top1);
   if (scores->top1_voted) figures += fmt::format(", by vote {}", fine_percent(*scores->top1_voted));
@@ -69,7 +69,10 @@ std::string as_text(const TrainResult& result) {
             ? "Stopped before the end. --resume goes on from here.\n"
             : "Stopped before the end. --resume goes on with the earlier run; this file as WEIGHTS, with this one.\n";
   }
-  return text + fmt::format("Weights: {}\n", result.weights.string());
+  text += fmt::format("Weights: {}\n", result.weights.string());
+  if (!result.best) return text;
+  const auto [name, figures] = headline(result.best->validation);
+  return text + fmt::format("Best: {}, with {}: {}\n", result.best->weights.string(), name, figures);
 }
 
 std::string as_text(const EvalResult& result) {
@@ -77,9 +80,12 @@ std::string as_text(const EvalResult& result) {
   if (!result.classes.empty())
     text = fmt::format("{:>8} {:>8} {:>8} {:>8}  class\n", "AP", "objects", "found", "false");
   for (const ClassResult& own : result.classes) {
-    text += fmt::format("{:>8} {:>8} {:>8} {:>8}  {}\n", percent(own.average_precision), own.truths, own.true_positives,
-                        own.false_positives, own.name);
+    text += fmt::format("{:>8} {:>8} {:>8} {:>8}  {}\n", own.truths > 0 ? percent(own.average_precision) : "-",
+                        own.truths, own.true_positives, own.false_positives, own.name);
   }
+  if (!result.classes_left_out.empty())
+    text +=
+        fmt::format("Left out of the mean, as they have no box here: {}\n", fmt::join(result.classes_left_out, ", "));
   const auto [name, figures] = headline(result);
   return text + fmt::format("{}: {} on {} images\n", name, figures, with_thousands(result.images));
 }

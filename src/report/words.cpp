@@ -38,6 +38,8 @@ std::string status(Diagnosis::Status status) {
 
 std::string percent(double fraction) { return fmt::format("{:.1f} %", 100 * fraction); }
 
+std::string map_name(float iou_threshold) { return fmt::format("mAP@{:g}", iou_threshold); }
+
 std::string noun_for(int64_t count, std::string_view noun) { return std::string(noun) + (count == 1 ? "" : "s"); }
 
 template <class Result>

@@ -12,6 +12,9 @@ namespace snugnet::words {
 
 std::string percent(double fraction);
 
+/// "mAP@0.5".
+std::string map_name(float iou_threshold);
+
 /// The noun, with an s unless there is one.
 std::string noun_for(int64_t count, std::string_view noun);
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 
 namespace snugnet {

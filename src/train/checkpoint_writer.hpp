@@ -3,7 +3,7 @@
 #include <deque>
 #include <future>
 
-#include "train/checkpoints.hpp"
+#include "formats/run_record.hpp"
 #include "train/device_weights.hpp"
 
 namespace snugnet {
@@ -15,15 +15,18 @@ class CheckpointWriter {
 
   /// The references must outlive the writer. `weights` are those that the run starts from. `state` gives the optimiser
   /// and the seed. It rehearses a save, and so takes all its memory now.
-  CheckpointWriter(const Checkpoints& checkpoints, const Network& network, Executor& executor, Weights weights,
-                   TrainingState state, OnSave on_save);
+  CheckpointWriter(const Network& network, Executor& executor, Weights weights, TrainingState state, RunRecord record,
+                   OnSave on_save);
 
-  /// Starts to save what is due at this iteration. A run that is stopping names a file to go on from.
-  void take(int64_t iteration, uint64_t images_seen, int64_t updates, const std::optional<Path>& stop_file);
+  /// Copies the run off the device, as it is after this iteration.
+  void take(int64_t iteration, int64_t updates);
   /// Waits until the weights that were taken are known to be finite. Throws if they are not.
   void check_taken();
-  /// Starts to save the weights that were taken last under one more tag.
-  void save_as(std::string_view tag);
+
+  // Each starts to save what was taken last, with a state that says what run it is from.
+  void save(const Path& file);
+  void save_with_optimiser(const Path& file);
+  void save_average(const Path& file);
 
   /// Reports the files that are done. Throws the failure of one, after which no other is written.
   void poll();
@@ -38,22 +41,16 @@ class CheckpointWriter {
 
   void take_snapshot();
   void queue(std::optional<Path> file, std::function<void()> work);
-  void write_average(const Path& file) const;
-  void write_with_state(const Path& file) const;
+  void write_without_optimiser(const Path& file, const Weights& weights) const;
 
-  const Checkpoints& checkpoints_;
   const Network& network_;
   Executor& executor_;
   OnSave on_save_;
-  Snapshot snapshot_;  // these three are the background's while anything is pending
+  Snapshot snapshot_;  // these four are the background's while anything is pending
   Weights weights_;
   TrainingState state_;
+  RunRecord record_;
   std::deque<Pending> pending_;  // last, as its end waits for the work that uses the rest
 };
-
-/// The state that was saved with these very weights, if any. Warns of one that was saved with others. If the file
-/// is this run's `own` to replace, a save of it that was cut short is finished.
-std::optional<TrainingState> read_state_beside(const Path& file, const Network& network, const Weights& weights,
-                                               bool own, const Warn& warn);
 
 }  // namespace snugnet

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/output.hpp"
 #include "data/drawing.hpp"
 #include "data/pose_samples.hpp"
 

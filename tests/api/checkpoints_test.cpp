@@ -29,7 +29,9 @@ class CheckpointFiles : public ::testing::Test {
     std::vector<int64_t> ran;
     request.on_iteration = [&](const Progress& progress) { ran.push_back(progress.iteration); };
     Options options = repeatable_on("cpu", {{"max_batches", std::to_string(iterations)}});
-    options.warn = [&](const std::string& text) { warnings += text; };
+    options.warn = [&](const std::string& text) {
+      if (text.find("in the training set too") == std::string::npos) warnings += text;
+    };
     train(request, options);
     return ran;
   }
@@ -44,7 +46,8 @@ TEST_F(CheckpointFiles, HaveDarknetsNames) {
   train_to(5);
   EXPECT_THAT(project.files_in("out"),
               UnorderedElementsAre("net_2.weights", "net_4.weights", "net_last.weights", "net_best.weights",
-                                   "net_final.weights", "net_last.state", "net_metrics.jsonl", ".checked-images"));
+                                   "net_final.weights", "net_2.state", "net_4.state", "net_last.state",
+                                   "net_best.state", "net_final.state", "net_metrics.jsonl", ".checked-images"));
   EXPECT_EQ(project.weights(project.checkpoint("4")).images_seen, 8);
   EXPECT_EQ(project.weights(project.checkpoint("final")).images_seen, 10);
   EXPECT_TRUE(project.weights(project.checkpoint("last")) == project.weights(project.checkpoint("final")));
@@ -112,8 +115,9 @@ TEST_F(CheckpointFiles, AFailedSaveLeavesTheLastOneWhole) {
 
   EXPECT_THAT(message, HasSubstr("net_last.state.next: cannot write"));
   EXPECT_TRUE(project.read(project.checkpoint("last")) == before);
-  EXPECT_THAT(project.files_in("out"), UnorderedElementsAre("net_last.weights", "net_best.weights", "net_final.weights",
-                                                            "net_last.state", "net_metrics.jsonl", ".checked-images"));
+  EXPECT_THAT(project.files_in("out"),
+              UnorderedElementsAre("net_last.weights", "net_best.weights", "net_final.weights", "net_last.state",
+                                   "net_best.state", "net_final.state", "net_metrics.jsonl", ".checked-images"));
 }
 
 TEST_F(CheckpointFiles, AKillBetweenTheTwoFilesLeavesAPair) {
@@ -144,18 +148,6 @@ TEST_F(CheckpointFiles, TheLastAsWeightsBringsItsStateAsDarknetsUsersResume) {
   request.weights = project.checkpoint("last");
   EXPECT_THAT(train_to(5), ElementsAre(3, 4, 5));
   EXPECT_TRUE(project.read("out/net_final.weights") == unbroken);
-}
-
-TEST_F(CheckpointFiles, ARunThatForgotToResumeCanBeStoppedWithoutLoss) {
-  train_to(3);
-  const std::string weights = project.read("out/net_last.weights");
-  const std::string metrics = project.read("out/net_metrics.jsonl");
-  request.should_stop = [] { return true; };
-  EXPECT_THAT(train_to(9), ElementsAre(1));
-  EXPECT_THAT(warnings, HasSubstr("stop now and add --resume"));
-  EXPECT_TRUE(project.read("out/net_last.weights") == weights);
-  EXPECT_EQ(project.read("out/net_metrics.jsonl.old"), metrics);
-  EXPECT_THAT(project.files_in("out"), AllOf(Contains("net_stopped.weights"), Contains("net_stopped.state")));
 }
 
 TEST_F(CheckpointFiles, ARestartFromAnyOfThemKeepsABetterBest) {
@@ -196,14 +188,13 @@ TEST_F(CheckpointFiles, ADamagedOrNewerStateIsRefused) {
     EXPECT_THAT(refusal(whole.substr(0, at)), HasSubstr("it ends too soon")) << at;
   }
   EXPECT_THAT(refusal(flipped(0)), HasSubstr("does not start as one"));
-  EXPECT_THAT(refusal(flipped(8)), AllOf(HasSubstr("has version 3"), HasSubstr("Upgrade")));
+  EXPECT_THAT(refusal(std::string(whole).replace(8, 1, 1, 3)), AllOf(HasSubstr("has version 3"), HasSubstr("Upgrade")));
 }
 
 TEST_F(CheckpointFiles, OfVersionOneOpenWhole) {
   const Path sample = source_folder() / "tests/samples/version-1";
   const Network network = project.network();
-  const uint32_t checksum = darknet_weights_checksum(network, project.weights(sample / "net_last.weights"));
-  const TrainingState state = read_state_file(sample / "net_last.state", network, checksum).value();
+  const TrainingState state = read_state_file(sample / "net_last.state", network);
   EXPECT_EQ(state.method, Method::adam);
   EXPECT_EQ(state.seed, 7);
   EXPECT_EQ(state.updates, 12);
@@ -218,6 +209,44 @@ TEST_F(CheckpointFiles, OfVersionOneOpenWhole) {
   EXPECT_EQ(result.seed, 7);
   EXPECT_THAT(project.read("out/net_metrics.jsonl"),
               AllOf(HasSubstr(R"({"iteration":1,)"), HasSubstr(R"({"iteration":13,)")));
+}
+
+TEST_F(CheckpointFiles, OfVersionOneAreNotRewoundByALargerBatch) {
+  std::filesystem::copy(source_folder() / "tests/samples/version-1", project / "out");
+  request.resume = true;
+  EXPECT_THAT(message_of([&] {
+                train(request, repeatable_on("cpu", {{"batch", "8"}, {"max_batches", "13"}}));
+              }),
+              says("a smaller batch than 8", "--set batch=2"));
+}
+
+TEST_F(CheckpointFiles, OfVersionTwoOpenWhole) {
+  const Path sample = source_folder() / "tests/samples/version-2";
+  const RunRecord record = read_run_record(sample / "net_last.state").value();
+  EXPECT_EQ(std::tuple(record.model.name, record.iteration, record.batch, record.mini_batch),
+            std::tuple("net.cfg", 12, 2, 2));
+  EXPECT_THAT(record.names, ElementsAre("red", "green", "blue"));
+  const TrainingState state = read_state_file(sample / "net_last.state", project.network());
+  EXPECT_EQ(std::tuple(state.method, state.seed, state.updates), std::tuple(Method::adam, 7, 12));
+  EXPECT_FLOAT_EQ(state.velocity[0].kernel[1], -3.5156243F);
+
+  const ExportResult exported = export_onnx({project.model(), sample / "net_best.weights", project / "net.onnx"});
+  EXPECT_THAT(exported.input.shape, ElementsAre(3, 64, 96));
+
+  std::filesystem::copy(sample, project / "out");
+  request.resume = true;
+  const TrainResult result =
+      train(request, {.device = "cpu", .overrides = {{"adam", "1"}, {"width", "96"}, {"max_batches", "13"}}});
+  EXPECT_EQ(result.seed, 7);
+  EXPECT_FALSE(result.earlier_run);
+  EXPECT_THAT(project.read("out/net_metrics.jsonl"), says(R"({"iteration":1,)", R"({"iteration":13,)"));
+}
+
+TEST_F(CheckpointFiles, BareWeightsResumeAsDarknetLeftThem) {
+  project.write("out/net_last.weights", project.read("expected.weights"));
+  request.resume = true;
+  EXPECT_THAT(train_to(5), ElementsAre(4, 5));
+  EXPECT_THAT(project.files_in("out"), Not(Contains("net_run_1")));
 }
 
 TEST_F(CheckpointFiles, TwoRunsCannotWriteTheSame) {

@@ -15,6 +15,12 @@ class CommandLine : public ::testing::Test {
  protected:
   static Path build_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
+  /// An environment for run().
+  static std::string preloading(std::string_view mock) {
+    return fmt::format("ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD='{}/lib{}.so'",
+                       build_folder().string(), mock);
+  }
+
   /// `environment` is put before the command.
   Outcome run(std::string_view arguments, std::string_view environment = "") const {
     return project.shell(fmt::format("{} '{}' {}", environment, (build_folder() / "snugnet").string(), arguments));

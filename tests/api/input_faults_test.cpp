@@ -170,11 +170,11 @@ TEST_F(Harmless, UntrainedWeightsThatFindEveryClassEverywhere) {
   project.write("many.data", "train=train.txt\nvalid=valid.txt\nbackup=.");
   const auto evaluate_on = [&](int images) {
     project.write("valid.txt", replaced(std::string(images, '\n'), "\n", "scene.png\n"));
-    return run("eval many.data net.cfg net_final.weights --threshold 0 --json " + model,
+    return run("eval many.data net.cfg random.weights --threshold 0 --json " + model,
                "ASAN_OPTIONS=$ASAN_OPTIONS:quarantine_size_mb=1");
   };
-  project.write("valid.txt", "scene.png");
-  ASSERT_EQ(run("train many.data net.cfg --seed 1 " + model).exit_code, 0);
+  const Network network = with_classes(project.network(), 200).value();
+  write_darknet_weights(project / "random.weights", network, initial_weights(network, 1));
   const Outcome few = evaluate_on(20);
   const Outcome many = evaluate_on(2000);
   const Json scores = Json::parse(many.out);
@@ -288,7 +288,7 @@ TEST_F(Refused, DataFilesThatAreAbsent) {
   remove(project / "scene.png");
   EXPECT_THAT(refusal("missing images"), says("train.txt:1", "scene.png"));
   remove(project / "train.txt");
-  EXPECT_THAT(refusal("list"), says("train.txt", "No such file"));
+  EXPECT_THAT(refusal("list"), says("net.data:2", "cannot find the training list 'train.txt'"));
   remove(project / "net.data");
   EXPECT_THAT(refusal("data"), says("net.data", "No such file"));
 }

@@ -19,8 +19,7 @@ class Machine : public UsersProject {
   }
 
   static std::string drive_whose_syncs_give(int error) {
-    return fmt::format("SYNC_ERRNO={} ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD='{}'", error,
-                       (build_folder() / "libmock_drive.so").string());
+    return fmt::format("SYNC_ERRNO={} {}", error, preloading("mock_drive"));
   }
 
   /// Its status, finding and mend.

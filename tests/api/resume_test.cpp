@@ -83,7 +83,10 @@ class Interrupting : public CommandLine {
     const std::array<char*, 4> words = {shell.data(), flag.data(), line.data(), nullptr};
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_setsigdefault(&attributes, &all);  // the tests may run under nohup
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
     pid_t process = 0;
     const int failure = posix_spawn(&process, "/bin/sh", nullptr, &attributes, words.data(), environ);
     posix_spawnattr_destroy(&attributes);
@@ -148,10 +151,10 @@ TEST_F(Interrupting, KillsAtAnyMomentChangeNoByte) {
   }
 }
 
-TEST_F(Interrupting, SigintAndSigtermSaveAndStop) {
+TEST_F(Interrupting, SigintSigtermAndSighupSaveAndStop) {
   shapes.edit("net.data", "savelast=3\nsaveweights=50", "savelast=100000");
   uint64_t seen = 0;
-  for (const int signal : {SIGINT, SIGTERM}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     remove(shapes / "stderr");
     const pid_t process = start(100000);
     EXPECT_TRUE(soon([&] { return says(" loss "); }));

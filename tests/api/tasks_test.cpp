@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "data/canvas.hpp"
 #include "data/joint_set.hpp"
+#include "graph/starting_weights.hpp"
 #include "maths/random.hpp"
 #include "support/devices.hpp"
 #include "support/packed_files.hpp"
@@ -190,9 +191,10 @@ TEST(FineTuning, TakesEveryLayerButTheHeadsFromWeightsForOtherClasses) {
                   HasSubstr(fmt::format("--set classes={}", classes)));
       request.fine_tune = true;
       const Weights trained = project.weights(train(request, still).weights);
-      const Weights fresh = initial_weights(project.network(), 1);
+      const Weights fresh = starting_weights(project.network(), 1, Backbone::pretrained);
       for (size_t layer = 0; layer < fresh.layers.size(); ++layer) {
         const bool matches = given.layers[layer].bias.size() == fresh.layers[layer].bias.size();
+        if (!matches && project.network().task() == Task::detection) continue;  // they keep a part
         EXPECT_EQ(trained.layers[layer].kernel, (matches ? given : fresh).layers[layer].kernel);
       }
     }

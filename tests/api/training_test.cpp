@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/project.hpp"
+#include "graph/starting_weights.hpp"
 #include "support/devices.hpp"
 
 namespace snugnet::testing {
@@ -86,7 +87,8 @@ TEST_P(Training, StopbackwardFreezesLayersForGoodOrForAWhile) {
   const auto layers_that_change = [](const std::string& stopbackward, int iterations) {
     const Project project(20, 0);
     project.edit("net.cfg", "filters=16", "filters=16\nstopbackward=" + stopbackward);
-    const Weights before = initial_weights(read_darknet_cfg(project.model(), {}, Options().warn).network, 1);
+    const Weights before =
+        starting_weights(read_darknet_cfg(project.model(), {}, Options().warn).network, 1, Backbone::random);
     const Weights after = project.weights(train(project.request(), lasting(iterations)).weights);
     std::vector<size_t> changed;
     for (size_t layer = 0; layer < before.layers.size(); ++layer) {

@@ -1,6 +1,11 @@
 #include <gmock/gmock.h>
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include "base/bytes.hpp"
+#include "base/encoding.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "support/files.hpp"
 
@@ -41,23 +46,38 @@ TEST(Bytes, ProductsPassThirtyTwoBitsButNeverOverflow) {
   EXPECT_EQ(divide_up(64, 32), 2);
 }
 
-TEST(Text, DecodesHoweverItWasSaved) {
-  for (const std::string_view bytes :
-       {"n\xC3\xA9"sv, "\xEF\xBB\xBFn\xC3\xA9"sv, "n\xEF\xBB\xBF\xC3\xA9\x1A"sv, "n\xE9"sv, "\xFF\xFEn\0\xE9\0"sv,
-        "\xFE\xFF\0n\0\xE9"sv, "n\0\xE9\0"sv, "\0n\0\xE9"sv}) {
-    EXPECT_EQ(decode_text(bytes), "n\xC3\xA9") << ::testing::PrintToString(bytes);
+std::string text_of(std::string_view bytes) {
+  const ScratchFolder folder;
+  return read_text_file(folder.write("a.txt", bytes), "list");
+}
+
+TEST(Text, IsInTheEncodingOfItsMarkOrElseUtf8) {
+  for (const std::string_view bytes : {"n\xC3\xA9"sv, "\xEF\xBB\xBFn\xC3\xA9"sv, "n\xEF\xBB\xBF\xC3\xA9\x1A"sv,
+                                       "\xFF\xFEn\0\xE9\0"sv, "\xFE\xFF\0n\0\xE9"sv}) {
+    EXPECT_EQ(text_of(bytes), "n\xC3\xA9") << ::testing::PrintToString(bytes);
   }
-  EXPECT_EQ(decode_text(""), "");
+  EXPECT_EQ(text_of(""), "");
+  EXPECT_EQ(text_of("# \x8F\x89\x8A\xFA\nbatch=2"), "# \x8F\x89\x8A\xFA\nbatch=2") << "a comment in Shift JIS";
 }
 
-TEST(Text, ACommentInAnotherCodePageLeavesTheRestReadable) {
-  // Shift JIS and GBK use bytes to which Windows-1252 gives no meaning.
-  EXPECT_THAT(decode_text("# \x8F\x89\x8A\xFA\x81\x40\nbatch=2").value_or(""), ::testing::EndsWith("\nbatch=2"));
+TEST(Text, BinaryDataAndUnmarkedUtf16AreNotText) {
+  for (const std::string_view bytes : {"\xFF\xD8\xFF\xE0\0\x10JFIF\0"sv, "n\0\xE9\0"sv, "\xFF\xFEn\0\xE9"sv,
+                                       "\xFF\xFE\0\xD8n\0n\0"sv, "\xFF\xFE\0\0n\0\0\0"sv}) {
+    EXPECT_THAT(message_of([&] { text_of(bytes); }), says("this is not text", "save it as UTF-8"));
+  }
 }
 
-TEST(Text, BinaryDataIsNotText) {
-  EXPECT_EQ(decode_text("\0\0\0\0\2\0\0\0\5\0\0\0"sv), std::nullopt);
-  EXPECT_EQ(decode_text("\xFF\xD8\xFF\xE0\0\x10JFIF\0"sv), std::nullopt);
+TEST(Text, OnlyWholeUtf8IsValid) {
+  for (const char* text : {"", "cat", "\xE7\x8C\xAB", "\xF0\x9F\x90\x88"}) EXPECT_TRUE(is_utf8(text)) << text;
+  for (const char* text : {"caf\xE9", "\xEA\xEE\xF2", "\xE7\x8C", "\xC0\xAF", "\xF8\x88\x80\x80\x80"})
+    EXPECT_THAT(message_of([&] { require_utf8(text, {"a.names", 2}); }), says("a.names:2: ", "save it as UTF-8"));
+}
+
+TEST(Text, IsMadeHarmlessForATerminalOrAShell) {
+  EXPECT_EQ(printable("a\tb\r\n\xE7\x8C\xAB \xC2\xA0"), "a\tb\r\n\xE7\x8C\xAB \xC2\xA0");
+  EXPECT_EQ(printable("\x1B[2J\r\x7F\xC2\x9B\xE9\xC2"), R"(\u001b[2J\u000d\u007f\u009b\xe9\xc2)");
+  EXPECT_EQ(shell_word("run/a_1.cfg"), "run/a_1.cfg");
+  EXPECT_EQ(shell_word("it's $HOME"), R"('it'\''s $HOME')");
 }
 
 TEST(Text, Splits) {
@@ -98,6 +118,34 @@ TEST(Files, WritingReplacesTheFileAndLeavesNothingElse) {
   write_file(folder.write("a b.bin", "old"), bytes);
   EXPECT_EQ(read_file(folder / "a b.bin", "file"), bytes);
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST(Files, AreWrittenThroughLinksAndKeepTheirPermissions) {
+  using std::filesystem::perms;
+  const ScratchFolder folder;
+  permissions(folder.write("far/real", "old"), perms::owner_read | perms::owner_write);
+  std::filesystem::create_symlink("far/real", folder / "link");
+  std::filesystem::create_symlink("far/new", folder / "dangling");
+  std::filesystem::create_symlink("loop", folder / "loop");
+  for (const char* name : {"link", "dangling"}) {
+    write_file(folder / name, name);
+    EXPECT_TRUE(is_symlink(folder / name));
+  }
+  EXPECT_EQ(read_file(folder / "far/real", "file") + read_file(folder / "far/new", "file"), "linkdangling");
+  EXPECT_EQ(status(folder / "far/real").permissions(), perms::owner_read | perms::owner_write);
+  EXPECT_THAT(message_of<Error>([&] { write_file(folder / "loop", ""); }), HasSubstr("symbolic links"));
+}
+
+TEST(Files, APipeIsWrittenToAndStays) {
+  const ScratchFolder folder;
+  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+  const int reader = open((folder / "pipe").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  write_file(folder / "pipe", "words");
+  std::string heard(5, ' ');
+  EXPECT_EQ(read(reader, heard.data(), heard.size()), 5);
+  close(reader);
+  EXPECT_EQ(heard, "words");
+  EXPECT_TRUE(is_fifo(folder / "pipe"));
 }
 
 TEST(Files, AFailedWriteLeavesWhatWasThere) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/encoding.hpp"
 #include "base/spill.hpp"
 #include "base/text.hpp"
 #include "support/files.hpp"
@@ -92,7 +93,7 @@ TEST(FileLimits, ALineThatIsTooLongIsRefusedByItsNumber) {
 TEST(LongText, ManyByteOrderMarksAreRemoved) {
   std::string bytes;
   for (int line = 0; line < 2'000'000; ++line) bytes += "\xEF\xBB\xBF\n";
-  EXPECT_TRUE(decode_text(bytes) == std::string(2'000'000, '\n'));
+  EXPECT_TRUE(without_marks(bytes) == std::string(2'000'000, '\n'));
 }
 
 TEST(LongText, IsNoMisspeltWord) {

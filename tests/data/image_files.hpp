@@ -10,6 +10,7 @@
 
 #include <jpeglib.h>
 
+#include <webp/encode.h>
 #include "data/image.hpp"
 
 // Image files of the kinds that Snugnet reads but never writes.
@@ -126,6 +127,18 @@ inline Image ramps(Shape shape) {
     }
   }
   return image;
+}
+
+/// Of an RGB image.
+inline std::string webp_file(const Image& image, bool lossless) {
+  const auto width = static_cast<int>(image.shape.width);
+  const auto height = static_cast<int>(image.shape.height);
+  uint8_t* bytes = nullptr;
+  const size_t size = lossless ? WebPEncodeLosslessRGB(image.pixels.data(), width, height, 3 * width, &bytes)
+                               : WebPEncodeRGB(image.pixels.data(), width, height, 3 * width, 95, &bytes);
+  std::string file(reinterpret_cast<const char*>(bytes), size);
+  WebPFree(bytes);
+  return file;
 }
 
 }  // namespace snugnet::testing

@@ -10,6 +10,7 @@
 #include "data/augmented_samples.hpp"
 #include "data/data_file.hpp"
 #include "data/image_files.hpp"
+#include "data/image_list.hpp"
 #include "data/labels.hpp"
 #include "data/sample_layout.hpp"
 #include "data/shapes.hpp"

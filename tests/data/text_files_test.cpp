@@ -4,6 +4,7 @@
 #include "data/data_file.hpp"
 #include "data/detection_set.hpp"
 #include "data/image_files.hpp"
+#include "data/image_list.hpp"
 #include "data/labels.hpp"
 #include "support/files.hpp"
 
@@ -89,10 +90,9 @@ TEST_F(UsersFiles, DataFileDefaults) {
 TEST_F(UsersFiles, DataFileWarnsOfSlipsAndAbsentLists) {
   const DataFile data = data_from("backup=a\nbackup=b\nvallid=v.txt\ntrain=t.txt\nvalid=v.txt\n");
   EXPECT_EQ(data.backup, "a");
-  EXPECT_EQ(data.train, "t.txt");
-  EXPECT_FALSE(data.valid);
+  EXPECT_FALSE(data.train || data.valid);
   EXPECT_THAT(warnings, ElementsAre(says("my.data:2", "line 1"), says("my.data:3", "did you mean 'valid'"),
-                                    says("my.data:4", "t.txt"), says("my.data:5", "nothing will be validated")));
+                                    says("my.data:4", "t.txt"), says("my.data:5", "v.txt")));
 }
 
 TEST_F(UsersFiles, DataFileRefusals) {

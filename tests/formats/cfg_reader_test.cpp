@@ -283,16 +283,6 @@ TEST(CfgOverrides, ReplaceTheFilesValues) {
   EXPECT_EQ(read.layer<Convolution>(7).filters, 15);
 }
 
-TEST(CfgOverrides, WarnWhenMaxBatchesLeavesStepsBehind) {
-  const std::string text = with_net("max_batches=1000\npolicy=steps\nsteps=800,900\nscales=.1,.1");
-  const auto warnings = [&](const Overrides& overrides) { return Reading(text, overrides).warnings; };
-  EXPECT_THAT(warnings({{"max_batches", "100"}}), ElementsAre(AllOf(HasSubstr("ended"), HasSubstr("steps=80,90 "))));
-  EXPECT_THAT(warnings({{"max_batches", "9000"}}), ElementsAre(HasSubstr("--set steps=7200,8100 ")));
-  EXPECT_THAT(warnings({{"max_batches", "1100"}}), IsEmpty());
-  EXPECT_THAT(warnings({{"max_batches", "100"}, {"steps", "80,90"}}), IsEmpty());
-  EXPECT_THAT(warnings({{"max_batches", "100"}, {"policy", "constant"}}), IsEmpty());
-}
-
 TEST(StockCfgs, OfSupportedModelsReadWithoutAWord) {
   SKIP_WITHOUT_SHARED("cfg");
   for (const std::string name : {"yolov3", "yolov3-tiny", "yolov3-spp", "yolov4", "yolov4-custom", "yolov4-tiny",

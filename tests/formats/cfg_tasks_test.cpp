@@ -64,8 +64,10 @@ TEST_F(CfgTasks, TheCountOfJointsChoosesTheSkeleton) {
             (JointHead::Pairs{{0, 5}, {1, 4}, {2, 3}, {6, 11}, {7, 10}, {8, 9}}));
   EXPECT_EQ(lsp.recipe.pose_crop, (PoseCrop{1.5F, 2, 2}));
   EXPECT_EQ(read(pose + "symmetric_joints=1,2\n").network.head<JointHead>().mirrored, (JointHead::Pairs{{1, 2}}));
+  EXPECT_TRUE(lsp.recipe.augmentation.flip);
+  EXPECT_FALSE(read(pose, {{"joints", "3"}}).recipe.augmentation.flip);
   EXPECT_THAT(warnings, IsEmpty());
-  read(pose, {{"joints", "3"}});
+  read(pose, {{"joints", "3"}, {"flip", "1"}});
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("left and right joints do not change places")));
   EXPECT_THAT(refusal(pose + "limbs=1,7\n"), HasSubstr("7 is out of range"));
   EXPECT_THAT(refusal("[connected]\noutput=10\n[joints]\njoints=7\n"), HasSubstr("output=14"));

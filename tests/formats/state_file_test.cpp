@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include "formats/darknet_cfg.hpp"
 #include "formats/random_model.hpp"
 #include "support/files.hpp"
 
@@ -33,16 +34,24 @@ TEST(StateFile, WhatIsWrittenReadsBackTheSame) {
         .velocity = drawn_vector(network, seed),
         .squares = adam ? drawn_vector(network, seed + 1) : std::vector<LayerWeights>(network.layers.size()),
         .average = drawn_vector(network, seed + 2)};
-    write_state_file(folder / "a.state", written, checksum);
+    const RunRecord record = {{"a b.cfg", format_darknet_cfg(RandomModel(seed).draw()), {{"momentum", "0.5"}}},
+                              {"\"cat\"", "\xE7\x8A\xAC"},
+                              updates,
+                              6,
+                              3,
+                              {seed, ~seed}};
+    write_state_file(folder / "a.state", written, record, checksum);
 
-    const TrainingState found = read_state_file(folder / "a.state", network, checksum).value();
+    const TrainingState found = read_state_file(folder / "a.state", network);
     const auto fields = [](const TrainingState& it) {
       return std::tie(it.method, it.seed, it.updates, it.loss_scale.scale, it.loss_scale.calm_steps,
                       it.loss_scale.skipped, it.velocity, it.squares, it.average);
     };
     const bool same = fields(found) == fields(written);
     RC_ASSERT(same);
-    RC_ASSERT(!read_state_file(folder / "a.state", network, checksum + 1).has_value());
+    const bool same_record =
+        read_run_record(folder / "a.state") == record && weights_checksum_in(folder / "a.state") == checksum;
+    RC_ASSERT(same_record);
   }));
 }
 

@@ -1,6 +1,5 @@
 #include "formats/darknet_cfg.hpp"
 
-#include "base/text.hpp"
 #include "formats/cfg_editor.hpp"
 #include "fuzz/harness.hpp"
 #include "graph/weights.hpp"
@@ -12,7 +11,7 @@ void darknet_cfg(std::string_view input) {
   const std::string_view bytes = take_part(input);
   const std::vector<Override> overrides = overrides_in(input);
   const auto read = [](std::string_view file, std::span<const Override> values) {
-    return parse_darknet_cfg(decode_text(file).value_or(""), "net.cfg", values, ignore_warning);
+    return parse_darknet_cfg(text_of(file), "net.cfg", values, ignore_warning);
   };
   std::optional<std::string> edited;
   if (!overrides.empty()) accepts([&] { edited = edit_darknet_cfg(bytes, "net.cfg", overrides); });

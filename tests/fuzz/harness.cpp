@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cstdlib>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "support/files.hpp"
 
@@ -38,8 +39,10 @@ const Path& scratch() { return scratch_folder().path(); }
 
 Path write_scratch(const Path& name, std::string_view bytes) { return scratch_folder().write(name, bytes); }
 
+std::string text_of(std::string_view bytes) { return without_marks(recode(bytes, declared_encoding(bytes), utf8)); }
+
 bool may_lead_outside(std::string_view bytes) {
-  const std::string text = decode_text(bytes).value_or("");
+  const std::string text = text_of(bytes);
   const auto starts_at_root = [](unsigned char before, char letter) {
     return (letter == '/' || letter == '\\') && std::isalnum(before) == 0 && before != '.';
   };

@@ -24,6 +24,9 @@ std::vector<Override> overrides_in(std::string_view text);
 
 /// A folder that lasts as long as the process.
 const Path& scratch();
+
+/// As far as the bytes are text.
+std::string text_of(std::string_view bytes);
 Path write_scratch(const Path& name, std::string_view bytes);
 
 /// Whether a path in this text could lead out of the scratch folder, to files that no finding could be repeated with.

@@ -1,6 +1,6 @@
 #include "data/image.hpp"
 
-#include "formats/checksum.hpp"
+#include "base/checksum.hpp"
 #include "fuzz/harness.hpp"
 
 namespace snugnet::fuzz::target {

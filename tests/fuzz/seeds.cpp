@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include "base/output.hpp"
 #include "data/image_files.hpp"
 #include "formats/darknet_weights.hpp"
 #include "formats/state_file.hpp"
@@ -75,7 +76,11 @@ void add_checkpoints(Seeds& seeds) {
   write_darknet_weights(seeds.next("weights"), network, weights);
   write_partial_darknet_weights(seeds.next("weights"), network, weights, 1);
   const TrainingState state = {.method = Method::adam, .velocity = weights.layers, .squares = weights.layers};
-  write_state_file(scratch() / "state", state, 1);
+  write_state_file(scratch() / "state", state,
+                   {.model = {"net.cfg", "[net]\nwidth=8\nheight=8\nchannels=1\n[softmax]", {{"batch", "2"}}},
+                    .names = {"a"},
+                    .image_marks = {7}},
+                   1);
   const std::string bytes = read_file(scratch() / "state", "seed");
   seeds.add("state_file", bytes.substr(0, bytes.size() - sizeof(uint32_t)));
 }
@@ -92,6 +97,7 @@ void add_images(Seeds& seeds) {
   seeds.add("image", testing::png_file(8, 1, PNG_COLOR_TYPE_GRAY, {0xA5}));
   for (const bool top_row_first : {false, true}) seeds.add("image", testing::bmp_file(ramps({3, 3, 5}), top_row_first));
   seeds.add("image", testing::ppm_file(ramps({3, 3, 5})));
+  for (const bool lossless : {false, true}) seeds.add("image", testing::webp_file(ramps({3, 9, 10}), lossless));
   seeds.add("image", "P5 2 1 65535 \1\2\3\4");
 }
 
@@ -113,7 +119,8 @@ void add_text_files(Seeds& seeds) {
   seeds.add("data_file", in_utf16("classes = 3\r\nnames = \".\\net.names\" # all\r\n"), in_utf16("a\r\nb\r\nc"));
   seeds.add("image_list", "scene.png\n", read_file(project / "yolo-ciou/scene.txt", "seed"));
   seeds.add("image_list", in_utf16("\"images\\cat\\a dog.jpg\"\r\n# x\r\nscene.png"), "1 0,5 0,5 0,2 1,5\r\n");
-  for (const char* csv : {"scene.png,1.5,2,30,4e1\nscene.png,-1,-1,3,4\n", "name;x;y;x;y\r\n\"scene.png\";1,5;2;3;4"}) {
+  for (const char* csv : {"scene.png,1.5,2,30,4e1\nscene.png,-1,-1,3,4\n", ",b_y,b_x,a_x,a_y,file\n0,1,2,3,4,scene.png",
+                          "name;x;y;x;y\r\n\"scene.png\";1,5;2;3;4"}) {
     seeds.add("joints", csv);
     seeds.add("joints", in_utf16(csv));
   }

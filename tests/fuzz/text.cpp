@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include "base/bytes.hpp"
+#include "base/encoding.hpp"
 #include "fuzz/harness.hpp"
 #include "runtime/choice_cache.hpp"
 
@@ -15,9 +16,11 @@ void text(std::string_view input) {
 
   const Path file = write_scratch("text", input);
   std::string pieces;
-  accepts([&] { read_text_in_pieces(file, "list", [&](std::string_view piece) { pieces += piece; }); });
-  // Each piece's encoding is guessed anew, so only UTF-8 must come out the same.
-  if (decode_text(input) == input) require(pieces == input, "the pieces of a text make up the whole");
+  const bool is_text =
+      accepts([&] { read_text_in_pieces(file, "list", [&](std::string_view piece) { pieces += piece; }); });
+  if (is_text) require(pieces == read_text_file(file, "list"), "the pieces of a text make up the whole");
+  const std::string shown = printable(input);
+  require(is_utf8(shown) && shown.find('\x1B') == std::string::npos, "what is shown is harmless text");
 
   ChoiceCache cache(file);
   cache.remember("key", 7);

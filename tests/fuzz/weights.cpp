@@ -1,4 +1,5 @@
 #include "formats/darknet_weights.hpp"
+#include "formats/weights_origin.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/small_network.hpp"
 
@@ -9,7 +10,8 @@ void weights(std::string_view input) {
   static const Network network = small_network();
   static const Weights start = initial_weights(network, 1);
   const Path file = write_scratch("net.weights", input);
-  classes_in_darknet_weights(file, network);
+  variant_for(file, network);
+  find_parting(file, network);
 
   Weights read = start;
   if (!accepts([&] { read_darknet_weights(file, network, read); })) {

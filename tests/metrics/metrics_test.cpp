@@ -112,7 +112,7 @@ TEST(Scorer, TakesTheAreaUnderThePrecisionEnvelope) {
   EXPECT_EQ(score.classes[0].true_positives, 2);
   EXPECT_EQ(score.classes[0].false_positives, 2);
   EXPECT_EQ(score.classes[1].false_positives, 1);
-  EXPECT_DOUBLE_EQ(score.mean_average_precision, 0.55 / 2) << "a class without truths counts as 0";
+  EXPECT_DOUBLE_EQ(score.mean_average_precision, 0.55) << "a class without truths is left out";
   EXPECT_EQ(scorer.score(0.95F).mean_average_precision, score.mean_average_precision);
 }
 

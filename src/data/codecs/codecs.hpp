@@ -37,6 +37,7 @@ Image allocate_claimed_image(Shape shape, int64_t most_held);
 StoredImage decode_jpeg(std::string_view bytes, bool prefer_grey);
 StoredImage decode_png(std::string_view bytes);
 StoredImage decode_tiff(std::string_view bytes);
+StoredImage decode_webp(std::string_view bytes);
 StoredImage decode_bitmap(std::string_view bytes);  // BMP, PGM and PPM
 
 std::string encode_jpeg(const Image& image);

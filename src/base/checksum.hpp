@@ -32,4 +32,8 @@ inline uint32_t checksum_of(std::span<const std::string_view> pieces, uint32_t b
   return before;
 }
 
+inline uint32_t checksum_of(std::string_view bytes, uint32_t before = 0) {
+  return checksum_of(std::span<const std::string_view>(&bytes, 1), before);
+}
+
 }  // namespace snugnet

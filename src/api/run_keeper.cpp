@@ -1,0 +1,106 @@
+#include "api/run_keeper.hpp"
+
+#include <fmt/core.h>
+
+#include "api/run_identity.hpp"
+#include "base/output.hpp"
+#include "base/text.hpp"
+#include "train/saved_states.hpp"
+
+namespace snugnet {
+namespace {
+
+RunRecord record_at_start(const Preflight& ready) {
+  RunRecord record = record_of(ready.source, ready.model->recipe, *ready.data);
+  record.iteration = ready.start.iterations_done;
+  return record;
+}
+
+}  // namespace
+
+RunKeeper::RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& request, const Options& options)
+    : ready_(ready),
+      folder_(*ready.folder),
+      checkpoints_(*ready.checkpoints),
+      request_(request),
+      options_(options),
+      updates_at_start_(ready.start.state.updates),
+      has_average_(std::ranges::any_of(ready.start.state.average,
+                                       [](const LayerWeights& layer) { return !layer.bias.empty(); })),
+      validates_again_(checkpoints_.validation_due(ready.start.iterations_done) &&
+                       (ready.start.in_place() || ready.iterations_ahead() == 0)),
+      has_last_(ready.start.in_place()),
+      history(folder_.metrics(), request.charts, *ready.model,
+              {ready.start.continues ? ready.start.iterations_done : 0, validates_again_, ready.start.displaces},
+              options.warn),
+      writer(ready.model->network, executor, std::move(ready.start.weights), std::move(ready.start.state),
+             record_at_start(ready), request.on_save) {
+  if (!ready.start.displaces) take_over_folder();
+}
+
+void RunKeeper::catch_up() {
+  const int64_t iteration = ready_.start.iterations_done;
+  const bool is_complete = ready_.iterations_ahead() == 0;
+  if (!ready_.start.in_place()) {
+    if (is_complete) save(iteration, false);
+    return;
+  }
+  if (is_complete && has_average_ && checkpoints_.averages(iteration)) writer.save_average(folder_.weights("ema"));
+  for (const std::string& tag : checkpoints_.tags_due(iteration)) {
+    if (tag == "final" || !exists(folder_.weights(tag))) writer.save(folder_.weights(tag));
+  }
+}
+
+std::optional<Path> RunKeeper::save(int64_t iteration, bool stopping) {
+  history.flush_metrics();
+  writer.take(iteration, updates_at_start_ + iteration - ready_.start.iterations_done);
+  if (stopping && !owns_folder_) {
+    const Path file = folder_.stopped_weights();
+    writer.save_with_optimiser(file);
+    return file;
+  }
+  if (!stopping && !checkpoints_.anything_due(iteration)) return std::nullopt;
+  if (!owns_folder_) {
+    writer.check_taken();  // a run that has diverged displaces nothing
+    take_over_folder();
+  }
+  // `_last` comes first, so that other weights without it can only be an earlier run's.
+  if (!std::exchange(has_last_, true) || stopping || checkpoints_.last_due(iteration)) {
+    writer.save_with_optimiser(folder_.weights("last"));
+    if (checkpoints_.averages(iteration)) writer.save_average(folder_.weights("ema"));
+  }
+  for (const std::string& tag : checkpoints_.tags_due(iteration)) writer.save(folder_.weights(tag));
+  return stopping ? std::optional(folder_.weights("last")) : std::nullopt;
+}
+
+Path RunKeeper::save_best() {
+  writer.save(folder_.weights("best"));
+  return folder_.weights("best");
+}
+
+void RunKeeper::take_over_folder() {
+  const StartingPoint& start = ready_.start;
+  if (start.displaces) {
+    const std::string tag = folder_.tag_of(request_.weights.value_or("")).value_or("");
+    const Path moved = earlier_run_.emplace(folder_.move_aside());
+    options_.note(fmt::format("moved the files of the earlier run to {}", moved.string()));
+    if (start.continues) copy_back(folder_.weights("best"), moved);
+    // So that the same command line works again, WEIGHTS stay unless this run has a use for their name.
+    const std::optional<int64_t> number = parse_integer(tag);
+    if (number && (*number <= start.iterations_done || *number > ready_.model->recipe.schedule.iterations))
+      copy_back(folder_.weights(tag), moved);
+  }
+  owns_folder_ = true;
+  const DataSets& data = *ready_.data;
+  if (data.task() == Task::classification && !data.file().names_file && !(start.in_place() && exists(folder_.names())))
+    write_names(folder_.names(), data.file().names);
+  history.open();
+}
+
+void RunKeeper::copy_back(const Path& weights, const Path& from) const {
+  for (const Path& file : {state_beside(weights), weights}) {
+    if (exists(from / file.filename())) copy_whole_file(from / file.filename(), file);
+  }
+}
+
+}  // namespace snugnet

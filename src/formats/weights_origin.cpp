@@ -1,0 +1,74 @@
+#include "formats/weights_origin.hpp"
+
+#include <algorithm>
+
+#include "formats/darknet_weights.hpp"
+
+namespace snugnet {
+namespace {
+
+bool file_fits(const Path& file, const Network& network) {
+  Weights weights = {std::vector<LayerWeights>(network.layers.size())};
+  try {
+    read_darknet_weights(file, network, weights);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::optional<Network> with_filters(Network network, int layer, int64_t filters) {
+  *outputs_of(network.layers[layer].operation) = filters;
+  return has_valid_shapes(network) ? std::optional(std::move(network)) : std::nullopt;
+}
+
+/// The size up to any later layer is linear in one layer's filters, so two counts give the one that the file may have.
+std::optional<int64_t> filters_that_fit(const Path& file, Bytes size, Network network, int layer) {
+  const int64_t* own = outputs_of(network.layers[layer].operation);
+  const std::optional<Network> doubled = own != nullptr ? with_filters(network, layer, 2 * *own) : std::nullopt;
+  if (!doubled) return std::nullopt;
+  const std::vector<Bytes> ours = layer_boundaries(weight_counts(network));
+  const std::vector<Bytes> larger = layer_boundaries(weight_counts(*doubled));
+  for (size_t end = layer + 1; end < ours.size(); ++end) {
+    const Bytes each = (larger[end] - ours[end]) / *own;
+    if (each <= 0 || (size - ours[end]) % each != 0) continue;
+    const int64_t filters = *own + (size - ours[end]) / each;
+    const std::optional<Network> other = filters > 0 ? with_filters(network, layer, filters) : std::nullopt;
+    if (other && file_fits(file, *other)) return filters;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Network> variant_for(const Path& weights, const Network& network) {
+  Network recoloured = network;
+  recoloured.input.channels = network.input.channels == 1 ? 3 : 1;
+  for (const Network& colours : {network, recoloured}) {
+    if (!has_valid_shapes(colours)) continue;
+    const std::optional<int64_t> count = classes_in_darknet_weights(weights, colours);
+    for (const std::optional<Network>& other :
+         {std::optional(colours), count ? with_classes(colours, *count) : std::nullopt}) {
+      if (other && file_fits(weights, *other)) return other;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Parting> find_parting(const Path& weights, const Network& network) {
+  constexpr int most_layers_searched = 1000;  // the time grows with the square
+  const std::optional<Bytes> size = darknet_layer_bytes(weights);
+  if (!size || network.layer_count() > most_layers_searched) return std::nullopt;
+  const std::optional<int> misread = first_misread_layer(weights, network);
+  for (int layer = 0; layer <= misread.value_or(network.layer_count() - 1); ++layer) {
+    if (const auto filters = filters_that_fit(weights, *size, network, layer)) return Parting{layer, filters};
+  }
+  if (!misread) return std::nullopt;
+  // A layer's kernel follows its variances, so the last layer whose variances were sound may be the one.
+  const std::vector<WeightCounts> counts = weight_counts(network);
+  int suspect = std::max(*misread - 1, 0);
+  while (suspect > 0 && counts[suspect].batch_norm == 0) --suspect;
+  return Parting{suspect};
+}
+
+}  // namespace snugnet

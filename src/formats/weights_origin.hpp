@@ -1,0 +1,21 @@
+#pragma once
+
+// A .weights file does not say its layers' shapes. For one that does not fit, its size and its values give clues.
+
+#include "base/file.hpp"
+#include "graph/weights.hpp"
+
+namespace snugnet {
+
+/// The network that the file fits, if that is this one with another count of classes, joints or input channels.
+std::optional<Network> variant_for(const Path& weights, const Network& network);
+
+/// The first layer of the network whose weights the file may not hold as they are.
+struct Parting {
+  int layer = 0;
+  std::optional<int64_t> filters;  // what the file has there, if that alone explains its size
+};
+
+std::optional<Parting> find_parting(const Path& weights, const Network& network);
+
+}  // namespace snugnet
