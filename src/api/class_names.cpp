@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/text.hpp"
 #include "data/data_file.hpp"
 #include "data/written_path.hpp"
 #include "train/run_folder.hpp"
@@ -11,17 +12,29 @@
 namespace snugnet {
 namespace {
 
+size_t line_count(const Path& file) {
+  try {
+    return split(read_text_file(file, "names file"), "\r\n").size();
+  } catch (const InputError&) {
+    return 0;
+  }
+}
+
 /// The names in the only .names file beside the model that has the right number of them.
 std::optional<std::vector<std::string>> names_beside(const Path& model, size_t classes) {
   std::set<std::vector<std::string>> fitting;
+  std::vector<Path> unusable;
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator(absolute(model).parent_path(), unreadable)) {
     if (entry.path().extension() != ".names") continue;
     try {
       if (auto names = read_names(entry.path()); names.size() == classes) fitting.insert(std::move(names));
     } catch (const InputError&) {
-      continue;  // the user did not ask for this file
+      unusable.push_back(entry.path());  // no fault yet, as the user did not ask for this file
     }
+  }
+  for (const Path& file : unusable) {
+    if (fitting.empty() && line_count(file) == classes) read_names(file);  // throws, with the line
   }
   return fitting.size() == 1 ? std::optional(*fitting.begin()) : std::nullopt;
 }

@@ -219,6 +219,11 @@ std::unique_ptr<DataSets> read_joint_sets(const Path& data, int64_t joints, cons
                                           const Audit& audit) {
   DataFile file = joints_files(data, wanted, audit);
   std::vector<std::string> names = wanted.trained_names;
+  if (names.empty() && !wanted.training && file.train) {  // its header gives the order that the weights learnt
+    Audit unheard = Options().warn;
+    unheard.on_fault = [](const Fault&) {};
+    unheard.attempt("list", [&] { names = JointSet(*file.train, joints, unheard).joint_names(); });
+  }
   auto sets = read_lists(file, wanted, audit, [&](const Path& csv, bool) {
     auto set = std::make_unique<JointSet>(csv, joints, audit, names);
     if (names.empty()) names = set->joint_names();

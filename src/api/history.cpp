@@ -54,7 +54,8 @@ bool History::inherit(const std::string& line, const Past& past) {
     if (iteration == past.iterations)
       inherited_ = {.iteration = iteration, .loss = *loss, .average_loss = average_loss};
   } else if (const auto score = number(score_name_.key)) {
-    if (iteration == past.iterations && past.validated_again) return false;
+    if (iteration == past.iterations) ended_on_best_ = *score >= best_inherited_;
+    best_inherited_ = std::max(best_inherited_, *score);
     chart_.add_score(iteration, *score);
   }
   return true;

@@ -18,8 +18,7 @@ class History {
   /// The part of an earlier run's history that still holds.
   struct Past {
     int64_t iterations = 0;
-    bool validated_again = false;  // at the last of them
-    bool moves_aside = false;      // the file will be empty by the time of open()
+    bool moves_aside = false;  // the file will be empty by the time of open()
   };
 
   /// Reads that from the metrics file. It writes nothing until open().
@@ -27,6 +26,9 @@ class History {
 
   /// The past's last iteration, with its losses only, if the file had it.
   const std::optional<Progress>& inherited() const { return inherited_; }
+
+  /// Whether the validation at the past's last iteration was the best until then. Nothing if the file has none.
+  std::optional<bool> ended_on_best() const { return ended_on_best_; }
 
   void add(const Progress& progress);
   void add(int64_t iteration, const EvalResult& validation);
@@ -53,6 +55,8 @@ class History {
   ScoreName score_name_;
   LossChart chart_;
   std::optional<Progress> inherited_;
+  double best_inherited_ = 0;
+  std::optional<bool> ended_on_best_;
   size_t kept_bytes_ = 0;
   std::string unwritten_;
   bool opened_ = false;

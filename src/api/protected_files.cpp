@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "data/labels.hpp"
 #include "train/run_folder.hpp"
 
 namespace snugnet {
@@ -44,6 +45,12 @@ void ProtectedFiles::check(const Path& out, std::string_view writer) const {
       {out.string()},
       fmt::format("{} would replace {}", writer, is_input ? "the file that is being read" : "a file of a training run"),
       "Name a new file, or another folder.");
+}
+
+void ProtectedFiles::check_text(const Path& out, std::string_view writer) const {
+  check(out, writer);
+  if (!inode_of(out) || !is_image_or_its_labels(canonical(out))) return;
+  throw InputError({out.string()}, fmt::format("{} would replace an image or its labels", writer), "Name a new file.");
 }
 
 }  // namespace snugnet

@@ -20,6 +20,8 @@ class ProtectedFiles {
 
   /// Throws InputError if writing `out` would replace one. `writer` is an option or a phrase, for the message.
   void check(const Path& out, std::string_view writer) const;
+  /// For a log or the like, which must not replace an image or its labels either, be they read or not.
+  void check_text(const Path& out, std::string_view writer) const;
 
  private:
   using Inode = std::pair<uint64_t, uint64_t>;

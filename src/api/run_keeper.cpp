@@ -5,6 +5,7 @@
 #include "api/run_identity.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "formats/darknet_weights.hpp"
 #include "train/saved_states.hpp"
 
 namespace snugnet {
@@ -31,8 +32,7 @@ RunKeeper::RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& r
                        (ready.start.in_place() || ready.iterations_ahead() == 0)),
       has_last_(ready.start.in_place()),
       history(folder_.metrics(), request.charts, *ready.model,
-              {ready.start.continues ? ready.start.iterations_done : 0, validates_again_, ready.start.displaces},
-              options.warn),
+              {ready.start.continues ? ready.start.iterations_done : 0, ready.start.displaces}, options.warn),
       writer(ready.model->network, executor, std::move(ready.start.weights), std::move(ready.start.state),
              record_at_start(ready), request.on_save) {
   if (!ready.start.displaces) take_over_folder();
@@ -45,10 +45,19 @@ void RunKeeper::catch_up() {
     if (is_complete) save(iteration, false);
     return;
   }
-  if (is_complete && has_average_ && checkpoints_.averages(iteration)) writer.save_average(folder_.weights("ema"));
+  const auto lags = [&](std::string_view tag) {
+    return images_seen_by(folder_.weights(tag)) != images_seen_by(folder_.weights("last"));
+  };
+  if (is_complete && has_average_ && checkpoints_.averages(iteration) && lags("ema"))
+    writer.save_average(folder_.weights("ema"));
   for (const std::string& tag : checkpoints_.tags_due(iteration)) {
-    if (tag == "final" || !exists(folder_.weights(tag))) writer.save(folder_.weights(tag));
+    if (tag == "final" ? lags(tag) : !exists(folder_.weights(tag))) writer.save(folder_.weights(tag));
   }
+}
+
+bool RunKeeper::may_owe_best() const {
+  // Without a record, the model that is scoring the weights may not be theirs.
+  return (ready_.start.has_record || !exists(folder_.weights("best"))) && history.ended_on_best().value_or(true);
 }
 
 std::optional<Path> RunKeeper::save(int64_t iteration, bool stopping) {
@@ -65,9 +74,13 @@ std::optional<Path> RunKeeper::save(int64_t iteration, bool stopping) {
     take_over_folder();
   }
   // `_last` comes first, so that other weights without it can only be an earlier run's.
-  if (!std::exchange(has_last_, true) || stopping || checkpoints_.last_due(iteration)) {
+  if (!has_last_ || stopping || checkpoints_.last_due(iteration)) {
     writer.save_with_optimiser(folder_.weights("last"));
     if (checkpoints_.averages(iteration)) writer.save_average(folder_.weights("ema"));
+  }
+  if (!std::exchange(has_last_, true)) {
+    writer.finish();
+    folder_.mark_unsaved(false);
   }
   for (const std::string& tag : checkpoints_.tags_due(iteration)) writer.save(folder_.weights(tag));
   return stopping ? std::optional(folder_.weights("last")) : std::nullopt;
@@ -84,6 +97,9 @@ void RunKeeper::take_over_folder() {
     const std::string tag = folder_.tag_of(request_.weights.value_or("")).value_or("");
     const Path moved = earlier_run_.emplace(folder_.move_aside());
     options_.note(fmt::format("moved the files of the earlier run to {}", moved.string()));
+    for (const Path& chart : request_.charts) {
+      if (is_regular_file(chart)) copy_whole_file(chart, moved / chart.filename());
+    }
     if (start.continues) copy_back(folder_.weights("best"), moved);
     // So that the same command line works again, WEIGHTS stay unless this run has a use for their name.
     const std::optional<int64_t> number = parse_integer(tag);
@@ -91,6 +107,7 @@ void RunKeeper::take_over_folder() {
       copy_back(folder_.weights(tag), moved);
   }
   owns_folder_ = true;
+  folder_.mark_unsaved(!has_last_);
   const DataSets& data = *ready_.data;
   if (data.task() == Task::classification && !data.file().names_file && !(start.in_place() && exists(folder_.names())))
     write_names(folder_.names(), data.file().names);

@@ -15,6 +15,8 @@ class RunKeeper {
 
   /// Whether the run may have ended between its last save and the validation that was due then.
   bool validates_again() const { return validates_again_; }
+  /// Whether that validation may still have a `_best` to save.
+  bool may_owe_best() const;
 
   /// Saves what an earlier start of this run may have been killed too soon to save.
   void catch_up();

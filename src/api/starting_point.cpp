@@ -7,6 +7,7 @@
 #include "api/weights_files.hpp"
 #include "base/text.hpp"
 #include "formats/darknet_weights.hpp"
+#include "formats/model_changes.hpp"
 #include "graph/starting_weights.hpp"
 #include "train/saved_states.hpp"
 
@@ -24,7 +25,7 @@ class Restart {
     const bool afresh = (request.clear || request.fine_tune) && !resumes_;
     check_is_there();
     if (!afresh) read_record();
-    if (resumes_) check_is_same_run();
+    resumes_ ? check_is_same_run() : check_size_is_meant();
     const int loaded = resumes_ ? read_darknet_weights(file_, model.network, start.weights)
                                 : read_starting_weights(file_, source, model.network, request.fine_tune, start.weights);
     if (afresh) start.weights.images_seen = 0;
@@ -33,7 +34,11 @@ class Restart {
 
     const std::optional<std::string> tag = folder.tag_of(file_);
     start.continues = start.iterations_done > 0 && tag && differences_.kind.empty() && !counts_anew();
-    if (start.continues && differences_.shape.empty() && is_newest(*tag, start)) start.displaces = false;
+    start.has_record = record_.has_value();
+    // A finished model is never replaced by one with other settings.
+    const bool same_settings = differences_.settings.empty() || (resumes_ && !exists(folder.weights("final")));
+    if (start.continues && differences_.shape.empty() && same_settings && is_newest(*tag, start))
+      start.displaces = false;
     report(start, loaded);
   }
 
@@ -80,6 +85,17 @@ class Restart {
     const bool other_file = record_->model.name != Path(run_.source.name).filename();
     if (!settings.empty() && (other_file || record_->iteration == recipe_.schedule.iterations))
       throw not_this_run("this one has " + settings);
+  }
+
+  void check_size_is_meant() const {
+    if (!record_) return;
+    for (const auto& [key, value] : overrides_to_keep(record_->model, run_.source)) {
+      if (differences_.shape.find(lower_case(key) + "=") == std::string::npos) continue;
+      throw InputError(
+          {file_.string()},
+          fmt::format("these weights were trained with --set {}={}, which this command lacks", key, value),
+          fmt::format("Add {} to go on as they were trained, or set {} to another value.", differences_.undo, key));
+    }
   }
 
   /// A length in epochs is other iterations under another batch.
@@ -154,10 +170,10 @@ class Restart {
   bool replaced_ = false;  // by other weights, since the state beside it was saved
 };
 
-/// Under --resume, what has no weights is this very run, which was killed before its first save.
 bool holds_earlier_run(const RunFolder& folder, bool resumes) {
   const std::vector<Path> files = folder.files();
-  if (resumes) return std::ranges::any_of(files, [](const Path& file) { return file.extension() == ".weights"; });
+  if (std::ranges::any_of(files, [](const Path& file) { return file.extension() == ".weights"; })) return true;
+  if (resumes && folder.is_unsaved()) return false;  // it is this very run, killed before its first save
   std::error_code absent;
   return !files.empty() || (is_regular_file(folder.metrics(), absent) && !is_empty(folder.metrics()));
 }
@@ -175,9 +191,9 @@ StartingPoint find_starting_point(const RunInputs& run) {
                          .displaces = holds_earlier_run(folder, request.resume)};
   if (resumes || request.weights) Restart(run, resumes ? last : request.weights.value_or(""), resumes).apply(start);
   if (start.displaces) {
-    options.note(fmt::format("the files of an earlier run will move to {} at the first save{}",
-                             folder.next_numbered_folder().string(),
-                             exists(last) && !resumes ? "; to go on from it instead, stop now and add --resume" : ""));
+    options.note(fmt::format(
+        "the files of an earlier run will move to {} at the first save{}", folder.next_numbered_folder().string(),
+        exists(last) && !resumes ? "; if this is meant to be that run, stop now and add --resume" : ""));
   }
   return start;
 }

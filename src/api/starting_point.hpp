@@ -12,8 +12,9 @@ struct StartingPoint {
   Weights weights;
   TrainingState state;  // its vectors are empty unless they were saved
   int64_t iterations_done = 0;
-  bool continues = false;  // the run in the folder, whose metrics it keeps and whose "best" it must beat
-  bool displaces = false;  // the folder's files must move aside before it saves
+  bool continues = false;   // the run in the folder, whose metrics it keeps and whose "best" it must beat
+  bool displaces = false;   // the folder's files must move aside before it saves
+  bool has_record = false;  // of what run its weights are from
 
   bool in_place() const { return continues && !displaces; }
 };

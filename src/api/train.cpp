@@ -74,16 +74,17 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
   Trainer trainer(executor, model, *samples, workers, {seed, iteration, std::nullopt, updates_done, team});
   Meter meter(recipe, images, history.inherited());
   std::optional<EvalResult> validation;
-  const auto validate = [&] {
+  const auto validate = [&](bool again) {
     keeper.writer.check_taken();
     validation = score(vote_due(recipe, iteration, images));
-    if (!best || validation->score() >= best->validation.score()) best = {keeper.save_best(), *validation};
-    history.add(iteration, *validation);
+    const bool is_best = !best || validation->score() >= best->validation.score();
+    if (is_best && (!again || keeper.may_owe_best())) best = {keeper.save_best(), *validation};
+    if (!again || !history.ended_on_best().has_value()) history.add(iteration, *validation);
     notify(request.on_validation, iteration, *validation);
   };
 
   keeper.catch_up();
-  if (keeper.validates_again()) validate();
+  if (keeper.validates_again()) validate(true);
   std::optional<Path> stop_file;
   while (iteration < last && !stop_file) {
     const Bytes device_bytes = job.measure();
@@ -97,7 +98,7 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
     if (team != nullptr) team->from_leader(next_stop);
     iteration = trainer.run_until(next_stop, on_iteration, request.should_stop);
     stop_file = keeper.save(iteration, iteration < last && request.should_stop && request.should_stop());
-    if (!stop_file && checkpoints.validation_due(iteration)) validate();
+    if (!stop_file && checkpoints.validation_due(iteration)) validate(false);
     history.draw_charts(false);
   }
   keeper.writer.finish();

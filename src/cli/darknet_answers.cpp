@@ -60,7 +60,7 @@ class Answering {
     inputs_.add(request.names);
     inputs_.add_data(request.data);
     if (out) {
-      inputs_.check(*out, "-out");
+      inputs_.check_text(*out, "-out");
       ensure_writable_file(*out);
     }
     apply_filters(flags, request);

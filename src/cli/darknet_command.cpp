@@ -19,7 +19,7 @@ CLI::App& add_darknet_command(Program& program, CLI::App& parent, const std::str
       program.options.warn("-skip_classes does nothing here: every class is trained and scored");
     if (!trains && !program.options.gpus.empty()) program.options.gpus.resize(1);
     if (const std::optional<Path> log = program.flags.text("log")) {
-      inputs_of(program).check(*log, "-log");
+      inputs_of(program).check_text(*log, "-log");
       ensure_writable_file(*log);
       program.log.open(*log, std::ios::app);
       if (!program.log) throw InputError({log->string()}, "cannot write the log", "Name another file.");

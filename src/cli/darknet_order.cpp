@@ -5,6 +5,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "data/image.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -19,7 +20,7 @@ std::optional<Place> place_of(const std::string& file) {
   if (has_ending(file, ".data")) return data_place;
   if (has_ending(file, ".cfg")) return model_place;
   if (has_ending(file, ".weights") || has_ending(Path(file).stem(), ".conv")) return weights_place;
-  return has_ending(file, ".jpg .jpeg .png .webp .bmp .tif .tiff") ? std::optional(image_place) : std::nullopt;
+  return has_ending(file, image_endings) ? std::optional(image_place) : std::nullopt;
 }
 
 /// Files with other endings fill the gaps. If two claim one place, all stay as they were.

@@ -16,10 +16,15 @@ namespace {
 
 bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-bool starts_a_word(std::string_view text, std::string_view part) {
-  const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0; };
-  for (size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) {
-    if (at == 0 || !is_letter(text[at - 1]) || !is_letter(text[at])) return true;
+/// Also in the plural. A digit ends a word too.
+bool holds_word(std::string_view text, std::string_view word) {
+  const auto is_letter = [&](size_t at) {
+    return at < text.size() && std::isalpha(static_cast<unsigned char>(text[at])) != 0;
+  };
+  for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    size_t end = at + word.size();
+    end += text.substr(end).starts_with("es") ? 2 : text.substr(end).starts_with('s') ? 1 : 0;
+    if (!is_letter(at - 1) && !is_letter(end)) return true;
   }
   return false;
 }
@@ -45,28 +50,32 @@ class LabelMatcher {
   std::vector<int32_t> classes_in(const Path& path) const {
     if (const auto named = folder_class(path)) return {*named};
     const std::string name = path.filename();
-    for (const auto& [text, labels, matches] :
-         {Search{name, labels_, starts_a_word}, Search{path, labels_, starts_a_word},
-          Search{lower_case(name), lowered_, starts_a_word}, Search{lower_case(path.native()), lowered_, starts_a_word},
-          Search{name, labels_, holds}, Search{path, labels_, holds}}) {
-      std::vector<int32_t> found;
-      for (int32_t index = 0; index < std::ssize(labels); ++index) {
-        if (matches(text, labels[index])) found.push_back(index);
-      }
-      if (!found.empty()) return without_parts(found, labels);
+    if (std::vector<int32_t> found = search(name, holds_word); !found.empty()) return found;
+    for (Path folder = path.parent_path(); folder.has_filename(); folder = folder.parent_path()) {
+      if (std::vector<int32_t> found = search(folder.filename(), holds_word); found.size() == 1) return found;
     }
-    return {};
+    if (std::vector<int32_t> found = search(name, holds); !found.empty()) return found;
+    for (Path folder = path.parent_path(); folder.has_filename(); folder = folder.parent_path()) {
+      if (std::vector<int32_t> found = search(folder.filename(), holds); !found.empty()) return found;
+    }
+    return search(path, holds);  // a label may have a slash in it
   }
 
  private:
-  struct Search {
-    std::string text;
-    std::span<const std::string> labels;
-    bool (*matches)(std::string_view, std::string_view);
-  };
+  using Match = bool (*)(std::string_view, std::string_view);
+
+  /// In the labels' own case if any matches so, and otherwise in any.
+  std::vector<int32_t> search(const std::string& text, Match matches) const {
+    std::vector<int32_t> exact = search(text, labels_, matches);
+    return exact.empty() ? search(lower_case(text), lowered_, matches) : exact;
+  }
 
   /// "dog" gives way to "dogfish".
-  static std::vector<int32_t> without_parts(const std::vector<int32_t>& found, std::span<const std::string> labels) {
+  static std::vector<int32_t> search(std::string_view text, std::span<const std::string> labels, Match matches) {
+    std::vector<int32_t> found;
+    for (int32_t index = 0; index < std::ssize(labels); ++index) {
+      if (matches(text, labels[index])) found.push_back(index);
+    }
     std::vector<int32_t> whole;
     for (const int32_t index : found) {
       const auto covers = [&](int32_t other) {
@@ -135,7 +144,7 @@ std::unique_ptr<ClassSet> read_class_list(const Path& list, const Path& data_fol
                             fmt::format("all {} would be of the class {}, which {} and every other path holds",
                                         counted(files.size(), "image", "images"), excerpt(labels[set->class_of(0)]),
                                         excerpt(files.image_path(0).string())),
-                            mend));
+                            fmt::format("{} Rename a folder above them that is named as a label by chance.", mend)));
   }
   return set;
 }

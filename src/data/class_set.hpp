@@ -30,7 +30,7 @@ struct ClassSets {
   std::vector<std::string> names;  // empty if the files give none
 };
 
-/// An image's class is the label that its path holds: best as the whole name of a folder, then at the start of a word,
+/// An image's class is the label that its path holds: best as the whole name of a folder, then as a word,
 /// and last anywhere, as in Darknet. An image with none or with two is reported, and so is a list with one class only,
 /// unless it is for validation and its folders say so.
 std::unique_ptr<ClassSet> read_class_list(const Path& list, const Path& data_folder,

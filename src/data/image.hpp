@@ -43,6 +43,9 @@ TaggedImage read_tagged_image(const Path& path, int64_t channels, Orientation or
 /// From grey to colour or back, if it is not so already.
 Image with_channels(Image image, int64_t channels);
 
+/// The usual ones. An image may have any.
+inline constexpr std::string_view image_endings = ".jpg .jpeg .png .webp .bmp .tif .tiff";
+
 inline bool fits_jpeg(Size size) { return size.height <= 65500 && size.width <= 65500; }
 
 /// Writes a PNG or a JPEG, as the name's ending says.

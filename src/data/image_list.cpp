@@ -38,7 +38,7 @@ void read_image_list(const Path& list, const Path& data_folder, const Audit& aud
       const std::string_view written = trim(lines[index]);
       const int line = lines_before + static_cast<int>(index) + 1;
       if (written.empty()) return;
-      const FoundFile image = find_image(unquoted(written), {folder, data_folder});
+      const FoundFile image = find_file(unquoted(written), {folder, data_folder});
       if (const auto path = image.path(); path && !(image.moved && written.starts_with('#'))) {
         images[index] = {*path, unquoted(written), line, image.moved};
       } else if (!written.starts_with('#')) {

@@ -132,7 +132,7 @@ class RowReader {
 
   FoundFile locate(const std::string& name) const {
     const Path usual = folder_ / "images" / to_path(name);
-    return is_file(usual) ? FoundFile{{usual}} : find_image(name, {folder_, folder_ / "images"});
+    return is_file(usual) ? FoundFile{{usual}} : find_file(name, {folder_, folder_ / "images"});
   }
 
   /// False if the fields do not match the header's columns.

@@ -9,6 +9,7 @@
 #include "base/encoding.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "data/image.hpp"
 #include "data/written_path.hpp"
 
 namespace snugnet {
@@ -88,6 +89,15 @@ Path place_for_labels(const Path& image) {
   return parallel && is_directory(parallel->parent_path(), absent) ? *parallel : beside;
 }
 
+bool is_image_or_its_labels(const Path& file) {
+  const auto is_image = [](const Path& path) { return is_among(lower_case(path.extension().string()), image_endings); };
+  if (file.extension() != ".txt") return is_image(file);
+  if (std::ranges::count(file, Path("labels")) > 0) return true;
+  std::error_code unreadable;
+  return std::ranges::any_of(std::filesystem::directory_iterator(file.parent_path(), unreadable),
+                             [&](const Path& other) { return other.stem() == file.stem() && is_image(other); });
+}
+
 void write_labels(const Path& path, std::span<const Truth> truths) {
   std::string text;
   for (const auto& [box, class_id] : truths) {
@@ -162,7 +172,13 @@ std::optional<Truth> LabelReader::read_line(std::string_view line, const Locatio
 }
 
 void LabelReader::count_conventions(const Box& written) {
+  constexpr float nearly_whole = 0.85F;
   ++boxes_;
+  if (clipped(written, whole_image).area() < nearly_whole * written.area()) {
+    ++far_outside_;
+    if (written.left() < 0) ++past_left_;
+    if (written.top() < 0) ++past_top_;
+  }
   if (std::max(written.x + written.width, written.y + written.height) > 1 + 2 * rounding) ++against_corner_;
   if (written.width <= written.x || written.height <= written.y) ++against_two_corners_;
 }
@@ -171,7 +187,7 @@ void LabelReader::count_conventions(const Box& written) {
 std::optional<InputError> LabelReader::other_convention(const Path& list) const {
   const int64_t outside = clipped_.count();
   const bool most = outside >= 2 && 2 * outside >= boxes_;
-  const bool many = outside >= 10 && 100 * outside >= boxes_;
+  const bool many = far_outside_ >= 10 && 100 * far_outside_ >= boxes_ && past_left_ >= 2 && past_top_ >= 2;
   const auto refusal = [&](std::string_view convention, std::string_view mend) {
     return InputError(
         {list.string()},
@@ -186,6 +202,8 @@ std::optional<InputError> LabelReader::other_convention(const Path& list) const 
   }
   if (((most && boxes_ >= 4) || many) && 20 * against_corner_ < outside)
     return refusal("each box's top-left corner and size", "Add half of the width to x, and half of the height to y.");
+  if (far_outside_ >= 10 && 4 * far_outside_ >= boxes_)
+    return refusal("something else for each box", "Write centre x, centre y, width and height, in that order.");
   return std::nullopt;
 }
 

@@ -21,6 +21,9 @@ std::optional<Path> find_labels(const Path& image);
 /// That file; or if there is none, where it belongs.
 Path place_for_labels(const Path& image);
 
+/// By its name and its neighbours.
+bool is_image_or_its_labels(const Path& file);
+
 void write_labels(const Path& path, std::span<const Truth> truths);
 
 /// The part of `box` within `bounds`, with a size of 0 or less if there is none. A box that fits keeps every bit.
@@ -57,6 +60,8 @@ class LabelReader {
   std::atomic<bool> saw_class_count_ = false;
   // How many boxes there are, and how many would be impossible with x and y as a corner, or as two corners.
   std::atomic<int64_t> boxes_ = 0, against_corner_ = 0, against_two_corners_ = 0;
+  // How many lose much to clipping, and at which edges.
+  std::atomic<int64_t> far_outside_ = 0, past_left_ = 0, past_top_ = 0;
 };
 
 }  // namespace snugnet

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cstdlib>
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -55,7 +56,8 @@ bool is_file(const Path& path) {
 Path to_path(std::string_view written) {
   std::string path(written);
   std::ranges::replace(path, '\\', '/');
-  return path;
+  const char* home = std::getenv("HOME");
+  return home != nullptr && path.starts_with("~/") ? Path(home + path.substr(1)) : Path(path);
 }
 
 std::string FoundFile::doubt() const {
@@ -63,11 +65,6 @@ std::string FoundFile::doubt() const {
 }
 
 FoundFile find_file(std::string_view written, std::initializer_list<Path> folders) {
-  if (auto found = find_as_written(written, folders)) return {{std::move(*found)}};
-  return find_moved(to_path(written), folders);
-}
-
-FoundFile find_image(std::string_view written, std::initializer_list<Path> folders) {
   if (auto found = find_as_written(written, folders)) return {{std::move(*found)}};
   const Path path = to_path(written);
   return find_from(path.parent_path(), folders, is_folder) ? FoundFile{} : find_moved(path, folders);

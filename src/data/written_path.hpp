@@ -13,7 +13,7 @@ namespace snugnet {
 /// Whether there is anything but a folder at `path`.
 bool is_file(const Path& path);
 
-/// A path as a text file gives it, with Windows' backslashes as separators.
+/// A path as a text file gives it, with Windows' backslashes as separators, and ~/ for the home folder.
 Path to_path(std::string_view written);
 
 struct FoundFile {
@@ -26,12 +26,9 @@ struct FoundFile {
 };
 
 /// Looks for a file from the working directory, and then from each of `folders`. Failing that, it tries without the
-/// path's leading folders, as for a project that was moved or exported.
+/// path's leading folders, as for a project that was moved or exported; but if its own folder is there, the file
+/// is simply missing, and a namesake must not stand in for it.
 FoundFile find_file(std::string_view written, std::initializer_list<Path> folders);
-
-/// The same for one of many images. If its folder is there, the image is simply missing, and a namesake must not stand
-/// in for it.
-FoundFile find_image(std::string_view written, std::initializer_list<Path> folders);
 
 /// Removes a pair of quotes from round the text, such as Windows' "Copy as path" adds.
 std::string_view unquoted(std::string_view text);

@@ -93,7 +93,7 @@ class Reader {
 
   void check_end() {
     const uint32_t expected = checksum_;
-    require(take<uint32_t>() == expected && file_.peek() == EOF, "its checksum is wrong");
+    require(take<uint32_t>() == expected && file_.peek() == EOF, "it ends too soon, or its checksum is wrong");
   }
 
   void require(bool holds, std::string_view fault) const {

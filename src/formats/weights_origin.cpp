@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "formats/darknet_weights.hpp"
 
 namespace snugnet {
@@ -39,6 +40,20 @@ std::optional<int64_t> filters_that_fit(const Path& file, Bytes size, Network ne
   return std::nullopt;
 }
 
+/// Whether the file would end between two layers if this one's window had another side.
+bool other_window_fits(Bytes size, const Network& network, int layer) {
+  const auto* convolution = std::get_if<Convolution>(&network.layers[layer].operation);
+  if (convolution == nullptr) return false;
+  const std::vector<WeightCounts> counts = weight_counts(network);
+  const std::vector<Bytes> boundaries = layer_boundaries(counts);
+  const int64_t pixels = convolution->window.size.height * convolution->window.size.width;
+  const Bytes for_each_pixel = counts[layer].kernel / pixels * static_cast<Bytes>(sizeof(float));
+  return std::ranges::any_of(std::array{1, 3, 5, 7}, [&](int64_t side) {
+    const Bytes growth = (side * side - pixels) * for_each_pixel;
+    return growth != 0 && std::binary_search(boundaries.begin() + layer + 1, boundaries.end(), size - growth);
+  });
+}
+
 }  // namespace
 
 std::optional<Network> variant_for(const Path& weights, const Network& network) {
@@ -62,6 +77,7 @@ std::optional<Parting> find_parting(const Path& weights, const Network& network)
   const std::optional<int> misread = first_misread_layer(weights, network);
   for (int layer = 0; layer <= misread.value_or(network.layer_count() - 1); ++layer) {
     if (const auto filters = filters_that_fit(weights, *size, network, layer)) return Parting{layer, filters};
+    if (!uses_batch_norm(network) && other_window_fits(*size, network, layer)) return Parting{layer};
   }
   if (!misread) return std::nullopt;
   // A layer's kernel follows its variances, so the last layer whose variances were sound may be the one.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <fstream>
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "train/saved_states.hpp"
@@ -124,6 +125,14 @@ std::optional<Bytes> RunFolder::free_bytes() const {
   std::error_code unknown;
   const std::filesystem::space_info disk = space(nearest_that_exists(folder_), unknown);
   return unknown || disk.capacity == 0 ? std::nullopt : std::optional(static_cast<Bytes>(disk.available));
+}
+
+void RunFolder::mark_unsaved(bool unsaved) const {
+  if (unsaved) {
+    const std::ofstream empty(unsaved_mark());
+  } else {
+    remove(unsaved_mark());
+  }
 }
 
 Path RunFolder::numbered_folder(int64_t number) const { return folder_ / fmt::format("{}_run_{}", name_, number); }

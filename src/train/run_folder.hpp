@@ -36,6 +36,10 @@ class RunFolder {
   /// Nothing if the disk does not say.
   std::optional<Bytes> free_bytes() const;
 
+  /// From a run's start to its first save, a mark tells its metrics from those of a run whose weights were taken away.
+  void mark_unsaved(bool unsaved) const;
+  bool is_unsaved() const { return exists(unsaved_mark()); }
+
   /// Where move_aside() will put the files.
   Path next_numbered_folder() const;
   /// Returns their new folder. If it is cut short, the next claim() finishes it.
@@ -51,6 +55,7 @@ class RunFolder {
  private:
   Path numbered_folder(int64_t number) const;
   int64_t highest_number() const;
+  Path unsaved_mark() const { return folder_ / ("." + name_ + "-unsaved"); }
   Path moving_folder() const { return folder_ / (name_ + "_run_moving"); }
 
   Path folder_;

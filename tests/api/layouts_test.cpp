@@ -40,6 +40,9 @@ TEST_F(Layouts, AWholeFolderNameComesFirstInAnyCase) {
   list({"classification/Dog/1.png", "classification/DOG/cat.png", "classification/Foxes/1.png",
         "classification/Cat_1.png"});
   EXPECT_EQ(counts_of("net.data"), Json({1, 2, 1}));
+  list({"catalog/Dog_1.png", "catdog/imgdog1.png", "dogs-vs-cats/Cat.1.png", "dogs/location.png",
+        "categories/Foxes/1.png"});
+  EXPECT_EQ(counts_of("net.data"), Json({1, 3, 1}));
   list({"classification/hound/1.png", "classification/vixen/1.png"});
   EXPECT_THAT(failure_of("train net.data net.cfg", 2), says("all 2 images would be of the class 'cat'"));
 }
@@ -68,7 +71,9 @@ TEST_F(Layouts, AHeaderGivesTheOrderOfTheColumns) {
   const std::string clean = pose_weights("a.png,10,20,30,45\n");
   for (const char* csv :
        {"name,x0,x1,y0,y1\na.png,10,30,20,45\n", "y_1;x_1;y_2;x_2;file\n20;10;45;30;a.png\n",
-        ",image,kp10_x,kp10_y,kp9_x,kp9_y\n0,a.png,30,45,10,20\n", "file,a,b,c,d\na.png,10,20,30,45\n",
+        ",image,kp10_x,kp10_y,kp9_x,kp9_y\n0,a.png,30,45,10,20\n", "id,y0,x0,x1,y1,file,note\n7,20,10,30,45,a.png,\n",
+        ",y0,x0,x1,y1\na.png,20,10,30,45\n", "f,y,x,y,x\na.png,20,10,45,30\n", "f,x,x,y,y\na.png,10,30,20,45\n",
+        "f,a_row_px,a_col_px,b_row_px,b_col_px\na.png,20,10,45,30\n", "file,a,b,c,d\na.png,10,20,30,45\n",
         "image,NoseY,NoseX,xiphoid y,xiphoid x\na.png,20,10,45,30\n"}) {
     EXPECT_TRUE(pose_weights(csv) == clean) << csv;
   }

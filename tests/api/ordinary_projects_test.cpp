@@ -1,5 +1,6 @@
 // Projects as people really have them: each is read rightly, or refused with advice that works.
 
+#include <fmt/format.h>
 #include "api/users_project.hpp"
 #include "data/image_files.hpp"
 
@@ -81,6 +82,14 @@ TEST_F(OrdinaryProject, BoxesByTheirCornersAreRefused) {
   EXPECT_THAT(refusal("misplaced boxes"), says("two corners"));
   project.write("scene.txt", "0 0.05 0.5 0.2 0.2\n1 0.95 0.5 0.2 0.2\n2 0.5 0.05 0.2 0.2\n0 0.5 0.95 0.2 0.2\n");
   expect_warning("clipped 4 boxes");
+
+  const auto times = [&](int count, std::string_view line) {
+    return fmt::format("{}", fmt::join(std::vector(count, line), ""));
+  };
+  project.write("scene.txt", times(12, "0 0.02 0.4 0.12 0.2\n") + times(100, "1 0.4 0.4 0.1 0.1\n"));
+  expect_warning("clipped 12 boxes");
+  project.write("scene.txt", times(12, "0 0.1 0.9 0.8 0.7\n") + times(12, "1 0.4 0.4 0.1 0.1\n"));
+  EXPECT_THAT(refusal("misplaced boxes"), says("in that order"));
 }
 
 TEST_F(OrdinaryProject, TwoImagesCannotShareALabelFile) {
@@ -144,6 +153,9 @@ TEST_F(OrdinaryProject, TrainGivesTheWarningsOfCheck) {
   expect_warning("an image has 4 boxes, but a sample keeps only 3");
   project.edit("net.data", "backup=.", "backup=C:/runs");
   expect_warning("net.data:5: 'C:/runs' is a path for Windows");
+  project.edit("net.data", "C:/runs", "~/runs");
+  run("train net.data net.cfg --device cpu", "HOME=$PWD/home");
+  EXPECT_TRUE(exists(project / "home/runs/net_final.weights"));
 }
 
 TEST_F(OrdinaryProject, WeightsOfAnEditedModelSayWhereTheyPart) {
@@ -160,6 +172,8 @@ TEST_F(OrdinaryProject, WeightsOfAnEditedModelSayWhereTheyPart) {
   trained("net.conv.4 --set learning_rate=0");
   EXPECT_EQ(project.weights("net_final.weights").layers[2], given.layers[2]);
   EXPECT_THAT(failure_of("partial net.cfg 'my net.conv.6' more 5", 2), says("another model"));
+  project.edit("net.cfg", "filters=12\nsize=3", "filters=16\nsize=5");
+  EXPECT_THAT(refusal("weights", "'my net.conv.6'"), says("layer 4 (convolution)", "snugnet partial"));
 }
 
 TEST_F(OrdinaryProject, HankAisCommandLinesRun) {
@@ -205,6 +219,7 @@ TEST_F(OrdinaryProject, ACodePageIsRefusedInANameButHarmlessInAComment) {
 
   project.edit("net.names", "green", cat);
   EXPECT_THAT(failure_of("train net.data net.cfg", 2), says("net.names:2: ", "save it as UTF-8"));
+  EXPECT_THAT(failure_of("predict net.cfg start.weights scene.png", 2), says("net.names:2: "));
   project.edit("net.names", cat, "green");
   project.write("train.txt", "scene.png\n" + cat + ".png\n");
   EXPECT_THAT(refusal("list"), says("train.txt:2: ", "save it as UTF-8"));

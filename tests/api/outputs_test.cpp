@@ -24,12 +24,14 @@ TEST_F(Outputs, NeverReplaceAnInput) {
   create_symlink(project / "start.weights", project / "link");
   create_hard_link(project.model(), project / "hard");
   for (const char* file :
-       {"start.weights", "net.cfg", "./net.data", "net.names", "train.txt", "scene.png", "link", "hard"}) {
+       {"start.weights", "net.cfg", "./net.data", "net.names", "train.txt", "scene.png", "scene.txt", "link", "hard"}) {
     for (const char* flag : {"-out", "-log"}) expect_spared(fmt::format("{} scene.png {} {}", test, flag, file), file);
   }
   project.write("list", "scene.png\n");
   expect_spared(fmt::format("{} -out list < list", test), "list");
-  expect_spared(fmt::format("{} -out scene.png < list", test), "scene.png");
+  project.write("photo", scene);
+  project.write("list", "photo\n");
+  expect_spared(fmt::format("{} -out photo < list", test), "photo");
 
   project.write("scene-boxes.jpg", scene);
   expect_spared("predict net.cfg start.weights scene.png scene-boxes.jpg --out .", "scene-boxes.jpg");

@@ -120,6 +120,49 @@ TEST_F(Runs, GoingOnFromTheFinalWeightsIsTheSameRun) {
   EXPECT_THAT(project.files_in("backup"), Not(Contains("net_run_1")));
 }
 
+TEST_F(Runs, AFinishedOneIsKeptWhenItGoesOnWithOtherSettings) {
+  for (const std::string how : {"backup/net_last.weights", "--resume"}) {
+    remove_all(project / "backup");
+    const Files first = first_run();
+    trained(how + " --set max_batches=8 --set momentum=0.5");
+    EXPECT_THAT(said, says("starting at iteration 7"));
+    EXPECT_TRUE(files_of("backup/net_run_1") == first);
+  }
+}
+
+TEST_F(Runs, ResumingACompleteOneReplacesNothing) {
+  first_run();
+  project.write("backup/net_best.weights", project.read("expected.weights"));
+  project.write("scene.txt", "0 0.5 0.5 0.01 0.01\n");  // on which all weights tie
+  for (const char* tag : {"2", "4", "6", "last", "best", "final"})
+    remove(project / fmt::format("backup/net_{}.state", tag));
+  const Files bare = files_of("backup");
+  project.edit("net.cfg", "leaky", "mish");
+  trained("--resume --set max_batches=6");
+  EXPECT_TRUE(files_of("backup") == bare);
+}
+
+TEST_F(Runs, MetricsWithoutWeightsAreKeptUnlessTheyAreTheResumedRunsOwn) {
+  const std::string metrics = first_run().at("net_metrics.jsonl");
+  remove_all(project / "backup");
+  project.write("backup/net_metrics.jsonl", metrics);
+  trained("--resume");
+  EXPECT_EQ(project.read("backup/net_run_1/net_metrics.jsonl"), metrics);
+
+  remove_all(project / "backup");
+  run("train net.data net.cfg --device cpu", preloading("mock_kill") + " FATAL_RENAME=1");
+  ASSERT_NE(project.read("backup/net_metrics.jsonl"), "");
+  trained("--resume");
+  EXPECT_THAT(project.files_in("backup"), Not(Contains("net_run_1")));
+}
+
+TEST_F(Runs, ASizeThatWasSetIsNotDroppedInSilence) {
+  first_run("--set width=96");
+  EXPECT_THAT(failure_of("train net.data net.cfg backup/net_last.weights --set max_batches=8", 2),
+              says("--set width=96"));
+  trained("backup/net_last.weights --set max_batches=8 --set width=64");
+}
+
 TEST_F(Runs, ResumeRefusesAnotherModel) {
   rename(project.model(), project / "net-1.0.cfg");
   json_of("train net.data net-1.0.cfg --resume");
@@ -152,6 +195,7 @@ TEST_F(Runs, ACompleteOneIsNotPassedOffAsOneWithOtherSettings) {
 
 TEST_F(Runs, ResumeTakesMoreImagesALongerScheduleAndAnotherPlace) {
   first_run();
+  remove(project / "backup/net_final.weights");
   project.write("train.txt", "");
   for (const char* name : {"new/a.png", "new/b.png", "moved/scene.png"}) add_image(name, scene);
   trained("--resume --set max_batches=9 --set subdivisions=2 --set learning_rate=0.0001 --memory 100MiB");
