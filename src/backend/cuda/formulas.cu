@@ -5,11 +5,18 @@
 #include "backend/cuda/launch.cuh"
 #include "runtime/formulas.hpp"
 
+// Saves each thread a copy of a parameter whose address is taken. Cards before Volta have no such thing.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define SNUGNET_GRID_CONSTANT
+#else
+#define SNUGNET_GRID_CONSTANT __grid_constant__
+#endif
+
 namespace snugnet::cuda {
 namespace {
 
 template <class Kind, class T>
-__global__ void gather(int64_t count, const __grid_constant__ Formula<Kind, T> formula, Tensor<T> result) {
+__global__ void gather(int64_t count, const SNUGNET_GRID_CONSTANT Formula<Kind, T> formula, Tensor<T> result) {
   for_each_index(count, [&](int64_t index) {
     const int64_t pixel = index / result.channels;
     const auto channel = static_cast<int>(index - pixel * result.channels);
@@ -18,7 +25,7 @@ __global__ void gather(int64_t count, const __grid_constant__ Formula<Kind, T> f
 }
 
 template <class Kind, class T>
-__global__ void run_slots(int64_t count, const __grid_constant__ Formula<Kind, T> formula) {
+__global__ void run_slots(int64_t count, const SNUGNET_GRID_CONSTANT Formula<Kind, T> formula) {
   for_each_index(count, [&](int64_t slot) { formula(slot); });
 }
 
@@ -32,13 +39,13 @@ __device__ __forceinline__ Value block_sum(Value own) {
 
 /// A block for each slot.
 template <class Kind, class T>
-__global__ void sum_slots(const __grid_constant__ Formula<Kind, T> formula) {
+__global__ void sum_slots(const SNUGNET_GRID_CONSTANT Formula<Kind, T> formula) {
   const auto all = block_sum(formula.sums(blockIdx.x, threadIdx.x, block_threads));
   if (threadIdx.x == 0) formula.finish(blockIdx.x, all);
 }
 
 template <class Kind, class T>
-__global__ void sum_losses(int64_t count, const __grid_constant__ Formula<Kind, T> formula, float* partials) {
+__global__ void sum_losses(int64_t count, const SNUGNET_GRID_CONSTANT Formula<Kind, T> formula, float* partials) {
   float sum = 0;
   for_each_index(count, [&](int64_t slot) { sum += formula(slot); });
   sum = block_sum(sum);
