@@ -2,18 +2,21 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <cstdio>
 #include <fstream>
-#include <thread>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/signals.hpp"
+#include "runtime/mpirun.hpp"
 #include "runtime/team.hpp"
 
 namespace snugnet::cli {
@@ -23,12 +26,42 @@ namespace {
 constexpr const char* failures_variable = "SNUGNET_RANK_FAILURES";
 /// Names a file to which the first rank writes its process id.
 constexpr const char* leader_variable = "SNUGNET_RANK_LEADER";
+/// Name the pipes that take the ranks' standard output and error.
+constexpr const char* output_variable = "SNUGNET_RANK_OUTPUT";
+constexpr const char* errors_variable = "SNUGNET_RANK_ERRORS";
+
+Path path_of(int descriptor) { return fmt::format("/proc/{}/fd/{}", getpid(), descriptor); }
 
 /// A file that lasts as long as this process, and whose name its ranks find in `variable`.
 Path share_file(const char* variable) {
-  Path file = fmt::format("/proc/{}/fd/{}", getpid(), memfd_create(variable, MFD_CLOEXEC));
+  Path file = path_of(memfd_create(variable, MFD_CLOEXEC));
   setenv(variable, file.c_str(), 1);
   return file;
+}
+
+/// Carries one of the ranks' streams past mpirun. That adds banners of its own to theirs, even on a clean stop, and
+/// no flag silences every version.
+struct Relay {
+  Relay(const char* variable, FILE* own) : to(own) {
+    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
+      throw Error("cannot open a pipe for the ranks", "Check the limit on open files, `ulimit -n`.");
+    setenv(variable, path_of(ends[1]).c_str(), 1);
+  }
+
+  void pass_on() const {
+    std::array<char, 4096> bytes;
+    for (ssize_t count = 0; (count = read(ends[0], bytes.data(), bytes.size())) > 0;)
+      std::fwrite(bytes.data(), 1, count, to);
+    std::fflush(to);
+  }
+
+  std::array<int, 2> ends = {};
+  FILE* to;
+};
+
+void write_to_relay(const char* variable, int stream) {
+  const char* pipe = std::getenv(variable);
+  if (const int opened = pipe != nullptr ? open(pipe, O_WRONLY | O_CLOEXEC) : -1; opened >= 0) dup2(opened, stream);
 }
 
 void throw_first_failure(const Path& failures) {
@@ -39,20 +72,7 @@ void throw_first_failure(const Path& failures) {
   throw Error(record.substr(1));
 }
 
-Path find_mpirun() {
-  const char* folders = std::getenv("PATH");
-  for (const std::string_view folder : split(folders != nullptr ? folders : "", ":")) {
-    if (Path program = Path(folder) / "mpirun"; access(program.c_str(), X_OK) == 0) return program;
-  }
-  throw Error("mpirun is not on the PATH", "Install Open MPI (openmpi-bin).");
-}
-
-std::vector<std::string> mpirun_command(size_t ranks) {
-  check_team_support();
-  // Each rank needs many cores to decode images, and may have fewer than mpirun would like.
-  std::vector<std::string> words = {find_mpirun(),     "--quiet", "--bind-to",          "none",
-                                    "--oversubscribe", "-n",      std::to_string(ranks)};
-  if (geteuid() == 0) words.emplace_back("--allow-run-as-root");  // as on Colab and in most containers
+std::vector<std::string> with_own_command(std::vector<std::string> words) {
   words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
   std::ifstream own("/proc/self/cmdline");
   std::string word;
@@ -63,7 +83,7 @@ std::vector<std::string> mpirun_command(size_t ranks) {
 
 /// On a signal mpirun gives the ranks only a second to save. So it has a process group of its own, out of the reach of
 /// Ctrl-C, and is deaf to the SIGTERM that a scheduler sends to every process.
-pid_t start(std::vector<std::string> words) {
+pid_t start(std::vector<std::string> words, int log) {
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   std::signal(SIGCHLD, SIG_DFL);  // were it inherited ignored, mpirun's exit code would be lost
@@ -77,6 +97,8 @@ pid_t start(std::vector<std::string> words) {
   sigprocmask(SIG_SETMASK, &blocked, nullptr);
   prctl(PR_SET_PDEATHSIG, SIGHUP);
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+  dup2(log, STDOUT_FILENO);
+  dup2(log, STDERR_FILENO);
   execv(arguments.front(), arguments.data());
   _exit(127);
 }
@@ -88,28 +110,38 @@ void tell_to_stop(const Path& leader_file) {
 }
 
 /// Its exit code, as a shell gives it. A stop signal is passed on again and again, as the ranks may not have started.
-int wait_for(pid_t mpirun, const Path& leader_file) {
+int wait_for(pid_t mpirun, const Path& leader_file, const Relay& output, const Relay& errors) {
   int status = 0;
+  std::array<pollfd, 2> pipes = {{{output.ends[0], POLLIN}, {errors.ends[0], POLLIN}}};
+  const auto pass_on = [&] {
+    errors.pass_on();
+    output.pass_on();
+  };
   for (std::optional<Stopwatch> since_told; waitpid(mpirun, &status, WNOHANG) == 0;) {
     if (stop_signal() != 0 && (!since_told || since_told->seconds() > 1)) {
       tell_to_stop(leader_file);
       since_told.emplace();
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    poll(pipes.data(), pipes.size(), 20);
+    pass_on();
   }
+  pass_on();
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 }  // namespace
 
 bool follows() {
-  const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
-  return rank != nullptr && parse_integer(rank) != 0;
+  return launched_rank().value_or(LaunchedRank{}).index != 0;
 }
 
 void introduce_to_launcher() {
   const char* leader_file = std::getenv(leader_variable);
-  if (leader_file != nullptr && !follows()) std::ofstream(leader_file) << getpid();
+  if (leader_file == nullptr) return;
+  write_to_relay(output_variable, STDOUT_FILENO);
+  write_to_relay(errors_variable, STDERR_FILENO);
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  if (!follows()) std::ofstream(leader_file) << getpid();
 }
 
 bool leave_failure_to_launcher(ExitCode code, const std::string& message) {
@@ -121,9 +153,9 @@ bool leave_failure_to_launcher(ExitCode code, const std::string& message) {
 
 bool run_as_ranks(Program& program) {
   std::vector<int>& gpus = program.options.gpus;
-  std::vector<std::string> command;
+  std::optional<Mpirun> mpirun;
   try {
-    command = mpirun_command(gpus.size());
+    mpirun.emplace(mpi_library());
   } catch (const Error& lack) {
     gpus.resize(1);
     program.options.warn(
@@ -132,19 +164,24 @@ bool run_as_ranks(Program& program) {
   }
   const Path failures = share_file(failures_variable);
   const Path leader_file = share_file(leader_variable);
+  const Relay output(output_variable, stdout);
+  const Relay errors(errors_variable, stderr);
+  const int log = memfd_create("mpirun", MFD_CLOEXEC);
   catch_stop_signals();
-  const int code = wait_for(start(std::move(command)), leader_file);
+  const int code = wait_for(start(with_own_command(mpirun->command(gpus.size())), log), leader_file, output, errors);
   if (code == done) return true;
   throw_first_failure(failures);
-  if (stop_signal() != 0 && (code == terminated || code == 128 + SIGUSR1)) {
+  const std::optional<int> signal = mpirun->signal_in(code);
+  if (stop_signal() != 0 && (code == terminated || signal == SIGUSR1)) {
     program.exit_code = stop_signal() == SIGINT ? interrupted : terminated;
-  } else {
-    throw Error(code > 128 && code < 128 + NSIG
-                    ? fmt::format("a rank was ended by signal {}, and the others with it", code - 128)
-                    : fmt::format("mpirun failed with exit code {}", code),
-                "Any checkpoint is whole. Add --resume to go on from it.");
+    return true;
   }
-  return true;
+  std::string said;
+  std::getline(std::ifstream(path_of(log)), said, '\0');
+  std::fputs(said.c_str(), stderr);
+  throw Error(signal ? fmt::format("a rank was ended by signal {}, and the others with it", *signal)
+                     : fmt::format("mpirun failed with exit code {}", code),
+              "Any checkpoint is whole. Add --resume to go on from it.");
 }
 
 }  // namespace snugnet::cli

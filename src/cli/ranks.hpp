@@ -9,7 +9,7 @@ namespace snugnet::cli {
 /// Whether this process is a rank, but not the first.
 bool follows();
 
-/// In a rank: lets run_as_ranks() know which process to tell of a stop.
+/// In a rank: sends the output to run_as_ranks(), and lets it know which process to tell of a stop.
 void introduce_to_launcher();
 
 /// Runs this very command again under mpirun, with a rank for each of the options' GPUs, and reports their first

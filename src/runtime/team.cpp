@@ -3,32 +3,48 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 #include "base/error.hpp"
 #include "runtime/modules.hpp"
+#include "runtime/mpirun.hpp"
 
 namespace snugnet {
 namespace {
 
-auto entry_point() {
+void* exported_by_mpi_module(const char* name) {
   const Path file = module_path("mpi");
   if (!exists(file)) {
     throw Error("this build has no MPI", "Install Open MPI (libopenmpi-dev and openmpi-bin), and build again.");
   }
   void* module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* join = module != nullptr ? dlsym(module, "snugnet_join_team") : nullptr;
-  if (join == nullptr)
-    throw Error(fmt::format("MPI cannot be loaded: {}", dlerror()), "Install Open MPI (openmpi-bin).");
-  return reinterpret_cast<decltype(&snugnet_join_team)>(join);
+  void* function = module != nullptr ? dlsym(module, name) : nullptr;
+  if (function == nullptr) {
+    throw Error(fmt::format("MPI cannot be loaded: {}", dlerror()),
+                "Install the MPI that Snugnet was built with, or add its folder to LD_LIBRARY_PATH.");
+  }
+  return function;
 }
 
 }  // namespace
 
-bool started_as_rank() { return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr; }
+bool started_as_rank() { return launched_rank().has_value(); }
 
-void check_team_support() { entry_point(); }
+std::string mpi_library() {
+  const std::string version =
+      reinterpret_cast<decltype(&snugnet_mpi_version)>(exported_by_mpi_module("snugnet_mpi_version"))();
+  return version.substr(0, version.find_first_of(",\n"));
+}
 
-std::unique_ptr<Team> join_team() { return std::unique_ptr<Team>(entry_point()()); }
+std::unique_ptr<Team> join_team() {
+  std::unique_ptr<Team> team(
+      reinterpret_cast<decltype(&snugnet_join_team)>(exported_by_mpi_module("snugnet_join_team"))());
+  // Under another MPI's launcher, each process finds itself alone.
+  if (const auto launched = launched_rank(); launched && launched->count > team->rank().count) {
+    team->part();
+    throw Error(fmt::format("{} ranks were started, but not by the launcher of this build's MPI ({})", launched->count,
+                            mpi_library()),
+                "Use that MPI's mpirun, or --gpus without one. Or build again with the launcher's MPI.");
+  }
+  return team;
+}
 
 }  // namespace snugnet

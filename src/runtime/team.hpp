@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <type_traits>
 
 namespace snugnet {
@@ -46,16 +47,17 @@ class Team {
   }
 };
 
-/// Whether Open MPI's mpirun started this process.
+/// Whether a launcher such as mpirun started this process.
 bool started_as_rank();
 
-/// Throws Error unless this build has MPI and can load it.
-void check_team_support();
+/// Its name and version. Throws Error unless this build has MPI and can load it.
+std::string mpi_library();
 
 /// Joins the processes that were started with this one. It can be done once in a process.
 std::unique_ptr<Team> join_team();
 
 /// What the module exports.
 extern "C" __attribute__((visibility("default"))) Team* snugnet_join_team();
+extern "C" __attribute__((visibility("default"))) const char* snugnet_mpi_version();
 
 }  // namespace snugnet

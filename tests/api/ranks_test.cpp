@@ -23,7 +23,10 @@ std::string command(std::string_view words) {
   return fmt::format("env {} '{}' {}", environment, program().string(), words);
 }
 
-constexpr std::string_view mpirun = "mpirun --quiet --allow-run-as-root --oversubscribe --bind-to none";
+/// By variables, because Open MPI 4 and 5 and MPICH each refuse some of the others' flags.
+constexpr std::string_view mpirun =
+    "env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 "
+    "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe mpirun --bind-to none";
 
 std::string under_mpirun(int ranks, std::string_view words) {
   return fmt::format("{} -n {} {}", mpirun, ranks, command(words));
@@ -78,11 +81,13 @@ class Ranks : public ::testing::Test {
     EXPECT_LT(difference, tolerance);
   }
 
-  /// Starts a long run through `wrapper`, and runs `then` once it has saved. That may use $run, its process.
+  /// Starts a long run through `wrapper`, and runs `then` once it has saved. That may use the process ids
+  /// $run, $mpirun and $ranks. MPICH has a proxy between the last two.
   Outcome interrupted(std::string_view then, std::string_view wrapper = "") const {
     project.edit("net.data", "backup", "savelast=5\nbackup");
     return project.shell(fmt::format(
-        "{} {} & run=$!; while [ ! -e out/net_last.state ] && kill -0 $run; do sleep 0.02; done; {}; wait $run",
+        "{} {} & run=$!; while [ ! -e out/net_last.state ] && kill -0 $run; do sleep 0.02; done; "
+        "mpirun=$(pgrep -P $run); ranks=$(pgrep -d' ' -x snugnet -P $mpirun,$(pgrep -d, -P $mpirun)); {}; wait $run",
         wrapper, command(train + "--gpus 0,1 --out out --json --set max_batches=1000000"), then));
   }
 
@@ -148,6 +153,29 @@ TEST_F(Ranks, GiveWayToOneProcessWhereThereIsNoMpirun) {
   EXPECT_THAT(outcome.err, says("GPU 0 alone", "mpirun is not on the PATH"));
 }
 
+TEST_F(Ranks, GiveWayToOneProcessWhereMpirunIsAnotherMakers) {
+  project.write("mpirun", "#!/bin/sh\necho 'Platform MPI 9.1'\n");
+  const Outcome outcome = project.shell("chmod +x mpirun; env PATH=. /usr/bin/" +
+                                        command(train + "--gpus 0,1 --set max_batches=2 --out out"));
+  EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_THAT(outcome.err, says("GPU 0 alone", "./mpirun is not from"));
+}
+
+TEST_F(Ranks, ThatAnotherMakersLauncherStartedAreRefused) {
+  // Each sets the variables of the MPI that this build does not use.
+  const bool has_open_mpi = project.shell("mpirun --version").out.find("Open MPI") != std::string::npos;
+  const std::string told = has_open_mpi ? "PMI_RANK=1 PMI_SIZE=2 " : "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 ";
+  const Outcome outcome = project.shell(told + command(train + "--set max_batches=2 --out out"));
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_THAT(outcome.err, says("2 ranks were started, but not by the launcher", has_open_mpi ? "Open MPI" : "MPICH"));
+  EXPECT_FALSE(exists(project.checkpoint("final")));
+}
+
+TEST_F(Ranks, AreStartedByALoneTaskOfSlurm) {
+  const std::string words = train + "--gpus 0,1 --set max_batches=1 --out out";
+  EXPECT_EQ(project.json_of("PMI_RANK=0 PMI_SIZE=1 " + command(words)).at("ranks"), 2);
+}
+
 TEST_F(Ranks, ThatDoNotDivideTheSubdivisionsAreRefusedOnceWithSettingsThatWork) {
   const Outcome outcome = project.shell(command(train + "--gpus 0,1,2,3 --set subdivisions=2 --json"));
   EXPECT_EQ(outcome.exit_code, 2);
@@ -203,6 +231,7 @@ TEST_F(Ranks, SaveAndStopOnASignal) {
   EXPECT_EQ(outcome.exit_code, 128 + SIGTERM) << outcome.err;
   const Json result = Json::parse(outcome.out);
   EXPECT_EQ(result.at("stopped"), true);
+  EXPECT_THAT(outcome.err, Not(HasSubstr("-----"))) << "a banner of mpirun's";
   EXPECT_EQ(project.weights(project.checkpoint("last")).images_seen, 8 * result.at("iterations").get<uint64_t>());
 }
 
@@ -220,21 +249,20 @@ TEST_F(Ranks, StopThoughMpirunPassesNoSignalOn) {
 
 TEST_F(Ranks, TakeTheirTimeToSaveWhenEveryProcessIsSignalled) {
   const Outcome outcome = interrupted(
-      "mpirun=$(pgrep -P $run); ranks=$(pgrep -P $mpirun); kill -STOP $ranks; kill -TERM $run $mpirun $ranks; sleep 3; "
-      "kill -CONT $ranks");
+      "kill -STOP $ranks; kill -TERM $run $mpirun $ranks; sleep 3; kill -CONT $ranks");
   EXPECT_EQ(outcome.exit_code, 128 + SIGTERM) << outcome.err;
   EXPECT_EQ(Json::parse(outcome.out).at("stopped"), true);
 }
 
 TEST_F(Ranks, EndWithTheirLauncher) {
   const Outcome outcome = interrupted(
-      "ranks=$(pgrep -d, -P $(pgrep -P $run)); kill -KILL $run; "
-      "for try in $(seq 200); do ps -o state= -p $ranks | grep -qv Z || { echo gone; break; }; sleep 0.1; done");
+      "[ -n \"$ranks\" ] || exit; kill -KILL $run; "
+      "for try in $(seq 200); do ps -o state= -p \"$ranks\" | grep -qv Z || { echo gone; break; }; sleep 0.1; done");
   EXPECT_THAT(outcome.out, HasSubstr("gone"));
 }
 
 TEST_F(Ranks, EndWithTheCheckpointWholeWhenOneDies) {
-  const Outcome outcome = interrupted("kill -KILL $(pgrep -n -P $(pgrep -P $run))");
+  const Outcome outcome = interrupted("kill -KILL ${ranks##* }");
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_THAT(outcome.err, says("a rank was ended by signal 9", "--resume"));
   const uint64_t saved = project.weights(project.checkpoint("last")).images_seen / 8;

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 
@@ -73,3 +74,10 @@ class World final : public Team {
 }  // namespace snugnet::mpi
 
 snugnet::Team* snugnet::snugnet_join_team() { return new mpi::World(); }
+
+const char* snugnet::snugnet_mpi_version() {
+  static std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version = {};
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);  // one of the few calls that need no MPI_Init
+  return version.data();
+}
