@@ -56,15 +56,10 @@ function(snugnet_admit_architectures architectures)
   set(SNUGNET_OLDEST_CAPABILITY ${SNUGNET_OLDEST_CAPABILITY} PARENT_SCOPE)
 endfunction()
 
-# Code for X.0 runs on every X.Y, and Hopper's PTX on whatever is newer.
 if(NOT CMAKE_CUDA_ARCHITECTURES)
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
-  if(oldest_possible LESS turing)
-    list(PREPEND CMAKE_CUDA_ARCHITECTURES 50-real 60-real 70-real)
-  endif()
-  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-    list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
-  endif()
+  include(${CMAKE_CURRENT_LIST_DIR}/architectures.cmake)
+  snugnet_default_architectures(CMAKE_CUDA_ARCHITECTURES
+    "${CMAKE_SYSTEM_PROCESSOR}" ${CUDAToolkit_VERSION} ${oldest_possible})
 endif()
 snugnet_admit_architectures("${CMAKE_CUDA_ARCHITECTURES}")  # before nvcc refuses one in its own words
 

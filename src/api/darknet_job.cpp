@@ -143,6 +143,10 @@ std::vector<std::string> DarknetJob::caveats(const Setting& setting, const Darkn
   if (outline_.optimized_memory > 0 && !pjreddie && !drawn_sizes(outline_, run_).empty()) {
     sentences.emplace_back("optimized_memory does not work with random: a resize frees buffers that layers share.");
   }
+  if (overfills_shared_memory(own)) {
+    sentences.push_back(fmt::format("Darknet also needs about {} on the host, which on this GPU is the same memory.",
+                                    format_bytes(own.host_bytes)));
+  }
   if (const Bytes most = host_budget_.value_or(total_host_memory()); own.host_bytes > most) {
     sentences.push_back(fmt::format("Darknet needs about {} on the host, but {} {}.", format_bytes(own.host_bytes),
                                     host_budget_ ? "--host-memory is" : "this computer has", format_bytes(most)));

@@ -35,7 +35,12 @@ class DarknetJob {
 
  private:
   bool within_budget(Bytes bytes) const { return !chosen_.budget || bytes <= *chosen_.budget; }
-  bool within_host_budget(const DarknetForecast& own) const { return !host_budget_ || own.host_bytes <= *host_budget_; }
+  bool within_host_budget(const DarknetForecast& own) const {
+    return (!host_budget_ || own.host_bytes <= *host_budget_) && !overfills_shared_memory(own);
+  }
+  bool overfills_shared_memory(const DarknetForecast& own) const {
+    return chosen_.card.integrated && own.device_bytes_high + own.host_bytes > chosen_.card.usable_bytes;
+  }
   bool is_sure(const DarknetForecast& own) const {
     return within_budget(own.device_bytes_high) && within_host_budget(own);
   }

@@ -6,7 +6,7 @@
 #include "base/host_memory.hpp"
 #include "base/workers.hpp"
 #include "plan/card_costs.hpp"
-#include "runtime/nvml.hpp"
+#include "runtime/installed_cards.hpp"
 
 namespace snugnet {
 namespace {
@@ -78,18 +78,23 @@ class Doctor {
   }
 
   /// Returns whether this build may have kernels for it.
-  bool examine_card(int index, const InstalledCard& card) {
+  bool examine_card(int index, const InstalledCard& installed) {
+    const auto& [card, holders] = installed;
     const std::string id = fmt::format("cuda:{}", index);
-    const bool supported = is_supported({card.name, card.capability});
+    const bool supported = is_supported(card);
     if (supported) {
       add(id, Status::ok, fmt::format("{}, compute capability {:.1f}", card.name, card.capability / 10.0));
     } else {
-      add(id, Status::failed, too_old({card.name, card.capability}), how_to_build_for(card.capability));
+      add(id, Status::failed, too_old(card), how_to_build_for(card.capability));
     }
-    const bool crowded = card.free_bytes < card.total_bytes / 2;
+    if (card.integrated) {
+      add(id + " memory", Status::ok, "it shares the host's, so nothing is offloaded");
+      return supported;
+    }
+    const bool crowded = card.usable_bytes < card.total_bytes / 2;
     add(id + " memory", crowded ? Status::warning : Status::ok,
-        fmt::format("{} free of {}{}", format_bytes(card.free_bytes), format_bytes(card.total_bytes),
-                    crowded || !card.holders.empty() ? "; the rest is held by " + describe(card.holders) : ""),
+        fmt::format("{} free of {}{}", format_bytes(card.usable_bytes), format_bytes(card.total_bytes),
+                    crowded || !holders.empty() ? "; the rest is held by " + describe(holders) : ""),
         crowded ? "Stop one of them, if it is yours. Snugnet plans for what is free." : "");
     return supported;
   }

@@ -40,6 +40,7 @@ int64_t other_passes(const Venue& venue, int64_t other_sizes) {
 Fitting::Fitting(Step step, const Venue& venue, int64_t other_sizes)
     : site_(*venue.site),
       exchange_bytes_(venue.exchange_bytes()),
+      opening_bytes_(site_.capacity_bytes() < site_.device().opening_bytes ? site_.device().opening_bytes : 0),
       unit_(site_.device().allocation_unit),
       unplanned_(unplanned_bytes(step)),
       other_calls_(other_passes(venue, other_sizes) * in_learning(step, launches)),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "api/venue.hpp"
 
 namespace snugnet {
@@ -31,7 +33,9 @@ class Fitting {
   Bytes most_bytes(const Plan& plan) const { return bound(plan.arena_bytes) + branch_bytes_of(plan); }
 
   /// For a plan that does not branch.
-  Bytes bound(Bytes arena_bytes) const { return round_up(arena_bytes, unit_) + most_overhead_; }
+  Bytes bound(Bytes arena_bytes) const {
+    return std::max(round_up(arena_bytes, unit_) + most_overhead_, opening_bytes_);
+  }
 
  private:
   Bytes overhead(int64_t calls) const { return site_.overhead_bytes(calls) + exchange_bytes_; }
@@ -39,6 +43,7 @@ class Fitting {
 
   Site& site_;
   Bytes exchange_bytes_;
+  Bytes opening_bytes_;  // counted only on a card with less free than that, which could not be opened
   Bytes unit_;
   Bytes unplanned_;
   int64_t other_calls_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "api/advice.hpp"
 #include "api/forecast.hpp"
@@ -84,7 +85,7 @@ void Job::require_fit() const {
 }
 
 LoaderPlan Job::loader(Bytes image_bytes) const {
-  const Bytes taken = forecast_.host_bytes + (venue_.is_cpu() ? forecast_.allocated_bytes : 0);
+  const Bytes taken = forecast_.host_bytes + (venue_.uses_host_memory() ? forecast_.allocated_bytes : 0);
   const int64_t cores = divide_up(usable_cores(), venue_.sharers());
   return plan_loader(venue_.host_capacity.value_or(0) - taken, image_bytes,
                      {cores, host_budget_ - forecast_.offloaded_bytes});
@@ -115,6 +116,22 @@ void Job::give_up_offloading(const NoPinnedMemory& refusal) {
       forecast_.advice + "\n  A lower --host-memory may be pinned, and still be enough.");
 }
 
+void Job::warn_of_fallbacks() const {
+  std::set<int> layers;
+  for (const Routine& routine : plan_.step.routines) {
+    for (const Call& call : routine.calls) {
+      if (holds_alternative<kernel::Convolve>(call.kernel) && backend().engines(call.kernel).front().fallback)
+        layers.insert(call.layer);
+    }
+  }
+  if (layers.empty()) return;
+  warn_(fmt::format(
+      "a much slower fallback kernel does the convolutions of {}{}, for want of a cuDNN engine. Another --precision, a "
+      "smaller size or a newer cuDNN may have one",
+      model_.network.describe(*layers.begin()),
+      layers.size() > 1 ? fmt::format(" and {} more", layers.size() - 1) : ""));
+}
+
 bool Job::rehearse() {
   require_fit();
   try {
@@ -137,6 +154,7 @@ Executor& Job::start() {
                       format_bytes(*venue_.asked), format_bytes(venue_.capacity)));
   }
   yield_to_others();
+  warn_of_fallbacks();
   if (rehearse()) return *executor_;
   // Some driver or engine has taken more than any that we know. It is loaded now, so a second forecast counts it.
   warn_(fmt::format("the rehearsal took {}, more than was forecast; planning again for {}", format_bytes(measure()),

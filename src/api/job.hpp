@@ -43,6 +43,7 @@ class Job {
   /// Returns whether the process, and every other rank, is then within its budget.
   bool rehearse();
   void yield_to_others();
+  void warn_of_fallbacks() const;
   void give_up_offloading(const NoPinnedMemory& refusal);
   Backend& backend() const;
 

@@ -6,13 +6,15 @@
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
 #include "plan/card_costs.hpp"
-#include "runtime/nvml.hpp"
+#include "runtime/installed_cards.hpp"
 
 namespace snugnet {
 namespace {
 
 /// Left alone when no budget is given, for the desktop and the driver.
 constexpr Bytes margin = 128 * mebibyte;
+/// On an integrated GPU, the image loader and all other programs must do with it too.
+constexpr Bytes integrated_margin = 512 * mebibyte;
 
 /// What cuDNN and the driver take of the computer's memory after planning, as they load and time their kernels.
 constexpr Bytes late_driver_host_bytes = 512 * mebibyte;
@@ -41,10 +43,7 @@ ChosenCard::ChosenCard(const Options& options) {
   if (options.card) {
     card = find_card(*options.card);
   } else if (const auto installed = gpu ? installed_card(*gpu) : std::nullopt) {
-    card = similar_card(installed->capability, installed->total_bytes);
-    card.name = installed->name;
-    card.capability = installed->capability;
-    card.usable_bytes = installed->free_bytes;
+    card = installed->card;
   } else {
     card = find_card(stand_in);
     budget = options.memory;
@@ -77,11 +76,14 @@ Bytes Venue::exchange_bytes() const {
 }
 
 void Venue::measure(Bytes fixed_host_bytes) {
-  capacity =
-      is_cpu() ? std::max<Bytes>(site->capacity_bytes() / sharers() - fixed_host_bytes, 0) : site->capacity_bytes();
-  budget = std::clamp<Bytes>(asked.value_or(capacity - (backend() != nullptr ? margin : 0)), 0, capacity);
+  const bool integrated = site->device().integrated;
+  const Bytes late_host_bytes = is_cpu() ? 0 : late_driver_host_bytes;
+  capacity = site->capacity_bytes();
+  if (uses_host_memory()) capacity = std::max<Bytes>(capacity / sharers() - fixed_host_bytes - late_host_bytes, 0);
+  const Bytes left_alone = backend() == nullptr ? 0 : integrated ? integrated_margin : margin;
+  budget = std::clamp<Bytes>(asked.value_or(capacity - left_alone), 0, capacity);
   if (backend() == nullptr) return;
-  host_capacity = std::max<Bytes>(available_host_memory() / sharers() - (is_cpu() ? 0 : late_driver_host_bytes), 0);
+  host_capacity = std::max<Bytes>(available_host_memory() / sharers() - late_host_bytes, 0);
   rules.host_bytes = std::min(most_offloaded, std::max<Bytes>(*host_capacity - fixed_host_bytes, 0) / 2);
 }
 

@@ -30,6 +30,8 @@ struct Venue {
   /// Null unless the device is here.
   Backend* backend() const { return dynamic_cast<Backend*>(site.get()); }
   bool is_cpu() const { return site->device().id == "cpu"; }
+  /// Whether the arena comes out of the computer's memory.
+  bool uses_host_memory() const { return is_cpu() || site->device().integrated; }
   /// How many ranks have this computer between them.
   int sharers() const { return team != nullptr ? team->rank().local_count : 1; }
 

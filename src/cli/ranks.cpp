@@ -131,9 +131,7 @@ int wait_for(pid_t mpirun, const Path& leader_file, const Relay& output, const R
 
 }  // namespace
 
-bool follows() {
-  return launched_rank().value_or(LaunchedRank{}).index != 0;
-}
+bool follows() { return launched_rank().value_or(LaunchedRank{}).index != 0; }
 
 void introduce_to_launcher() {
   const char* leader_file = std::getenv(leader_variable);

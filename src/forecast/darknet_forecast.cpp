@@ -1,16 +1,12 @@
 #include "forecast/darknet_forecast.hpp"
 
 #include "forecast/driver_heap.hpp"
+#include "plan/card_costs.hpp"
 
 namespace snugnet {
 namespace {
 
 constexpr Bytes float_size = 4;
-
-int64_t threads_per_multiprocessor(int capability) {
-  if (capability == 75) return 1024;
-  return capability <= 80 || capability == 90 || capability / 10 == 10 ? 2048 : 1536;
-}
 
 /// AlexeyAB's Darknet opens one for its stream, and every fork one for its first matrix product.
 int cublas_handles(const DarknetOutline& outline, const DarknetRun& run) {
@@ -24,11 +20,9 @@ int cublas_handles(const DarknetOutline& outline, const DarknetRun& run) {
 
 /// What the driver and the libraries take. Snugnet's own context differs in its parts: it shrinks the threads' stacks.
 Bytes context_bytes(const DarknetOutline& outline, const DarknetRun& run, const Card& card) {
-  const Bytes bare = card.context_bytes - 30 * mebibyte;
-  const Bytes stacks = card.multiprocessors * threads_per_multiprocessor(card.capability) * kibibyte;
   const Bytes cublas = (card.capability >= 90 ? 64 : 8) * mebibyte;
   const Bytes cudnn = run.build == Build::plain ? 0 : 12 * mebibyte;
-  return round_up(bare + stacks + cublas_handles(outline, run) * cublas + cudnn, DriverHeap::page);
+  return round_up(opening_bytes(card) + cublas_handles(outline, run) * cublas + cudnn, DriverHeap::page);
 }
 
 /// For the kernels of other algorithms, and on a card that was never measured for its driver.

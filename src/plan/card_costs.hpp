@@ -22,6 +22,16 @@ Target card_target(const Card& card, DataType precision);
 
 Speeds card_speeds(const Card& card, DataType precision);
 
+/// What a process can still take. For an integrated GPU the driver's figure counts the system's cache of files as used.
+Bytes free_bytes(const Card& card, Bytes by_the_driver, Bytes available_on_host);
+
+/// A new context, with the default stack for every thread that the card can hold. Snugnet shrinks the stacks at once,
+/// but CUDA has no way to open a card with smaller ones.
+Bytes opening_bytes(const Card& card);
+
+/// Many of cuDNN's engines index with 32 bits, and not all of those refuse a larger tensor.
+bool too_large_for_cudnn(const kernel::Convolve& call);
+
 /// What the driver takes after planning, for kernels' code and stacks and for graphs. The figures are an H200's,
 /// rounded up, in a run that times its engines.
 class LateDriverMemory {
@@ -40,7 +50,7 @@ class AbsentCard final : public Site {
  public:
   explicit AbsentCard(Card card) : card_(std::move(card)) {}
 
-  Device device() const override { return card_device(card_, "card"); }
+  Device device() const override;
   Target target(DataType precision) const override { return card_target(card_, precision); }
   Speeds speeds(DataType precision) const override { return card_speeds(card_, precision); }
   Bytes capacity_bytes() const override { return card_.usable_bytes; }

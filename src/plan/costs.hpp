@@ -10,6 +10,7 @@ namespace snugnet {
 struct Engine {
   int id = 0;
   Bytes workspace = 0;
+  bool fallback = false;  // it runs anything, but many times more slowly than the device could
 };
 
 /// What a device sustains, in one precision.

@@ -21,32 +21,56 @@ std::vector<Engine> modest_engines(const Kernel& kernel, Costs& costs) {
   return engines;
 }
 
+/// One of that many equal slices of the mini-batch, unless they would be uneven or misaligned.
+std::optional<kernel::Convolve> even_slice(const kernel::Convolve& whole, int64_t slices) {
+  if (whole.x.images % slices != 0) return std::nullopt;
+  const kernel::Convolve part = slice_of(whole, 0, slices);
+  return part.x.extent() % 16 == 0 && part.y.extent() % 16 == 0 ? std::optional(part) : std::nullopt;
+}
+
+/// 1, unless the whole is left to the fallback while slices of it are not.
+int64_t fewest_slices(const kernel::Convolve& whole, Costs& costs) {
+  if (!costs.engines(whole).front().fallback) return 1;
+  for (int64_t slices = 2; slices <= whole.x.images; ++slices) {
+    if (const auto part = even_slice(whole, slices); part && !costs.engines(*part).front().fallback) return slices;
+  }
+  return 1;
+}
+
+Way way_of(const Engine& engine, const Kernel& part, int64_t slices, const Speeds& speeds) {
+  constexpr double fallback_slowdown = 30;
+  const double repeats = slices > 1 ? 1.1 * static_cast<double>(slices) : 1;
+  return {engine.id, slices, engine.workspace,
+          repeats * estimate_seconds(part, speeds) * (engine.fallback ? fallback_slowdown : 1)};
+}
+
 /// Slicing helps where the workspace grows with the mini-batch.
 void add_sliced_ways(const kernel::Convolve& whole, Costs& costs, const Speeds& speeds, std::vector<Way>& ways) {
-  const auto aligned = [](const View& view) { return view.extent() % 16 == 0; };
   const Bytes worth_slicing = std::max(small_workspace, std::min(whole.x.extent(), whole.y.extent()) / 2);
   if (whole.weights.extent() > worth_slicing) return;  // the workspace is then for the weights
   Bytes workspace = ways.front().workspace;
-  for (int64_t slices = 2; slices <= whole.x.images && workspace > worth_slicing; ++slices) {
-    if (whole.x.images % slices != 0) continue;
-    const kernel::Convolve part = slice_of(whole, 0, slices);
-    if (!aligned(part.x) || !aligned(part.y)) continue;
-    const Engine engine = modest_engines(part, costs).front();
-    if (engine.workspace >= workspace) return;
+  for (int64_t slices = ways.front().slices + 1; slices <= whole.x.images && workspace > worth_slicing; ++slices) {
+    const auto part = even_slice(whole, slices);
+    if (!part) continue;
+    const Engine engine = modest_engines(*part, costs).front();
+    if (engine.workspace >= workspace || engine.fallback) return;
     workspace = engine.workspace;
-    ways.push_back({engine.id, slices, workspace, 1.1 * static_cast<double>(slices) * estimate_seconds(part, speeds)});
+    ways.push_back(way_of(engine, *part, slices, speeds));
   }
 }
 
 std::vector<Way> ways_to_run(const Kernel& kernel, Costs& costs, const Speeds& speeds, bool same_sums) {
+  const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
+  const int64_t slices = convolve != nullptr ? fewest_slices(*convolve, costs) : 1;
+  const Kernel part = slices > 1 ? slice_of(*convolve, 0, slices) : kernel;
   std::vector<Way> all;
-  double seconds = estimate_seconds(kernel, speeds);
-  for (const Engine& engine : modest_engines(kernel, costs)) {
-    all.push_back({engine.id, 1, engine.workspace, seconds});
+  double slowdown = 1;
+  for (const Engine& engine : modest_engines(part, costs)) {
+    all.emplace_back(way_of(engine, part, slices, speeds)).seconds *= slowdown;
     if (same_sums) return all;
-    seconds *= 2;  // a guess: backends rank their engines, but do not time them
+    slowdown *= 2;  // a guess: backends rank their engines, but do not time them
   }
-  if (const auto* convolve = std::get_if<kernel::Convolve>(&kernel)) add_sliced_ways(*convolve, costs, speeds, all);
+  if (convolve != nullptr) add_sliced_ways(*convolve, costs, speeds, all);
 
   std::stable_sort(all.begin() + 1, all.end(), [](const Way& a, const Way& b) { return a.seconds < b.seconds; });
   std::vector<Way> useful;

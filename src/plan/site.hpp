@@ -13,6 +13,8 @@ struct Device {
   DataType best_precision = DataType::fp32;
   Bytes allocation_unit = 1;  // the arena's size is rounded up to this
   Bytes branch_bytes = 0;     // what the driver takes for each call that branches off the main lane
+  bool integrated = false;    // a GPU whose memory is the computer's
+  Bytes opening_bytes = 0;    // what must be free for a moment at the start; 0 once it is open
 };
 
 /// A device to plan for, here or not. Memory is as --memory counts it: on a GPU all that nvidia-smi shows for the

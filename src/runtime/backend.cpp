@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "runtime/installed_cards.hpp"
 #include "runtime/modules.hpp"
 
 namespace snugnet {
@@ -30,6 +31,7 @@ std::unique_ptr<Backend> open_backend(const std::string& kind, const BackendSett
                        kind == "cuda" ? "Install the CUDA toolkit and cuDNN 9, then build Snugnet again."
                                       : "Build or install Snugnet again.");
   }
+  if (kind == "cuda") ask_for_lazy_loading();
   // Never closed: exceptions and programs made by the module may outlive its backend.
   void* module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* create = module != nullptr ? dlsym(module, "snugnet_create_backend") : nullptr;

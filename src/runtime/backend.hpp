@@ -15,11 +15,12 @@ namespace snugnet {
 
 struct BackendSettings {
   int device_index = 0;
-  bool deterministic = false;  // the same bits in every run, and no TF32
+  bool deterministic = false;   // the same bits in every run, and no TF32
+  bool force_fallback = false;  // no convolution goes to cuDNN, as under SNUGNET_FORCE_FALLBACK=1
 };
 
 /// Memory on the device or the host, which returns itself.
-using Memory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
+using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
 /// Marks a point in the backend's queue.
 class Fence {

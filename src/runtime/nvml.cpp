@@ -1,22 +1,18 @@
 #include "runtime/nvml.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdlib>
 #include <fstream>
 
 #include "base/text.hpp"
+#include "runtime/driver_library.hpp"
 
 namespace snugnet {
 namespace {
-
-// NVML comes with the driver, not with the toolkit, so it is found at run time and the little that we use of it is
-// declared here.
 
 struct ProcessInfo {
   unsigned pid;
@@ -33,9 +29,7 @@ struct MemoryInfo {
 
 template <class... Arguments>
 bool call(const char* name, Arguments... arguments) {
-  static void* const library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
-  void* function = library != nullptr ? dlsym(library, name) : nullptr;
-  return function != nullptr && reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0;
+  return call_driver("libnvidia-ml.so.1", name, arguments...);
 }
 
 bool start() {
@@ -55,12 +49,6 @@ bool find_visible(int index, void** card) {
 
 bool find_at(const char* pci_address, void** card) {
   return start() && call("nvmlDeviceGetHandleByPciBusId_v2", pci_address, card);
-}
-
-template <class... Arguments>
-bool ask_card(const char* pci_address, const char* name, Arguments... arguments) {
-  void* card = nullptr;
-  return find_at(pci_address, &card) && call(name, card, arguments...);
 }
 
 constexpr const char* computing = "nvmlDeviceGetComputeRunningProcesses_v3";
@@ -90,7 +78,7 @@ std::vector<Holder> holders_of(void* card) {
   return holders;
 }
 
-std::optional<InstalledCard> read_card(void* card) {
+std::optional<NvmlCard> read_card(void* card) {
   std::array<char, 96> name = {};
   MemoryInfo memory = {};
   int major = 0;
@@ -100,20 +88,20 @@ std::optional<InstalledCard> read_card(void* card) {
       !call("nvmlDeviceGetCudaComputeCapability", card, &major, &minor)) {
     return std::nullopt;
   }
-  return InstalledCard{name.data(), 10 * major + minor, static_cast<Bytes>(memory.total),
-                       static_cast<Bytes>(memory.free), holders_of(card)};
+  CardIdentity identity = {name.data(), 10 * major + minor, static_cast<Bytes>(memory.total)};
+  return NvmlCard{std::move(identity), static_cast<Bytes>(memory.free), holders_of(card)};
 }
 
 }  // namespace
 
-std::optional<InstalledCard> installed_card(int index) {
+std::optional<NvmlCard> nvml_card(int index) {
   void* card = nullptr;
   return start() && find_visible(index, &card) ? read_card(card) : std::nullopt;
 }
 
-std::optional<InstalledCard> installed_card_at(const char* pci_address) {
+std::optional<NvmlCard> nvml_card_at(const std::string& pci_address) {
   void* card = nullptr;
-  return find_at(pci_address, &card) ? read_card(card) : std::nullopt;
+  return find_at(pci_address.c_str(), &card) ? read_card(card) : std::nullopt;
 }
 
 std::string describe(std::span<const Holder> holders) {
@@ -145,17 +133,6 @@ std::optional<Bytes> process_memory(const char* pci_address) {
     if (holder.process == getpid() && holder.bytes > 0) return holder.bytes;
   }
   return std::nullopt;
-}
-
-std::optional<double> link_bytes_per_second(const char* pci_address) {
-  constexpr double third_generation_lane = 0.985e9;
-  unsigned generation = 0;
-  unsigned lanes = 0;
-  if (!ask_card(pci_address, "nvmlDeviceGetMaxPcieLinkGeneration", &generation) ||
-      !ask_card(pci_address, "nvmlDeviceGetMaxPcieLinkWidth", &lanes) || lanes == 0) {
-    return std::nullopt;
-  }
-  return std::ldexp(third_generation_lane * lanes, static_cast<int>(generation) - 3);
 }
 
 }  // namespace snugnet

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/bytes.hpp"
+#include "plan/cards.hpp"
 
 namespace snugnet {
 
@@ -16,17 +16,18 @@ struct Holder {
   Bytes bytes = 0;   // 0 where there is no figure
 };
 
-struct InstalledCard {
-  std::string name;
-  int capability = 0;  // 75 for compute capability 7.5
-  Bytes total_bytes = 0;
+/// A card as nvidia-smi shows it.
+struct NvmlCard {
+  CardIdentity identity;  // without multiprocessors
   Bytes free_bytes = 0;
   std::vector<Holder> holders;  // the largest first
 };
 
-/// GPU number `index` of those that CUDA_VISIBLE_DEVICES lets through. It needs only the driver, and takes no memory.
-std::optional<InstalledCard> installed_card(int index);
-std::optional<InstalledCard> installed_card_at(const char* pci_address);
+// These take no memory. They give nothing for an integrated GPU, as NVML has no figures for its memory.
+
+/// GPU number `index` of those that CUDA_VISIBLE_DEVICES lets through, in NVML's order, which need not be CUDA's.
+std::optional<NvmlCard> nvml_card(int index);
+std::optional<NvmlCard> nvml_card_at(const std::string& pci_address);
 
 /// "python3 (process 812) with 9,000 MiB, Xorg (process 95) with 310 MiB", or that they cannot be seen.
 std::string describe(std::span<const Holder> holders);
@@ -41,8 +42,5 @@ std::optional<InstalledDriver> installed_driver();
 /// What nvidia-smi shows for this process on the card at a PCI address. Nothing where NVML is missing or gives no
 /// figure for each process, as under WSL and in some containers.
 std::optional<Bytes> process_memory(const char* pci_address);
-
-/// The peak of the card's PCIe link in this machine, each way.
-std::optional<double> link_bytes_per_second(const char* pci_address);
 
 }  // namespace snugnet

@@ -59,6 +59,23 @@ TEST_F(Machine, TheDoctorNamesACardWithoutKernelsAndWhoHoldsItsMemory) {
   EXPECT_THAT(diagnosis(result, "cuda:0 memory"), says("5,000 MiB free", "(process ", "1,100 MiB"));
 }
 
+TEST_F(Machine, CardsAreNumberedAsCudaNumbersThemAndNotAsNvmlDoes) {
+  const std::string mixed = "MOCK_CUDA_DEVICE=fastest " + old_driver();
+  const Json forecast = Json::parse(run("plan net.cfg --framework darknet --json", mixed).out);
+  EXPECT_THAT(forecast.at("device_name").get<std::string>(), HasSubstr("In No Catalogue"));
+  EXPECT_EQ(forecast.at("budget_bytes"), 20000 * mebibyte);
+  const Json result = Json::parse(run("doctor --device cuda:0 --json", mixed).out);
+  EXPECT_THAT(diagnosis(result, "cuda:0"), says("In No Catalogue", "8.9"));
+  EXPECT_THAT(diagnosis(result, "cuda:0 memory"), says("20,000 MiB free"));
+}
+
+TEST_F(Machine, AJetsonIsFoundThoughNvmlHasNoFiguresForIt) {
+  const std::string jetson = "MOCK_CUDA_DEVICE=jetson " + old_driver();
+  EXPECT_EQ(Json::parse(run("plan net.cfg --framework darknet --json", jetson).out).at("device_name"), "Orin");
+  EXPECT_THAT(diagnosis(Json::parse(run("doctor --device cuda:0 --json", jetson).out), "cuda:0 memory"),
+              says("shares the host's"));
+}
+
 TEST_F(Machine, ADriverThatIsTooOldIsCalledSo) {
   if (!has_cuda_backend()) GTEST_SKIP() << "needs the CUDA backend";
   const Outcome outcome = run("train net.data net.cfg --device cuda:1", old_driver());

@@ -2,6 +2,7 @@
 
 #include "api/project.hpp"
 #include "base/bytes.hpp"
+#include "plan/cards.hpp"
 #include "support/devices.hpp"
 
 namespace snugnet::testing {
@@ -139,6 +140,33 @@ TEST(CardOption, IsJustAboveWhatAnH200Showed) {
     EXPECT_GE(forecast, mebibytes * mebibyte) << model << " in " << precision;
     EXPECT_LE(forecast, mebibytes * mebibyte * 102 / 100) << model << " in " << precision;
   }
+}
+
+TEST(CardOption, OffloadsNothingOnAJetsonAndLeavesRoomForTheHost) {
+  const Project project(1, 1);
+  Options options = {.card = "RTX 3050 Ti Laptop", .overrides = {{"batch", "64"}, {"width", "512"}, {"height", "512"}}};
+  const auto at_the_floor = [&] {
+    return plan(project.model(), within(options, plan(project.model(), options).floor_bytes));
+  };
+  ASSERT_GT(at_the_floor().offloaded_bytes, 0);
+  options.card = "Jetson Orin Nano 8GB";
+  EXPECT_EQ(at_the_floor().offloaded_bytes, 0);
+  const PlanResult roomy = plan(project.model(), options);
+  EXPECT_LT(roomy.budget_bytes + roomy.host_bytes, find_card(*options.card).usable_bytes);
+}
+
+TEST(CardOption, LeavesRoomOnAJetsonForDarknetsNeedOnTheHost) {
+  const Project project(1, 1);
+  const auto forecast_on = [&](const char* card) {
+    return plan_darknet(
+        {.model = project.model()},
+        {.card = card, .overrides = {{"batch", "256"}, {"subdivisions", "256"}, {"width", "608"}, {"height", "608"}}});
+  };
+  EXPECT_TRUE(forecast_on("MX570").fits);
+  const DarknetResult shared = forecast_on("Jetson Orin Nano 4GB");
+  EXPECT_LT(shared.device_bytes_high, shared.budget_bytes);
+  EXPECT_FALSE(shared.fits);
+  EXPECT_THAT(shared.reasons, ::testing::Contains(HasSubstr("the same memory")));
 }
 
 TEST(CardOption, CountsTheWorkspaceAsUnplannedToo) {

@@ -55,6 +55,11 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Card** card) {
   return 0;
 }
 
+int nvmlDeviceGetHandleByPciBusId_v2(const char* address, const Card** card) {
+  unsigned bus = 0;
+  return std::sscanf(address, "0000:%x:", &bus) == 1 ? nvmlDeviceGetHandleByIndex_v2(bus - 1, card) : invalid_argument;
+}
+
 int nvmlDeviceGetName(const Card* card, char* name, unsigned length) {
   return std::snprintf(name, length, "%s", card->name) < 0 ? invalid_argument : 0;
 }

@@ -248,8 +248,7 @@ TEST_F(Ranks, StopThoughMpirunPassesNoSignalOn) {
 }
 
 TEST_F(Ranks, TakeTheirTimeToSaveWhenEveryProcessIsSignalled) {
-  const Outcome outcome = interrupted(
-      "kill -STOP $ranks; kill -TERM $run $mpirun $ranks; sleep 3; kill -CONT $ranks");
+  const Outcome outcome = interrupted("kill -STOP $ranks; kill -TERM $run $mpirun $ranks; sleep 3; kill -CONT $ranks");
   EXPECT_EQ(outcome.exit_code, 128 + SIGTERM) << outcome.err;
   EXPECT_EQ(Json::parse(outcome.out).at("stopped"), true);
 }

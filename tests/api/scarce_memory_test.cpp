@@ -7,6 +7,7 @@
 #include "api/job.hpp"
 #include "api/project.hpp"
 #include "base/host_memory.hpp"
+#include "plan/card_costs.hpp"
 #include "support/devices.hpp"
 #include "support/wrapped_backend.hpp"
 
@@ -24,6 +25,8 @@ struct Hardships {
   Bytes held_by_others = 0;
   bool pins = true;
   bool estimates = false;
+  bool integrated = false;
+  bool lacks_engines = false;
 };
 
 /// The CPU, posing as a card.
@@ -31,7 +34,12 @@ class SharedCard final : public WrappedBackend {
  public:
   SharedCard(Backend& cpu, const Hardships& hardships) : WrappedBackend(cpu), hardships_(hardships) {}
 
-  Device device() const override { return {.id = "cuda:0", .name = "Shared"}; }
+  Device device() const override { return {.id = "cuda:0", .name = "Shared", .integrated = hardships_.integrated}; }
+  std::vector<Engine> engines(const Kernel& kernel) override {
+    std::vector<Engine> engines = WrappedBackend::engines(kernel);
+    engines.front().fallback = hardships_.lacks_engines && holds_alternative<kernel::Convolve>(kernel);
+    return engines;
+  }
   Speeds speeds(DataType /*precision*/) const override { return {1e10, 1e9, 1e9, 1e-6, 1, true}; }
   Bytes capacity_bytes() const override { return hardships_.free; }
   Crowd crowd() const override { return {hardships_.held_by_others, "python (process 7)"}; }
@@ -113,6 +121,35 @@ TEST_F(ScarceMemory, ThatTheDriverGivesNoFigureForIsEstimated) {
   hardships.estimates = true;
   job_within(gibibyte).start();
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("WSL")));
+}
+
+TEST_F(ScarceMemory, ThatAnIntegratedGpuSharesWithTheHostIsCountedOnce) {
+  hardships = {.free = 4 * gibibyte, .integrated = true};
+  const PlanResult forecast = job_within(4 * gibibyte).forecast();
+  EXPECT_TRUE(forecast.fits);
+  EXPECT_LE(forecast.budget_bytes + forecast.host_bytes, hardships.free - 512 * mebibyte);
+  EXPECT_LE(job_within(std::nullopt).forecast().budget_bytes, forecast.budget_bytes - 512 * mebibyte);
+}
+
+TEST_F(ScarceMemory, ThatIsTooLittleToOpenTheCardIsBelowTheFloor) {
+  const auto forecast_with = [&](Bytes free) {
+    Card card = find_card("h100");
+    card.usable_bytes = free;
+    return Job::for_training(model, options, Venue(std::make_unique<AbsentCard>(card), 400 * mebibyte, options))
+        .forecast();
+  };
+  EXPECT_TRUE(forecast_with(gibibyte).fits);
+  const PlanResult refused = forecast_with(500 * mebibyte);
+  EXPECT_FALSE(refused.fits);
+  EXPECT_GE(refused.floor_bytes, 518 * mebibyte);  // what NVML showed on an H100
+  EXPECT_THAT(refused.advice, HasSubstr("context alone takes " + format_bytes(refused.floor_bytes)));
+  EXPECT_TRUE(forecast_with(refused.floor_bytes).fits);
+}
+
+TEST_F(ScarceMemory, OnACardWithoutEnginesTheFallbackIsWarnedOf) {
+  hardships.lacks_engines = true;
+  job_within(gibibyte).start();
+  EXPECT_THAT(warnings, ElementsAre(says("fallback kernel", "layer 0", "cuDNN")));
 }
 
 TEST_F(ScarceMemory, OfTheComputerIsRefusedUpFrontThoughTheCardHasRoom) {

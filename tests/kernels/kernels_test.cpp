@@ -29,6 +29,21 @@ TEST_P(Kernels, MatchTheReferenceInBf16) {
 
 TEST_P(Kernels, MatchTheReferenceInFp16) { check_every_case(*open_backend(GetParam(), {}), DataType::fp16); }
 
+TEST_P(Kernels, MatchTheReferenceOnTheFallback) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "the CPU needs no fallback";
+  const std::unique_ptr<Backend> forced = open_backend(GetParam(), {.force_fallback = true});
+  for (const DataType precision : {DataType::fp32, DataType::bf16, DataType::fp16}) {
+    for (const KernelCase& test_case : kernel_cases()) {
+      if (!has(precision) || !test_case.name.starts_with("convolve")) continue;
+      SCOPED_TRACE(test_case.name);
+      Rig rig(precision);
+      const Kernel kernel = test_case.build(rig);
+      ASSERT_TRUE(forced->engines(kernel).front().fallback);
+      rig.check(*forced, kernel);
+    }
+  }
+}
+
 TEST(KernelCases, CoverEveryKernel) {
   std::set<size_t> kinds;
   for (const KernelCase& test_case : kernel_cases()) {

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <regex>
+
 #include "support/files.hpp"
 
 namespace snugnet::testing {
@@ -37,14 +39,19 @@ TEST(Cards, FiguresArePlausible) {
     SCOPED_TRACE(card.name);
     ASSERT_THAT(card.name, EndsWith("GB"));
     const double sold_as = std::stod(card.name.substr(card.name.rfind(' '))) * gibibyte;
-    EXPECT_THAT(card.usable_bytes / sold_as, between(0.85, 0.995));
+    EXPECT_THAT(card.total_bytes / sold_as, between(card.integrated ? 0.8 : 0.93, 1));
+    const double least_usable = card.integrated ? 0.6 : card.capability >= 75 && sold_as < 3 * gibibyte ? 0.75 : 0.85;
+    EXPECT_THAT(card.usable_bytes / sold_as, between(least_usable, 0.995));
     EXPECT_THAT(card.context_bytes / mebibyte, between(200, 400));
-    EXPECT_THAT(card.capability, between(30, 120));
-    EXPECT_THAT(card.link_bytes_per_second, between(3.9e9, 64e9));  // from four lanes of PCIe 3
+    EXPECT_THAT(card.capability, between(30, 121));
+    EXPECT_EQ(card.integrated, card.name.starts_with("Jetson") || card.name.starts_with("GB10"));
+    // From four lanes of PCIe 3.
+    EXPECT_THAT(card.link_bytes_per_second, card.integrated ? between(0, 0) : between(3.9e9, 64e9));
     EXPECT_THAT(card.fp32_flops / card.memory_bytes_per_second, between(8, 120));
-    EXPECT_THAT(card.fp32_flops / card.multiprocessors, between(0.15e12, 0.7e12));
-    const bool has_tensor_cores = card.capability >= 70 && !card.name.starts_with("GTX");
-    EXPECT_THAT(card.half_flops / card.fp32_flops, has_tensor_cores ? between(1.9, 16.1) : between(1, 1));
+    EXPECT_THAT(card.fp32_flops / card.multiprocessors, between(0.13e12, 0.7e12));
+    const bool small_turing = std::regex_search(card.name, std::regex("^(GTX 16|MX[45]50|(Quadro )?T[0-9]{3})"));
+    EXPECT_THAT(card.half_flops / card.fp32_flops,
+                card.capability >= 70 && !small_turing ? between(1.9, 16.2) : between(1, 1));
   }
 }
 
@@ -87,6 +94,26 @@ TEST(FindCard, ReadsTheDriversNames) {
                 {"NVIDIA H200", "H200 141GB"}});
 }
 
+TEST(FindCard, ReadsTheNamesOfLaptopsAndWorkstations) {
+  expect_found({{"NVIDIA GeForce RTX 4090 Laptop GPU", "RTX 4090 Laptop 16GB"},
+                {"NVIDIA GeForce RTX 3050 6GB Laptop GPU", "RTX 3050 Laptop 6GB"},
+                {"NVIDIA GeForce RTX 3050Ti Laptop GPU", "RTX 3050 Ti Laptop 4GB"},
+                {"NVIDIA GeForce RTX 2070 Super with Max-Q Design", "RTX 2070 Super Max-Q 8GB"},
+                {"GeForce GTX 970M 3GB", "GTX 970M 3GB"},
+                {"NVIDIA GeForce MX450", "MX450 2GB"},
+                {"Quadro T2000", "Quadro T2000 4GB"},
+                {"NVIDIA T1000 8GB", "T1000 8GB"},
+                {"Quadro RTX 5000", "Quadro RTX 5000 16GB"},
+                {"NVIDIA RTX 5000 Ada Generation Laptop GPU", "RTX 5000 Ada Laptop 16GB"},
+                {"NVIDIA RTX A2000 8GB Laptop GPU", "RTX A2000 Laptop 8GB"},
+                {"rtx 3060 mobile", "RTX 3060 Laptop 6GB"},
+                {"GTX 1660 Ti laptop", "GTX 1660 Ti 6GB"},
+                {"orin nano 8gb", "Jetson Orin Nano 8GB"},
+                {"NVIDIA Thor", "Jetson AGX Thor 128GB"},
+                {"NVIDIA GB10", "GB10 128GB"}});
+  EXPECT_THAT(refusal("Orin (nvgpu)"), says("Name one", "Jetson Orin NX 16GB", "Jetson AGX Orin 64GB"));
+}
+
 TEST(FindCard, TellsSiblingsApart) {
   expect_found({{"4070", "RTX 4070 12GB"},
                 {"4070ti", "RTX 4070 Ti 12GB"},
@@ -99,8 +126,8 @@ TEST(FindCard, TellsSiblingsApart) {
 }
 
 TEST(FindCard, TakesNoOtherCardForACataloguedOne) {
-  for (const char* name : {"NVIDIA GeForce RTX 4090 Laptop GPU", "GTX 1070 with Max-Q Design", "GTX 950M", "GTX 750",
-                           "RTX 3050 Ti", "RTX 3060 6GB", "RTX 4090 D", "A10G", "L40", "H100 NVL", "RTX", ""}) {
+  for (const char* name : {"RTX 3090 Laptop", "GTX 1660 with Max-Q Design", "GTX 860M", "GTX 750", "RTX 3050 Ti",
+                           "RTX 3060 6GB", "RTX 4090 D", "A10G", "L40", "H100 NVL", "RTX", ""}) {
     EXPECT_THAT(refusal(name), AllOf(HasSubstr("has no card"), HasSubstr("`snugnet cards`"))) << name;
   }
 }

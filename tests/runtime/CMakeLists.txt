@@ -1,1 +1,1 @@
-snugnet_test(runtime_test SOURCES choice_cache_test.cpp USES snugnet_runtime)
+snugnet_test(runtime_test SOURCES choice_cache_test.cpp installed_cards_test.cpp USES snugnet_runtime)

@@ -30,24 +30,27 @@ class CudaBackend final : public Backend {
         card_(open_card(index_)),
         pci_address_(pci_address(index_)),
         stream_(create_stream(true)),
-        convolutions_(card_.name, card_.multiprocessors, settings.deterministic) {}
+        convolutions_(card_, settings) {}
 
   Device device() const override { return card_device(card_, fmt::format("cuda:{}", index_)); }
   Target target(DataType precision) const override { return card_target(card_, precision); }
   Speeds speeds(DataType precision) const override { return card_speeds(card_, precision); }
 
-  /// Without NVML's figure, whatever has gone from the card since it was opened is taken for ours.
+  /// Without NVML's figure, whatever has gone from the card since it was opened is taken for ours. On an
+  /// integrated GPU that would be all that any program takes of the computer's memory, so there only arenas count.
   Bytes used_bytes() const override {
     const std::optional<Bytes> measured = process_memory(pci_address_.c_str());
-    return measured ? *measured : std::max(card_.context_bytes, card_.usable_bytes - free_on_card());
+    if (measured) return *measured;
+    if (card_.integrated) return card_.context_bytes + *arena_bytes_;
+    return std::max(card_.context_bytes, card_.usable_bytes - free_on(card_));
   }
 
-  bool estimates_use() const override { return !process_memory(pci_address_.c_str()); }
+  bool estimates_use() const override { return !card_.integrated && !process_memory(pci_address_.c_str()); }
 
   Crowd crowd() const override {
-    const std::optional<InstalledCard> installed = installed_card_at(pci_address_.c_str());
-    return {std::max<Bytes>(total_on_card() - capacity_bytes(), 0),
-            describe(installed.value_or(InstalledCard{}).holders)};
+    const Bytes held = std::max<Bytes>(card_.total_bytes - capacity_bytes(), 0);
+    if (card_.integrated) return {held, "the system and other programs, since this GPU shares the computer's memory"};
+    return {held, describe(nvml_card_at(pci_address_).value_or(NvmlCard{}).holders)};
   }
 
   std::string libraries() const override {
@@ -56,13 +59,17 @@ class CudaBackend final : public Backend {
                        cudnn / 100 % 100, cudnn % 100);
   }
 
-  Bytes capacity_bytes() const override { return used_bytes() + free_on_card(); }
+  Bytes capacity_bytes() const override { return used_bytes() + free_on(card_); }
   Bytes overhead_bytes(int64_t calls) const override { return used_bytes() + late_.bytes(calls); }
 
   Memory allocate_arena(Bytes bytes) override {
     void* data = nullptr;
     check(cudaMalloc(&data, bytes), fmt::format("taking {}", format_bytes(bytes)));
-    Memory arena(static_cast<std::byte*>(data), [](std::byte* memory) { cudaFree(memory); });
+    *arena_bytes_ += bytes;
+    Memory arena(static_cast<std::byte*>(data), [bytes, all = arena_bytes_](std::byte* memory) {
+      cudaFree(memory);
+      *all -= bytes;
+    });
     check(cudaMemsetAsync(data, 0, bytes, stream_.get()), "clearing the arena");
     inbox_emptied_ = mark(stream_.get());
     return arena;
@@ -144,6 +151,7 @@ class CudaBackend final : public Backend {
   Owned<cudaEvent_t> inbox_emptied_ = create_event();
   Convolutions convolutions_;
   LateDriverMemory late_;
+  std::shared_ptr<Bytes> arena_bytes_ = std::make_shared<Bytes>();
   std::unique_ptr<Nccl> nccl_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "backend/cuda/check.hpp"
 #include "backend/cuda/kernels.hpp"
+#include "base/host_memory.hpp"
 #include "plan/card_costs.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/nvml.hpp"
@@ -49,17 +50,10 @@ void check_cudnn_runs_on(const std::string& card, int capability) {
                      "Put the folder of cuDNN 9.10 or older first in LD_LIBRARY_PATH.");
 }
 
-std::pair<Bytes, Bytes> free_and_total() {
-  size_t free = 0;
-  size_t total = 0;
-  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-  return {free, total};
-}
-
 /// With no room for their code, CUDA and cuDNN would each fail later, and in words that hide the cause.
-void open_context(int index) {
+void open_context(int index, const Card& card) {
   constexpr Bytes least_room = 64 * mebibyte;
-  const std::optional<InstalledCard> before = installed_card_at(pci_address(index).c_str());
+  const std::optional<NvmlCard> before = nvml_card_at(pci_address(index));
   cudaError_t status = cudaSetDevice(index);
   // The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
   // again as far as a kernel needs.
@@ -69,27 +63,16 @@ void open_context(int index) {
                 "nvidia-smi shows it. Wait for it, or pick another card with --device.");
   }
   if (status != cudaErrorMemoryAllocation) check(status, "opening the GPU");
-  if (status == cudaSuccess && free_on_card() >= least_room) return;
+  if (status == cudaSuccess && free_on(card) >= least_room) return;
   cudaGetLastError();
   const std::string figures =
       before ? fmt::format(": {} of its {} are free, and the rest is held by {}", format_bytes(before->free_bytes),
-                           format_bytes(before->total_bytes), describe(before->holders))
+                           format_bytes(before->identity.total_bytes), describe(before->holders))
              : "";
   throw DoesNotFit(fmt::format("other processes have left cuda:{} too full even to open{}", index, figures),
-                   "Stop one of them, or pick another card with --device.");
-}
-
-/// For one multiprocessor in one clock, with fp32 sums.
-int half_operations(int capability) {
-  switch (capability) {
-    case 70:
-    case 75: return 1024;
-    case 80: return 2048;
-    case 90: return 4096;
-    case 100:
-    case 103: return 8192;
-    default: return 512;  // the GeForce line
-  }
+                   fmt::format("Opening it takes about {}, whatever --memory says. Stop one of them, or pick another "
+                               "card with --device.",
+                               format_bytes(std::max(opening_bytes(card), card.context_bytes + least_room))));
 }
 
 }  // namespace
@@ -98,32 +81,16 @@ Card open_card(int index) {
   check_device_exists(index);
   cudaDeviceProp properties;
   check(cudaGetDeviceProperties(&properties, index), "opening the GPU");
-  const int capability = 10 * properties.major + properties.minor;
-  if (const Card card = {properties.name, capability}; !is_supported(card)) {
-    throw NoSuchDevice(too_old(card), how_to_build_for(capability));
-  }
-  check_cudnn_runs_on(properties.name, capability);
-  open_context(index);
-  ensure(compiled_capability() <= capability, "the kernels that load were built for this card or an older one");
-
-  const auto hertz = [&](cudaDeviceAttr clock) {
-    int kilohertz = 0;
-    check(cudaDeviceGetAttribute(&kilohertz, clock, index), "opening the GPU");
-    return 1e3 * kilohertz;
-  };
-  const double cycles = hertz(cudaDevAttrClockRate) * properties.multiProcessorCount;
-  const std::string address = pci_address(index);
-  const Bytes likely_context = (200 + properties.multiProcessorCount) * mebibyte;  // as in cards.csv
-  const Bytes context = process_memory(address.c_str()).value_or(likely_context);
-  return {.name = properties.name,
-          .capability = capability,
-          .usable_bytes = context + free_on_card(),
-          .context_bytes = context,
-          .multiprocessors = properties.multiProcessorCount,
-          .memory_bytes_per_second = 2 * hertz(cudaDevAttrMemoryClockRate) * properties.memoryBusWidth / 8,
-          .link_bytes_per_second = link_bytes_per_second(address.c_str()).value_or(15.8e9),
-          .fp32_flops = cycles * (capability <= 80 ? 128 : 256),
-          .half_flops = cycles * (capability < 70 ? 128 : half_operations(capability))};
+  Card card = describe_card({properties.name, 10 * properties.major + properties.minor,
+                             static_cast<Bytes>(properties.totalGlobalMem), properties.multiProcessorCount,
+                             properties.integrated != 0});
+  if (!is_supported(card)) throw NoSuchDevice(too_old(card), how_to_build_for(card.capability));
+  check_cudnn_runs_on(card.name, card.capability);
+  open_context(index, card);
+  ensure(compiled_capability() <= card.capability, "the kernels that load were built for this card or an older one");
+  card.context_bytes = process_memory(pci_address(index).c_str()).value_or(card.context_bytes);
+  card.usable_bytes = card.context_bytes + free_on(card);
+  return card;
 }
 
 std::string pci_address(int index) {
@@ -132,7 +99,11 @@ std::string pci_address(int index) {
   return address.data();
 }
 
-Bytes free_on_card() { return free_and_total().first; }
-Bytes total_on_card() { return free_and_total().second; }
+Bytes free_on(const Card& current) {
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return free_bytes(current, static_cast<Bytes>(free), current.integrated ? available_host_memory() : 0);
+}
 
 }  // namespace snugnet::cuda

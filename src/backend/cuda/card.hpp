@@ -6,14 +6,13 @@
 
 namespace snugnet::cuda {
 
-/// Makes a GPU the current one, and describes it as the catalogue would. Throws NoSuchDevice if there is none to use,
+/// Makes a GPU the current one, and describes it from the catalogue. Throws NoSuchDevice if there is none to use,
 /// and DoesNotFit if other processes have left no room to start in.
 Card open_card(int index);
 
 std::string pci_address(int index);
 
-/// On the current card.
-Bytes free_on_card();
-Bytes total_on_card();
+/// The card must be the current one.
+Bytes free_on(const Card& current);
 
 }  // namespace snugnet::cuda

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <utility>
 
 #include "backend/cuda/capture.hpp"
+#include "plan/card_costs.hpp"
 
 namespace snugnet::cuda {
 namespace {
@@ -15,6 +17,11 @@ constexpr Bytes small_workspace = 4 * mebibyte;
 /// The cache holds places in the heuristic's list, or this for the engine that was offered.
 constexpr int64_t as_offered = -1;
 constexpr int most_rivals = 8;
+
+bool fallback_is_forced() {
+  const char* setting = std::getenv("SNUGNET_FORCE_FALLBACK");
+  return setting != nullptr && std::string_view(setting) == "1";
+}
 
 std::string key_of(const kernel::Convolve& call) {
   const auto [channels, height, width] = call.x.shape;
@@ -28,38 +35,43 @@ std::string key_of(const kernel::Convolve& call) {
 
 }  // namespace
 
-Convolutions::Convolutions(const std::string& card, int multiprocessors, bool deterministic)
-    : cudnn_(deterministic),
-      multiprocessors_(multiprocessors),
-      deterministic_(deterministic),
-      timings_(cache_file(fmt::format("engines {} {} cudnn {}", card, multiprocessors, cudnnGetVersion()))) {}
+Convolutions::Convolutions(const Card& card, const BackendSettings& settings)
+    : cudnn_(card, settings.deterministic),
+      card_(card),
+      deterministic_(settings.deterministic),
+      only_direct_(settings.force_fallback || fallback_is_forced()),
+      timings_(cache_file(fmt::format("engines {} {} cudnn {}", card.name, card.multiprocessors, cudnnGetVersion()))) {}
 
 std::vector<Convolutions::Choice> Convolutions::by_heuristics(const kernel::Convolve& call) const {
-  const Descriptor graph = cudnn_.describe(call);
+  const std::optional<Descriptor> graph = cudnn_.describe(call);
+  if (!graph) return {};
   std::vector<Choice> choices;
   // Engines that compile as they start take seconds each, so they are the last resort.
   for (const bool may_compile : {false, true}) {
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-      for (const Descriptor& suggestion : Cudnn::suggestions(graph, mode)) {
-        const auto plan = cudnn_.prepare(suggestion, call.x.type, may_compile);
+      for (const Descriptor& suggestion : Cudnn::suggestions(*graph, mode)) {
+        const auto plan = cudnn_.prepare(suggestion, call, may_compile);
         if (!plan) continue;
-        if (choices.empty() || plan->workspace < choices.back().workspace) choices.push_back({plan, plan->workspace});
+        if (choices.empty() || plan->workspace < choices.back().workspace) choices.push_back({*plan, plan->workspace});
         if (plan->workspace <= small_workspace) return choices;
       }
       if (!choices.empty()) return choices;
     }
   }
-  const auto [channels, height, width] = call.x.shape;
-  throw Error(fmt::format("cuDNN {} has no {} engine for a {}x{} convolution of {} images of {}x{}x{} in {} groups",
-                          cudnnGetVersion(), name_of(call.x.type), call.window.size.width, call.window.size.height,
-                          call.x.images, width, height, channels, call.groups),
-              "Try another --precision, or a smaller mini-batch.");
+  return {};
 }
 
 Convolutions::Choices Convolutions::offer(const kernel::Convolve& call) const {
-  std::vector<Choice> offered = is_first_layer(call)
-                                    ? std::vector<Choice>{{std::nullopt, first_layer_workspace(call, multiprocessors_)}}
-                                    : by_heuristics(call);
+  std::vector<Choice> offered;
+  if (!only_direct_ && !too_large_for_cudnn(call)) {
+    offered = card_.has_tensor_cores() && is_first_layer(call)
+                  ? std::vector<Choice>{{Own::first_layer, first_layer_workspace(call, card_.multiprocessors)}}
+                  : by_heuristics(call);
+  }
+  if (offered.empty()) {
+    return {
+        .offered = {{Own::direct, direct_workspace(call, card_.multiprocessors)}}, .settled = true, .fallback = true};
+  }
   if (!deterministic_) offered.front().workspace = std::max(offered.front().workspace, small_workspace);  // for rivals
   return {std::move(offered), deterministic_};
 }
@@ -69,7 +81,7 @@ std::vector<Engine> Convolutions::engines(const kernel::Convolve& call) {
   if (found == choices_.end()) found = choices_.emplace(call.problem(), offer(call)).first;
   std::vector<Engine> engines;
   for (const Choice& choice : found->second.offered)
-    engines.push_back({static_cast<int>(engines.size()), choice.workspace});
+    engines.push_back({static_cast<int>(engines.size()), choice.workspace, found->second.fallback});
   return engines;
 }
 
@@ -92,11 +104,13 @@ void Convolutions::tune(const kernel::Convolve& call, const Frame& frame) {
   if (known == as_offered) return;
 
   Choice& first = choices.offered.front();
-  const std::vector<Descriptor> suggestions = Cudnn::suggestions(cudnn_.describe(call), CUDNN_HEUR_MODE_A);
+  const std::optional<Descriptor> graph = cudnn_.describe(call);
+  if (!graph) return;
+  const std::vector<Descriptor> suggestions = Cudnn::suggestions(*graph, CUDNN_HEUR_MODE_A);
   const auto rival_at = [&](int64_t place) -> std::optional<Choice> {
     if (place < 0 || place >= std::ssize(suggestions)) return std::nullopt;
-    const auto plan = cudnn_.prepare(suggestions[place], call.x.type, false);
-    return plan && plan->workspace <= first.workspace ? std::optional(Choice{plan, first.workspace}) : std::nullopt;
+    const auto plan = cudnn_.prepare(suggestions[place], call, false);
+    return plan && plan->workspace <= first.workspace ? std::optional(Choice{*plan, first.workspace}) : std::nullopt;
   };
   if (const auto rival = known ? rival_at(*known) : std::nullopt) {
     first = *rival;
@@ -123,7 +137,8 @@ void Convolutions::tune(const kernel::Convolve& call, const Frame& frame) {
 }
 
 void Convolutions::launch(const kernel::Convolve& call, const Choice& choice, const Frame& frame) const {
-  choice.plan ? cudnn_.launch(*choice.plan, call, frame) : launch_first_layer(call, frame);
+  if (const auto* plan = std::get_if<CudnnPlan>(&choice.way)) return cudnn_.launch(*plan, call, frame);
+  std::get<Own>(choice.way) == Own::first_layer ? launch_first_layer(call, frame) : launch_direct(call, frame);
 }
 
 void Convolutions::launch(const kernel::Convolve& call, int engine, const Frame& frame) const {

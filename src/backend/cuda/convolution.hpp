@@ -1,9 +1,10 @@
 #pragma once
 
 #include <map>
+#include <variant>
 
 #include "backend/cuda/cudnn.hpp"
-#include "plan/costs.hpp"
+#include "runtime/backend.hpp"
 #include "runtime/choice_cache.hpp"
 
 namespace snugnet::cuda {
@@ -13,7 +14,7 @@ namespace snugnet::cuda {
 class Convolutions {
  public:
   /// Under `deterministic` nothing is timed.
-  Convolutions(const std::string& card, int multiprocessors, bool deterministic);
+  Convolutions(const Card& card, const BackendSettings& settings);
 
   /// Each engine after the first is slower, but needs less workspace.
   std::vector<Engine> engines(const kernel::Convolve& call);
@@ -25,24 +26,29 @@ class Convolutions {
   void launch(const kernel::Convolve& call, int engine, const Frame& frame) const;
 
  private:
+  enum class Own : uint8_t { first_layer, direct };
+
   struct Choice {
-    std::optional<CudnnPlan> plan;  // none: our own kernel
+    std::variant<CudnnPlan, Own> way;
     Bytes workspace = 0;
   };
 
   struct Choices {
     std::vector<Choice> offered;
     bool settled = false;
+    bool fallback = false;
   };
 
+  /// None if cuDNN has no engine that our rules allow.
   std::vector<Choice> by_heuristics(const kernel::Convolve& call) const;
   Choices offer(const kernel::Convolve& call) const;
   void launch(const kernel::Convolve& call, const Choice& choice, const Frame& frame) const;
   double time(const kernel::Convolve& call, const Choice& choice, const Frame& frame, double to_beat) const;
 
   Cudnn cudnn_;
-  int multiprocessors_;
+  Card card_;
   bool deterministic_;
+  bool only_direct_;
   ChoiceCache timings_;
   std::map<kernel::ConvolutionProblem, Choices> choices_;
 };

@@ -71,6 +71,20 @@ OperationNames names_for(Direction direction) {
           CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y};
 }
 
+EngineTraits traits_of(const Descriptor& engine) {
+  const auto numerics =
+      engine.get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
+  const auto habits =
+      engine.get<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
+  const auto noted = [](const auto& notes, auto note) { return std::ranges::find(notes, note) != notes.end(); };
+  return {.index = engine.get<int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX).at(0),
+          .tensor_cores = noted(numerics, CUDNN_NUMERICAL_NOTE_TENSOR_CORE),
+          .narrows_inputs = noted(numerics, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS),
+          .narrows_sums = noted(numerics, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION),
+          .nondeterministic = noted(numerics, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC),
+          .compiles = noted(habits, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)};
+}
+
 cudnnHandle_t create_handle() {
   cudnnHandle_t handle = nullptr;
   check(cudnnCreate(&handle), "starting");
@@ -79,10 +93,11 @@ cudnnHandle_t create_handle() {
 
 }  // namespace
 
-Cudnn::Cudnn(bool deterministic) : handle_(create_handle(), cudnnDestroy), deterministic_(deterministic) {}
+Cudnn::Cudnn(const Card& card, bool deterministic)
+    : handle_(create_handle(), cudnnDestroy), rules_{card, cudnnGetVersion(), deterministic} {}
 
 /// cuDNN finds the groups itself, from the channels of x and of the weights.
-Descriptor Cudnn::describe(const kernel::Convolve& call) const {
+std::optional<Descriptor> Cudnn::describe(const kernel::Convolve& call) const try {
   const OperationNames names = names_for(call.direction);
   const Descriptor operation = Descriptor(names.operation)
                                    .set(names.alpha, 1.F)
@@ -96,6 +111,8 @@ Descriptor Cudnn::describe(const kernel::Convolve& call) const {
       .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle_.get())
       .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation)
       .finish();
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 std::vector<Descriptor> Cudnn::suggestions(const Descriptor& graph, cudnnBackendHeurMode_t mode) {
@@ -106,24 +123,12 @@ std::vector<Descriptor> Cudnn::suggestions(const Descriptor& graph, cudnnBackend
   return heuristic.get_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, most);
 }
 
-bool Cudnn::acceptable(const Descriptor& suggestion, DataType type, bool may_compile) const {
+std::optional<CudnnPlan> Cudnn::prepare(const Descriptor& suggestion, const kernel::Convolve& call,
+                                        bool may_compile) const {
   const auto engines = suggestion.get_parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1);
-  if (engines.empty()) return false;
-  const auto numerics =
-      engines[0].get<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
-  const auto habits =
-      engines[0].get<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
-  const auto noted = [](const auto& notes, auto note) { return std::ranges::find(notes, note) != notes.end(); };
-
-  if (noted(habits, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) && !may_compile) return false;
-  if (noted(numerics, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) return false;
-  if (type == DataType::fp32 && noted(numerics, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)) return false;
-  const bool tf32 = type == DataType::fp32 && noted(numerics, CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
-  return !deterministic_ || !(tf32 || noted(numerics, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));
-}
-
-std::optional<CudnnPlan> Cudnn::prepare(const Descriptor& suggestion, DataType type, bool may_compile) const {
-  if (!acceptable(suggestion, type, may_compile)) return std::nullopt;
+  if (engines.empty()) return std::nullopt;
+  const EngineTraits traits = traits_of(engines[0]);
+  if ((traits.compiles && !may_compile) || !rules_.allow(traits, call.direction, call.x.type)) return std::nullopt;
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
   plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle_.get()).set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, suggestion);
   if (!plan.try_finish()) return std::nullopt;

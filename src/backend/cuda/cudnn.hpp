@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backend/cuda/descriptor.hpp"
+#include "backend/cuda/engine_rules.hpp"
 #include "backend/cuda/kernels.hpp"
 
 namespace snugnet::cuda {
@@ -16,22 +17,21 @@ struct CudnnPlan {
 /// Convolutions through cuDNN's graph API.
 class Cudnn {
  public:
-  explicit Cudnn(bool deterministic);
+  Cudnn(const Card& card, bool deterministic);
 
   /// The engines that the heuristics offer, the likeliest first. They depend only on problem, card and version.
   static std::vector<Descriptor> suggestions(const Descriptor& graph, cudnnBackendHeurMode_t mode);
-  Descriptor describe(const kernel::Convolve& call) const;
+  /// Nothing if cuDNN cannot even express the problem.
+  std::optional<Descriptor> describe(const kernel::Convolve& call) const;
 
   /// Nothing if the engine cannot run the problem, or not to our standard.
-  std::optional<CudnnPlan> prepare(const Descriptor& suggestion, DataType type, bool may_compile) const;
+  std::optional<CudnnPlan> prepare(const Descriptor& suggestion, const kernel::Convolve& call, bool may_compile) const;
 
   void launch(const CudnnPlan& plan, const kernel::Convolve& call, const Frame& frame) const;
 
  private:
-  bool acceptable(const Descriptor& suggestion, DataType type, bool may_compile) const;
-
   std::unique_ptr<cudnnContext, decltype(&cudnnDestroy)> handle_;
-  bool deterministic_;
+  EngineRules rules_;
 };
 
 }  // namespace snugnet::cuda

@@ -161,16 +161,6 @@ __global__ void __launch_bounds__(block_threads, residents)
   }
 }
 
-template <class T>
-__global__ void finish_weight_gradients(int count, int blocks, const float* partials, T* gradient) {
-  for_each_index(count, [&](int64_t index) {
-    float sum = 0;
-#pragma unroll 16
-    for (int block = 0; block < blocks; ++block) sum += partials[block * count + index];
-    gradient[index] = sum;
-  });
-}
-
 int64_t runs_of(const kernel::Convolve& call) {
   return call.y.images * call.y.shape.height * divide_up(call.y.shape.width, run_length);
 }
@@ -194,11 +184,9 @@ void launch_with(const kernel::Convolve& call, const Frame& frame) {
                  at.of<uint32_t>(call.weights), at.pixels<T>(call.y));
   }
   auto* partials = reinterpret_cast<float*>(frame.workspace);
-  const auto count = static_cast<int>(call.weights.elements());
   start(sum_weight_gradients<T, tiles>, tiling, frame, geometry, at.of<uint32_t>(call.x),
         at.of<Pack<uint32_t, tiles>>(call.y), partials);
-  start(finish_weight_gradients<T>, tile_indices(count, frame.multiprocessors), frame, count, blocks, partials,
-        at.of<T>(call.weights));
+  add_weight_gradients(blocks, partials, call.weights, frame);
 }
 
 }  // namespace

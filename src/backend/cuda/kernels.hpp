@@ -53,6 +53,13 @@ bool is_first_layer(const kernel::Convolve& call);
 Bytes first_layer_workspace(const kernel::Convolve& call, int multiprocessors);
 void launch_first_layer(const kernel::Convolve& call, const Frame& frame);
 
+/// The fallback, for any convolution of any size.
+Bytes direct_workspace(const kernel::Convolve& call, int multiprocessors);
+void launch_direct(const kernel::Convolve& call, const Frame& frame);
+
+/// Ends both: the gradient becomes the sum of that many whole ones in fp32.
+void add_weight_gradients(int shares, const float* partials, const View& gradient, const Frame& frame);
+
 /// The compute capability that the current card's kernels were written for, which may be below its own. Throws if
 /// this build has none for it.
 int compiled_capability();

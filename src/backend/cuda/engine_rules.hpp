@@ -1,0 +1,27 @@
+#pragma once
+
+#include "plan/cards.hpp"
+#include "step/kernels.hpp"
+
+namespace snugnet::cuda {
+
+/// What cuDNN says of one of its engines.
+struct EngineTraits {
+  int64_t index = 0;  // among those of its direction, in this version of cuDNN
+  bool tensor_cores = false;
+  bool narrows_inputs = false;
+  bool narrows_sums = false;
+  bool nondeterministic = false;
+  bool compiles = false;  // as it starts
+};
+
+/// Which engines may run, or even be timed: one illegal access ends the process.
+struct EngineRules {
+  Card card;
+  size_t cudnn_version = 0;  // 92301 for 9.23.1
+  bool deterministic = false;
+
+  bool allow(const EngineTraits& engine, kernel::Direction direction, DataType type) const;
+};
+
+}  // namespace snugnet::cuda
