@@ -10,7 +10,7 @@ AS_ONE_TEXT = -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 CTEST = ctest --output-on-failure --no-tests=error --test-dir
 FUZZ_SECONDS = 60
 
-.PHONY: all deb demo test test-gpu test-programs sanitize sanitize-threads fuzz lint format clean
+.PHONY: all deb demo test test-gpu test-programs test-toolchains sanitize sanitize-threads fuzz lint format clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +38,9 @@ test: test-programs
 
 test-gpu: test-programs
 	@SNUGNET_REQUIRE_GPU=1 $(CTEST) build
+
+test-toolchains: test-programs
+	@tools/test-toolchains
 
 # GCC's LeakSanitizer guesses wrongly where a loaded module keeps its thread-local data, and crashes reading there.
 # Without the guess it still finds leaks.
