@@ -38,7 +38,7 @@ int64_t fewest_slices(const kernel::Convolve& whole, Costs& costs) {
 }
 
 Way way_of(const Engine& engine, const Kernel& part, int64_t slices, const Speeds& speeds) {
-  constexpr double fallback_slowdown = 30;
+  constexpr double fallback_slowdown = 100;
   const double repeats = slices > 1 ? 1.1 * static_cast<double>(slices) : 1;
   return {engine.id, slices, engine.workspace,
           repeats * estimate_seconds(part, speeds) * (engine.fallback ? fallback_slowdown : 1)};

@@ -44,9 +44,9 @@ std::pair<std::string, std::string> headline(const EvalResult& result) {
 }  // namespace
 
 std::string as_text(const std::vector<CardInfo>& cards) {
-  std::string text = fmt::format("{:<24}{:>12}  {:<11} figures\n", "card", "usable", "capability");
+  std::string text = fmt::format("{:<28}{:>12}  {:<11} figures\n", "card", "usable", "capability");
   for (const auto& [name, capability, usable_bytes, measured, supported] : cards) {
-    text += fmt::format("{:<24}{:>12}  {:<11} {}{}\n", name, format_bytes(usable_bytes), capability,
+    text += fmt::format("{:<28}{:>12}  {:<11} {}{}\n", name, format_bytes(usable_bytes), capability,
                         measured ? "measured" : "estimated", supported ? "" : "; too old for this build");
   }
   return text;

@@ -85,11 +85,13 @@ class LargeConvolution : public OnEachDevice {
     return plan;
   }
 
-  /// A block whose length is a prime, over and over: enough for an image, from a start of its own for each.
+  /// A block whose length is a prime, over and over: enough for an image, from a start of its own for each. With
+  /// three values fp32 sums are exact. Other sums over millions of pixels lose up to 0.5 % on tensor cores, which
+  /// would hide a small fault.
   void make_noise() {
     Random random(1, Draw::weights);
     std::vector<float> block(1'000'003);
-    for (float& value : block) value = random.uniform(-0.1F, 0.1F);
+    for (float& value : block) value = static_cast<float>(random.below(3) - 1) / 16;
     noise_.resize(68 * block.size());
     narrow(block.data(), DataType::fp16, noise_.data(), std::ssize(block));
     for (size_t at = block.size(); at < noise_.size(); at += block.size())
