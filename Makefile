@@ -76,4 +76,4 @@ format:
 	@tools/lint --format
 
 clean:
-	rm -rf build build-wheel
+	rm -rf build build-wheel build-toolchains
