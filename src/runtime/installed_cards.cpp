@@ -57,8 +57,8 @@ std::optional<InstalledCard> installed_card(int index) {
   // Where CUDA does not start, `doctor` and the forecasts can still say what is there.
   const std::optional<NvmlCard> seen = nvml_card(index);
   if (!seen) return std::nullopt;
-  return installed_card(
-      {seen->identity}, [&seen](const std::string&) { return seen; }, 0);
+  const NvmlLookup same = [&seen](const std::string&) { return *seen; };
+  return installed_card({seen->identity}, same, available_host_memory());
 }
 
 void ask_for_lazy_loading() { setenv("CUDA_MODULE_LOADING", "LAZY", 0); }

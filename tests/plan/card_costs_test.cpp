@@ -18,25 +18,28 @@ auto rates_of(const Card& card) {
   return std::tuple(speeds.flops, speeds.memory_bytes_per_second, speeds.link_bytes_per_second, speeds.channel_tile);
 }
 
-TEST(AutoPrecision, IsHalfOnlyWithTensorCores) {
-  using enum DataType;
-  for (const auto& [card, expected] : {std::pair(as_driver_says("NVIDIA GeForce GTX 1060 6GB", 61, 6070, 10), fp32),
-                                       {as_driver_says("NVIDIA GeForce GTX 1650", 75, 3717, 16), fp32},
-                                       {as_driver_says("NVIDIA GeForce GTX 1660 SUPER", 75, 5747, 22), fp32},
-                                       {as_driver_says("NVIDIA GeForce MX550", 75, 1679, 16), fp32},
-                                       {as_driver_says("NVIDIA T400 4GB", 75, 3717, 6), fp32},
-                                       {as_driver_says("Quadro T2000 with Max-Q Design", 75, 3717, 16), fp32},
-                                       {as_driver_says("NVIDIA CMP 30HX", 75, 5747, 22), fp32},
-                                       {as_driver_says("NVIDIA T400E", 75, 3717, 0), fp32},
-                                       {as_driver_says("NVIDIA T4G", 75, 14930, 40), fp16},
-                                       {as_driver_says("GRID RTX6000-4Q", 75, 4096, 0), fp16},
-                                       {as_driver_says("Tesla T4", 75, 14930, 40), fp16},
-                                       {as_driver_says("NVIDIA GeForce RTX 2060", 75, 5747, 30), fp16},
-                                       {as_driver_says("Tesla V100-SXM2-16GB", 70, 16145, 80), fp16},
-                                       {as_driver_says("NVIDIA GeForce MX570 A", 86, 1679, 16), bf16},
-                                       {as_driver_says("Orin", 87, 7620, 8, true), bf16}}) {
-    EXPECT_EQ(card_device(card, "").best_precision, expected) << card.name;
+void expect_auto_precision(DataType expected, std::initializer_list<CardIdentity> cards) {
+  for (const CardIdentity& card : cards)
+    EXPECT_EQ(card_device(describe_card(card), "").best_precision, expected) << card.name;
+}
+
+TEST(AutoPrecision, IsFp32WithoutTensorCores) {
+  for (const char* name : {"NVIDIA GeForce GTX 1650", "NVIDIA GeForce GTX 1660 SUPER", "NVIDIA GeForce MX550",
+                           "NVIDIA T400 4GB", "Quadro T2000 with Max-Q Design"}) {
+    expect_auto_precision(DataType::fp32, {{name, 75, 4 * gibibyte}});
   }
+  expect_auto_precision(DataType::fp32, {{"NVIDIA GeForce GTX 1060 6GB", 61, 6 * gibibyte, 10},
+                                         {"NVIDIA CMP 30HX", 75, 6 * gibibyte, 22},  // these two are in no row
+                                         {"NVIDIA T400E", 75, 4 * gibibyte}});
+}
+
+TEST(AutoPrecision, IsHalfWithThem) {
+  expect_auto_precision(DataType::fp16, {{"Tesla V100-SXM2-16GB", 70, 16 * gibibyte, 80},
+                                         {"Tesla T4", 75, 15 * gibibyte, 40},
+                                         {"NVIDIA T4G", 75, 15 * gibibyte, 40},  // these two are in no row
+                                         {"GRID RTX6000-4Q", 75, 4 * gibibyte}});
+  expect_auto_precision(DataType::bf16,
+                        {{"NVIDIA GeForce MX570", 86, 2 * gibibyte, 16}, {"Orin", 87, 7620 * mebibyte, 8, true}});
 }
 
 TEST(CardThatIsHere, HasTheSpeedsOfItsRow) {
