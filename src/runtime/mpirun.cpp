@@ -66,7 +66,8 @@ std::optional<LaunchedRank> launched_rank() {
     const auto index = number_in(names.index);
     const auto count = number_in(names.count);
     if (index && count && *count >= names.least_count)
-      return LaunchedRank{static_cast<int>(*index), static_cast<int>(*count)};
+      return LaunchedRank{static_cast<int>(*index), static_cast<int>(*count),
+                          std::string_view(names.index).starts_with("OMPI")};
   }
   return std::nullopt;
 }

@@ -14,6 +14,7 @@ namespace snugnet {
 struct LaunchedRank {
   int index = 0;
   int count = 1;
+  bool by_open_mpi = false;
 };
 
 /// Nothing unless mpirun, or Slurm's srun through PMI or PMIx, started this process as a rank.

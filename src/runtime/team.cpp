@@ -1,9 +1,12 @@
 #include "runtime/team.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "runtime/modules.hpp"
 #include "runtime/mpirun.hpp"
 
@@ -29,22 +32,24 @@ void* exported_by_mpi_module(const char* name) {
 bool started_as_rank() { return launched_rank().has_value(); }
 
 std::string mpi_library() {
-  const std::string version =
+  std::string version =
       reinterpret_cast<decltype(&snugnet_mpi_version)>(exported_by_mpi_module("snugnet_mpi_version"))();
-  return version.substr(0, version.find_first_of(",\n"));
+  version.resize(std::min(version.size(), version.find_first_of(",\n")));
+  return fmt::format("{}", fmt::join(split(version, " \t"), " "));
 }
 
 std::unique_ptr<Team> join_team() {
-  std::unique_ptr<Team> team(
-      reinterpret_cast<decltype(&snugnet_join_team)>(exported_by_mpi_module("snugnet_join_team"))());
-  // Under another MPI's launcher, each process finds itself alone.
-  if (const auto launched = launched_rank(); launched && launched->count > team->rank().count) {
+  const LaunchedRank launched = launched_rank().value_or(LaunchedRank{});
+  // Under another MPI's launcher, MPICH aborts as it starts, and with Open MPI each process finds itself alone.
+  if (!launched.by_open_mpi || mpi_library().starts_with("Open MPI")) {
+    std::unique_ptr<Team> team(
+        reinterpret_cast<decltype(&snugnet_join_team)>(exported_by_mpi_module("snugnet_join_team"))());
+    if (team->rank().count >= launched.count) return team;
     team->part();
-    throw Error(fmt::format("{} ranks were started, but not by the launcher of this build's MPI ({})", launched->count,
-                            mpi_library()),
-                "Use that MPI's mpirun, or --gpus without one. Or build again with the launcher's MPI.");
   }
-  return team;
+  throw Error(fmt::format("{} ranks were started, but not by the launcher of this build's MPI ({})", launched.count,
+                          mpi_library()),
+              "Use that MPI's mpirun, or --gpus without one. Or build again with the launcher's MPI.");
 }
 
 }  // namespace snugnet
