@@ -31,10 +31,10 @@ RunKeeper::RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& r
       validates_again_(checkpoints_.validation_due(ready.start.iterations_done) &&
                        (ready.start.in_place() || ready.iterations_ahead() == 0)),
       has_last_(ready.start.in_place()),
-      history(folder_.metrics(), request.charts, *ready.model,
-              {ready.start.continues ? ready.start.iterations_done : 0, ready.start.displaces}, options.warn),
-      writer(ready.model->network, executor, std::move(ready.start.weights), std::move(ready.start.state),
-             record_at_start(ready), request.on_save) {
+      history_(folder_.metrics(), request.charts, *ready.model,
+               {ready.start.continues ? ready.start.iterations_done : 0, ready.start.displaces}, options.warn),
+      writer_(ready.model->network, executor, std::move(ready.start.weights), std::move(ready.start.state),
+              record_at_start(ready), request.on_save) {
   if (!ready.start.displaces) take_over_folder();
 }
 
@@ -49,45 +49,45 @@ void RunKeeper::catch_up() {
     return images_seen_by(folder_.weights(tag)) != images_seen_by(folder_.weights("last"));
   };
   if (is_complete && has_average_ && checkpoints_.averages(iteration) && lags("ema"))
-    writer.save_average(folder_.weights("ema"));
+    writer_.save_average(folder_.weights("ema"));
   for (const std::string& tag : checkpoints_.tags_due(iteration)) {
-    if (tag == "final" ? lags(tag) : !exists(folder_.weights(tag))) writer.save(folder_.weights(tag));
+    if (tag == "final" ? lags(tag) : !exists(folder_.weights(tag))) writer_.save(folder_.weights(tag));
   }
 }
 
 bool RunKeeper::may_owe_best() const {
   // Without a record, the model that is scoring the weights may not be theirs.
-  return (ready_.start.has_record || !exists(folder_.weights("best"))) && history.ended_on_best().value_or(true);
+  return (ready_.start.has_record || !exists(folder_.weights("best"))) && history_.ended_on_best().value_or(true);
 }
 
 std::optional<Path> RunKeeper::save(int64_t iteration, bool stopping) {
-  history.flush_metrics();
-  writer.take(iteration, updates_at_start_ + iteration - ready_.start.iterations_done);
+  history_.flush_metrics();
+  writer_.take(iteration, updates_at_start_ + iteration - ready_.start.iterations_done);
   if (stopping && !owns_folder_) {
     const Path file = folder_.stopped_weights();
-    writer.save_with_optimiser(file);
+    writer_.save_with_optimiser(file);
     return file;
   }
   if (!stopping && !checkpoints_.anything_due(iteration)) return std::nullopt;
   if (!owns_folder_) {
-    writer.check_taken();  // a run that has diverged displaces nothing
+    writer_.check_taken();  // a run that has diverged displaces nothing
     take_over_folder();
   }
   // `_last` comes first, so that other weights without it can only be an earlier run's.
   if (!has_last_ || stopping || checkpoints_.last_due(iteration)) {
-    writer.save_with_optimiser(folder_.weights("last"));
-    if (checkpoints_.averages(iteration)) writer.save_average(folder_.weights("ema"));
+    writer_.save_with_optimiser(folder_.weights("last"));
+    if (checkpoints_.averages(iteration)) writer_.save_average(folder_.weights("ema"));
   }
   if (!std::exchange(has_last_, true)) {
-    writer.finish();
+    writer_.finish();
     folder_.mark_unsaved(false);
   }
-  for (const std::string& tag : checkpoints_.tags_due(iteration)) writer.save(folder_.weights(tag));
+  for (const std::string& tag : checkpoints_.tags_due(iteration)) writer_.save(folder_.weights(tag));
   return stopping ? std::optional(folder_.weights("last")) : std::nullopt;
 }
 
 Path RunKeeper::save_best() {
-  writer.save(folder_.weights("best"));
+  writer_.save(folder_.weights("best"));
   return folder_.weights("best");
 }
 
@@ -111,7 +111,7 @@ void RunKeeper::take_over_folder() {
   const DataSets& data = *ready_.data;
   if (data.task() == Task::classification && !data.file().names_file && !(start.in_place() && exists(folder_.names())))
     write_names(folder_.names(), data.file().names);
-  history.open();
+  history_.open();
 }
 
 void RunKeeper::copy_back(const Path& weights, const Path& from) const {

@@ -13,6 +13,9 @@ class RunKeeper {
   /// keeper.
   RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& request, const Options& options);
 
+  History& history() { return history_; }
+  CheckpointWriter& writer() { return writer_; }
+
   /// Whether the run may have ended between its last save and the validation that was due then.
   bool validates_again() const { return validates_again_; }
   /// Whether that validation may still have a `_best` to save.
@@ -43,10 +46,8 @@ class RunKeeper {
   bool owns_folder_ = false;
   bool has_last_;
   std::optional<Path> earlier_run_;
-
- public:
-  History history;
-  CheckpointWriter writer;
+  History history_;
+  CheckpointWriter writer_;
 };
 
 }  // namespace snugnet

@@ -63,7 +63,7 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
   upload_weights(executor, start.weights, start.state);
   if (team != nullptr) share_weights(executor, *team);
   RunKeeper keeper(ready, executor, request, options);
-  History& history = keeper.history;
+  History& history = keeper.history();
 
   const std::unique_ptr<SampleSource> samples = data.samples(model, seed, loader.cache_bytes);
   int64_t iteration = start.iterations_done;
@@ -75,7 +75,7 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
   Meter meter(recipe, images, history.inherited());
   std::optional<EvalResult> validation;
   const auto validate = [&](bool again) {
-    keeper.writer.check_taken();
+    keeper.writer().check_taken();
     validation = score(vote_due(recipe, iteration, images));
     const bool is_best = !best || validation->score() >= best->validation.score();
     if (is_best && (!again || keeper.may_owe_best())) best = {keeper.save_best(), *validation};
@@ -92,7 +92,7 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
     const auto on_iteration = [&](const IterationResult& result) {
       history.add(meter.add(result, device_bytes));
       notify(request.on_iteration, meter.latest());
-      keeper.writer.poll();
+      keeper.writer().poll();
     };
     const int64_t next_stop = checkpoints.next_stop(iteration);
     if (team != nullptr) team->from_leader(next_stop);
@@ -101,7 +101,7 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
     if (!stop_file && checkpoints.validation_due(iteration)) validate(false);
     history.draw_charts(false);
   }
-  keeper.writer.finish();
+  keeper.writer().finish();
   history.draw_charts(true);
   if (team != nullptr) team->from_leader<int64_t>(0);
   if (stop_file) validation.reset();

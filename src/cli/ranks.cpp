@@ -171,7 +171,7 @@ bool run_as_ranks(Program& program) {
   throw_first_failure(failures);
   const std::optional<int> signal = mpirun->signal_in(code);
   if (stop_signal() != 0 && (code == terminated || signal == SIGUSR1)) {
-    program.exit_code = stop_signal() == SIGINT ? interrupted : terminated;
+    program.exit_code = stopped_exit_code();
     return true;
   }
   std::string said;
