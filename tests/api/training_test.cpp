@@ -127,7 +127,7 @@ TEST_P(Training, WeightsThatOverflowBeforeAnyLossDoesAreNotSaved) {
   request.weights = project / "start.weights";
   const Options reckless = repeatable_on(GetParam(), {{"max_batches", "1"}, {"learning_rate", "1e6"}, {"decay", "1"}});
   EXPECT_THAT(message_of<Error>([&] { train(request, reckless); }), HasSubstr("weights are no longer finite"));
-  EXPECT_THAT(project.files_in("out"), ElementsAre(".checked-images", "net_metrics.jsonl"));
+  EXPECT_THAT(project.files_in("out"), ElementsAre(".checked-images", ".net-unsaved", "net_metrics.jsonl"));
 }
 
 }  // namespace
