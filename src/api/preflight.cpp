@@ -46,9 +46,9 @@ Preflight::Preflight(const TrainRequest& request, const Options& options, Purpos
     if (std::ranges::count(faults, fault.message, &Fault::message) == 0) faults.push_back(fault);
   };
   read_model_and_data();
-  plan_memory(std::move(venue));
   if (request.skip_bad_images) decode_images();  // early, as the length of an epoch depends on it
   count_iterations();
+  plan_memory(std::move(venue));
   if (purpose == Purpose::following) return;
   find_start();
   if (!request.skip_bad_images) decode_images();
@@ -113,7 +113,7 @@ void Preflight::count_iterations() {
     Recipe scaled = parse_model(counted, Options().warn).recipe;
     scaled.schedule.validation_epochs = recipe.schedule.validation_epochs;
     recipe.schedule = scaled.schedule;
-    recipe.freezes = scaled.freezes;
+    recipe.bn_momentum = scaled.bn_momentum;
   }
   recipe.schedule.iterations = iterations;
 }

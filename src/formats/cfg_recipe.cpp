@@ -145,6 +145,7 @@ Recipe read_recipe(Section& net, const Warn& warn) {
   recipe.mini_batch = batch.mini_batch;
   recipe.subdivisions = batch.subdivisions;
   recipe.letterbox = net.flag("letter_box");
+  recipe.bn_momentum = net.real("bn_momentum", recipe.bn_momentum, fraction);
   recipe.optimiser = read_optimiser(net);
   recipe.schedule = read_schedule(net, warn);
   recipe.augmentation = {.hue = net.real("hue", 0.0F, fraction),

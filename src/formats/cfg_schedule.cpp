@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "maths/batch_norm.hpp"
 
 namespace snugnet::cfg {
 namespace {
@@ -48,6 +49,19 @@ class ScheduleScaler {
     net_.set("gamma", fmt::format("{}", policy == "exp" ? std::pow(gamma, 1 / factor) : gamma / factor));
   }
 
+  /// In a run that is cut short, Darknet's rolling statistics would still hold those of the starting weights, and lag
+  /// behind the last steps. So they look back over at most a twentieth of it, if they did in the file's.
+  void scale_rolling_statistics() const {
+    constexpr double spans_in_run = 20;
+    constexpr double fastest = 0.1;
+    if (net_.is_set("bn_momentum")) return;
+    const double written = net_.real("bn_momentum", double{new_statistic_weight}, fraction);
+    const double subdivisions = parse_real(net_.text("subdivisions").value_or("")).value_or(1);
+    const double momentum = std::min(spans_in_run / (length_ * subdivisions), fastest);
+    if (momentum > 1.01 * written && own_ * subdivisions * written >= spans_in_run)
+      net_.set("bn_momentum", fmt::format("{:.2g}", momentum));
+  }
+
  private:
   static double whole(double iterations) { return std::clamp(std::round(iterations), -no_limit, no_limit); }
   bool is_written(std::string_view key) const { return net_.line_of(key).has_value(); }
@@ -78,6 +92,7 @@ void scale_schedule(Section& net, WrittenLength written) {
   scaler.scale_burn_in();
   if (policy == "steps") scaler.scale_steps();
   scaler.scale_periods(policy);
+  scaler.scale_rolling_statistics();
 }
 
 }  // namespace snugnet::cfg

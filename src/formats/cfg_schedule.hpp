@@ -17,6 +17,6 @@ void scale_schedule(Section& net, WrittenLength written);
 
 /// The keys that say how long a run is, and those that scale_schedule() moves.
 inline constexpr std::string_view length_keys = "max_batches epochs";
-inline constexpr std::string_view scaled_keys = "burn_in steps step sgdr_cycle gamma";
+inline constexpr std::string_view scaled_keys = "bn_momentum burn_in steps step sgdr_cycle gamma";
 
 }  // namespace snugnet::cfg

@@ -93,6 +93,7 @@ void write_net(Writer& out, const Network& network, const Recipe& recipe) {
   out.put("height", input.height);
   out.put("channels", input.channels);
   out.flag("letter_box", recipe.letterbox);
+  out.put_unless("bn_momentum", recipe.bn_momentum, new_statistic_weight);
   out.flag("standardize", network.scaling.standardised);
   write_optimiser(out, recipe.optimiser);
   write_schedule(out, recipe.schedule);

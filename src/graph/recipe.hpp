@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/network.hpp"
+#include "maths/batch_norm.hpp"
 #include "maths/optimiser.hpp"
 
 namespace snugnet {
@@ -137,6 +138,7 @@ struct Recipe {
   Suppression suppression;
   Framing framing;
   PoseCrop pose_crop;
+  float bn_momentum = new_statistic_weight;  // how far a mini-batch moves batch norm's rolling statistics
 
   int64_t batch() const { return mini_batch * subdivisions; }
 

@@ -19,8 +19,8 @@ kernel::Terms channel_terms(Pass& pass, const Parameters& parameters, const View
     const View statistics = pass.float_vector(2 * channels);
     terms.mean = statistics.range(0, channels);
     terms.variance = statistics.range(channels, channels);
-    pass.emit(
-        kernel::MeasureBatch{z, terms.mean, terms.variance, parameters.rolling_mean, parameters.rolling_variance});
+    pass.emit(kernel::MeasureBatch{z, terms.mean, terms.variance, parameters.rolling_mean, parameters.rolling_variance,
+                                   pass.spec().bn_momentum});
   }
   return terms;
 }

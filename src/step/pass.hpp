@@ -14,6 +14,7 @@ struct PassSpec {
   int frozen_layers = 0;
   int64_t max_boxes = 0;
   int64_t batch = 1;
+  float bn_momentum = new_statistic_weight;
 };
 
 /// Builds the routine of one pass through the network. lowering.hpp says what each kind of layer adds to it.

@@ -93,7 +93,8 @@ Step training_step(const Model& model, const Target& target) {
   for (const int frozen_layers : phases) {
     const RoutineId update = step.add_routine(update_routine(step, model, frozen_layers));
     for (const Size size : recipe.training_sizes(network.input.size())) {
-      const PassSpec spec = {size, recipe.mini_batch, true, frozen_layers, recipe.max_boxes, recipe.batch()};
+      const PassSpec spec = {size,           recipe.mini_batch, true, frozen_layers, recipe.max_boxes,
+                             recipe.batch(), recipe.bn_momentum};
       TrainingPass& pass = step.training.emplace_back(Pass(step, network, spec).build_training());
       pass.update = update;
     }

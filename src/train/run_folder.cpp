@@ -86,7 +86,7 @@ std::vector<Path> RunFolder::files() const {
     if (std::error_code absent; parts.name != name_ || !is_regular_file(file, absent) || is_empty(file)) return true;
     return !parts.is_checkpoint() && (!parts.is_names() || (users_names_ && is_same_file(file, *users_names_)));
   });
-  std::ranges::partition(own, [&](const Path& file) { return file == weights("last"); });
+  std::ranges::sort(own, {}, [&](const Path& file) { return file != weights("last"); });
   return own;
 }
 

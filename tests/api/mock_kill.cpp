@@ -4,17 +4,14 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 
-extern "C" {
+int counted_rename(const char* from, const char* to) __asm__("rename");
 
-// Declared here, since <cstdio> would declare rename() with other names.
-int renameat(int from_folder, const char* from, int to_folder, const char* to);
-
-int rename(const char* from, const char* to) {
+int counted_rename(const char* from, const char* to) {
   static std::atomic<long> count = 0;
   const char* fatal = std::getenv("FATAL_RENAME");
   if (fatal != nullptr && ++count == std::strtol(fatal, nullptr, 10)) std::raise(SIGKILL);
   return renameat(AT_FDCWD, from, AT_FDCWD, to);
-}
 }

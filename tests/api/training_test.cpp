@@ -83,6 +83,18 @@ TEST_P(Training, LearnsAtRandomSizes) {
   EXPECT_FALSE(project.read(result.weights) == at_one_size);
 }
 
+TEST_P(Training, BnMomentumSaysHowFarTheRollingStatisticsMove) {
+  const Project project("batchnorm-mse");
+  const auto first_mean = [&](const char* momentum) {
+    const Options options =
+        repeatable_on(GetParam(), {{"max_batches", "1"}, {"subdivisions", "1"}, {"bn_momentum", momentum}});
+    return project.weights(train(project.request(), options).weights).layers[0].mean.at(0);
+  };
+  const float whole = first_mean("1");
+  ASSERT_NE(whole, 0);
+  EXPECT_FLOAT_EQ(first_mean("0.25"), whole / 4);
+}
+
 TEST_P(Training, StopbackwardFreezesLayersForGoodOrForAWhile) {
   const auto layers_that_change = [](const std::string& stopbackward, int iterations) {
     const Project project(20, 0);

@@ -61,6 +61,18 @@ TEST(ScaledSchedule, EveryPolicyHasTheSameRateAtTheSameShareOfTheRun) {
   }
 }
 
+TEST(ScaledSchedule, RollingStatisticsKeepUpWithARunThatIsCutShort) {
+  const auto momentum = [](const char* own, const std::vector<Override>& overrides) {
+    return recipe_of(own, overrides).bn_momentum;
+  };
+  EXPECT_EQ(momentum("max_batches=6000", {{"max_batches", "400"}}), 0.05F);
+  EXPECT_EQ(momentum("max_batches=6000", {{"max_batches", "4"}}), 0.1F);
+  EXPECT_EQ(momentum("max_batches=6000", {{"max_batches", "2000"}}), 0.01F);
+  EXPECT_EQ(momentum("max_batches=6000\nbatch=8\nsubdivisions=8", {{"max_batches", "400"}}), 0.01F);
+  EXPECT_EQ(momentum("max_batches=6000", {{"max_batches", "400"}, {"bn_momentum", "0.02"}}), 0.02F);
+  EXPECT_EQ(momentum("max_batches=3", {{"max_batches", "1"}}), 0.01F);
+}
+
 TEST(ScaledSchedule, IsWhatAnEditedFileSays) {
   const std::vector<Override> shorter = {{"max_batches", "600"}};
   EXPECT_THAT(edit_darknet_cfg(model_with(fmt::format("policy=steps\n{}", usual)), "net.cfg", shorter),

@@ -128,7 +128,7 @@ def test_a_wrong_argument_is_named(keywords, kind, named):
 
 def test_a_name_that_is_not_utf8_is_read_and_quoted():
     name = os.fsdecode(b"caf\xe9.cfg")
-    with pytest.raises(snugnet.InputError, match="caf.\\.cfg"):
+    with pytest.raises(snugnet.InputError, match=r"caf\\xe9\.cfg"):
         snugnet.plan(name)
     Path("net.cfg").rename(name)
     assert snugnet.plan(name, device="cpu").fits
