@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include <set>
 #include "base/encoding.hpp"
@@ -39,15 +40,14 @@ std::optional<Path> find_part(const Path& folder, std::string_view names) {
 
 /// A link back to a folder that is being read is not followed.
 void add_images_under(const Path& top, ImageFiles& files) {
-  std::vector<Path> waiting = {top};
+  std::deque<Path> waiting = {top};
   std::set<Path> seen = {canonical(top.parent_path())};
   while (!waiting.empty()) {
-    const Path folder = std::move(waiting.back());
-    waiting.pop_back();
+    const Path folder = std::move(waiting.front());
+    waiting.pop_front();
     if (!seen.insert(canonical(folder)).second) continue;
     for (const std::string& name : names_in(folder, false)) files.add(folder / name);
-    const std::vector<std::string> inner = names_in(folder, true);
-    for (auto name = inner.rbegin(); name != inner.rend(); ++name) waiting.push_back(folder / *name);
+    for (const std::string& name : names_in(folder, true)) waiting.push_back(folder / name);
   }
 }
 
