@@ -9,6 +9,8 @@ FLAGS = $(if $(CUDA_ARCHS),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)') $(CMAKE_F
 AS_ONE_TEXT = -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 CTEST = ctest --output-on-failure --no-tests=error --test-dir
 FUZZ_SECONDS = 60
+# Long runs and searches over code that shorter tests also reach. `make test` has them.
+SLOW_UNDER_SANITIZERS = LearnsShapesIn(Fp|Bf)16|CardOption.(GivesNoSlowerPlan|FitsYolov4AtAll)
 
 .PHONY: all deb demo test test-gpu test-programs test-toolchains sanitize sanitize-threads fuzz lint format clean
 .NOTPARALLEL:
@@ -50,7 +52,7 @@ sanitize:
 	@$(CONFIGURE) -B build/sanitize -DSNUGNET_TESTS=ON -DSNUGNET_SANITIZE=ON -DSNUGNET_CUDA=OFF \
 	  $(AS_ONE_TEXT) $(CMAKE_FLAGS)
 	@cmake --build build/sanitize
-	@$(CTEST) build/sanitize --parallel $$(nproc)
+	@$(CTEST) build/sanitize --parallel $$(nproc) --exclude-regex '$(SLOW_UNDER_SANITIZERS)'
 
 sanitize-threads:
 	@tools/install-packages build test
