@@ -34,49 +34,49 @@ std::string mini_batches_of(const Recipe& recipe) {
                      recipe.batch(), recipe.subdivisions);
 }
 
-std::string lack_of_host_memory(const Model& model, const Venue& venue, const PlanResult& forecast) {
+std::string lack_of_host_memory(const Model& model, const DeviceContext& context, const PlanResult& forecast) {
   const Bytes pixels = model.recipe.mini_batch * values_in(model.network.input);
   if (!forecast.inference && model.recipe.mini_batch > 1 && pixels > weights_bytes(model.network)) {
     return fmt::format("It takes {} there, mostly for its {}, and {} are free.\n  Lower batch, or raise subdivisions.",
                        format_bytes(forecast.host_bytes), mini_batches_of(model.recipe),
-                       format_bytes(venue.host_capacity.value_or(0)));
+                       format_bytes(context.host_capacity.value_or(0)));
   }
   const std::vector<WeightCounts> counts = weight_counts(model.network);
   const auto largest = std::ranges::max_element(counts, {}, &WeightCounts::stored) - counts.begin();
   return fmt::format(
       "Its weights, checkpoints and mini-batches take {} there, and {} are free. The most weights are due to {}.\n  "
       "Close other programs, raise the container's limit if there is one, or check that layer's size.",
-      format_bytes(forecast.host_bytes), format_bytes(venue.host_capacity.value_or(0)),
+      format_bytes(forecast.host_bytes), format_bytes(context.host_capacity.value_or(0)),
       name_and_place(model.network, source_of_size(model.network, static_cast<int>(largest))));
 }
 
 /// Why the device cannot give the floor, or else that it can.
-std::string what_there_is(const Venue& venue, Bytes floor) {
-  const Crowd crowd = venue.backend() != nullptr ? venue.backend()->crowd() : Crowd{};
-  if (floor <= venue.capacity) {
+std::string what_there_is(const DeviceContext& context, Bytes floor) {
+  const Crowd crowd = context.backend() != nullptr ? context.backend()->crowd() : Crowd{};
+  if (floor <= context.capacity) {
     std::string enough = fmt::format("--memory {}MiB would do. ", divide_up(floor, mebibyte));
-    if (venue.asked || crowd.bytes == 0) return enough;
+    if (context.asked || crowd.bytes == 0) return enough;
     return fmt::format("Little is free, as {} are held by {}. With no margin for them, {}", format_bytes(crowd.bytes),
                        crowd.who, enough);
   }
-  if (floor > venue.capacity + crowd.bytes) {
-    return fmt::format("The device has only {} to give. ", format_bytes(venue.capacity));
+  if (floor > context.capacity + crowd.bytes) {
+    return fmt::format("The device has only {} to give. ", format_bytes(context.capacity));
   }
   return fmt::format(
       "The card is large enough, but only {} are free: {} are held by {}.\n  Stop one, or pick another "
       "card with --device. ",
-      format_bytes(venue.capacity), format_bytes(crowd.bytes), crowd.who);
+      format_bytes(context.capacity), format_bytes(crowd.bytes), crowd.who);
 }
 
-std::string what_would_fit(const Model& model, const Venue& venue) {
-  if (const auto subdivisions = subdivisions_within(model, venue)) {
+std::string what_would_fit(const Model& model, const DeviceContext& context) {
+  if (const auto subdivisions = subdivisions_within(model, context)) {
     if (!uses_batch_norm(model.network)) return fmt::format("--set subdivisions={} fits.", *subdivisions);
     return fmt::format(
         "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, which changes the "
         "result.",
         *subdivisions, model.recipe.batch() / *subdivisions, model.recipe.mini_batch);
   }
-  if (const auto size = size_within(model, venue)) {
+  if (const auto size = size_within(model, context)) {
     return fmt::format("No subdivisions are enough, but --set width={} --set height={} fits.", size->width,
                        size->height);
   }
@@ -86,8 +86,9 @@ std::string what_would_fit(const Model& model, const Venue& venue) {
 
 }  // namespace
 
-std::string advise(const Model& model, const Venue& venue, const Fitting& fitting, const PlanResult& forecast) {
-  if (!forecast.host_fits) return lack_of_host_memory(model, venue, forecast);
+std::string advise(const Model& model, const DeviceContext& context, const Fitting& fitting,
+                   const PlanResult& forecast) {
+  if (!forecast.host_fits) return lack_of_host_memory(model, context, forecast);
   std::string advice = fmt::format("The least that works is {}", format_bytes(forecast.floor_bytes));
   constexpr int64_t largest_usual_mini_batch = 1024;
   if (!forecast.inference && model.recipe.mini_batch > largest_usual_mini_batch) {
@@ -95,11 +96,11 @@ std::string advise(const Model& model, const Venue& venue, const Fitting& fittin
   } else if (forecast.floor_layer != no_layer) {
     advice += ", set by " + name_and_place(model.network, source_of_size(model.network, forecast.floor_layer));
   }
-  advice += ".\n  " + what_there_is(venue, forecast.floor_bytes);
-  if (const Bytes context = fitting.bound(0); context > 0 && context >= venue.budget) {
-    return advice + fmt::format("The GPU's context alone takes {}, whatever the model.", format_bytes(context));
+  advice += ".\n  " + what_there_is(context, forecast.floor_bytes);
+  if (const Bytes overhead = fitting.bound(0); overhead > 0 && overhead >= context.budget) {
+    return advice + fmt::format("The GPU's context alone takes {}, whatever the model.", format_bytes(overhead));
   }
-  return advice + (forecast.inference ? "A smaller width and height would need less." : what_would_fit(model, venue));
+  return advice + (forecast.inference ? "A smaller width and height would need less." : what_would_fit(model, context));
 }
 
 }  // namespace snugnet

@@ -5,6 +5,7 @@
 namespace snugnet {
 
 /// Why a job does not fit, and what would. Not public.
-std::string advise(const Model& model, const Venue& venue, const Fitting& fitting, const PlanResult& forecast);
+std::string advise(const Model& model, const DeviceContext& context, const Fitting& fitting,
+                   const PlanResult& forecast);
 
 }  // namespace snugnet

@@ -30,7 +30,7 @@ class RepeatedSamples final : public SampleSource {
   }
 
  private:
-  std::vector<std::pair<std::vector<uint8_t>, std::vector<Truth>>> samples_;
+  std::vector<std::pair<std::vector<uint8_t>, std::vector<TargetBox>>> samples_;
 };
 
 std::string kind_of(const Kernel& kernel) {

@@ -21,16 +21,16 @@ Comparison compare(const PlanRequest& request, const Options& options) {
   const ChosenCard chosen(shared);  // before Snugnet opens the card, and takes some of its memory
   Comparison both;
   const auto model = unless_refused(both.snugnet_refusal, [&] { return read_model(request.model, shared); });
-  const auto plan_at = [&](Venue venue) {
+  const auto plan_at = [&](DeviceContext context) {
     Model own = *model;
-    return (request.inference ? Job::for_inference(own, 1, shared, std::move(venue))
-                              : Job::for_training(own, shared, std::move(venue)))
+    return (request.inference ? Job::for_inference(own, 1, shared, std::move(context))
+                              : Job::for_training(own, shared, std::move(context)))
         .forecast();
   };
-  if (model) both.snugnet = plan_at(Venue(shared));
+  if (model) both.snugnet = plan_at(DeviceContext(shared));
   if (!wants_cpu(shared)) {
     both.darknet = unless_refused(both.darknet_refusal, [&] { return DarknetJob(request, chosen, shared).describe(); });
-    if (both.snugnet && both.snugnet->device == "cpu") both.snugnet_on_gpu = plan_at(Venue(chosen, shared));
+    if (both.snugnet && both.snugnet->device == "cpu") both.snugnet_on_gpu = plan_at(DeviceContext(chosen, shared));
   }
   if (!both.snugnet && !both.darknet) throw InputError(both.snugnet_refusal);
   return both;

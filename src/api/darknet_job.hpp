@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/venue.hpp"
+#include "api/device_context.hpp"
 #include "forecast/darknet_forecast.hpp"
 #include "forecast/setting_search.hpp"
 

@@ -22,8 +22,8 @@ ImageSet* images_of(ClassSet* set) { return set != nullptr ? &set->images() : nu
 TruthCounts counts_of(const DetectionSet& set, const DataFile& file) {
   TruthCounts counted = {std::vector<int64_t>(file.names.size())};
   for (int64_t index = 0; index < set.size(); ++index) {
-    const std::vector<Truth> truths = set.truths(index);
-    for (const Truth& truth : truths) ++counted.counts[truth.class_id];
+    const std::vector<TargetBox> truths = set.truths(index);
+    for (const TargetBox& truth : truths) ++counted.counts[truth.class_id];
     counted.background_images += truths.empty() ? 1 : 0;
     counted.most_boxes = std::max<int64_t>(counted.most_boxes, std::ssize(truths));
   }

@@ -5,7 +5,7 @@
 #include "api/tiny_run.hpp"
 #include "base/host_memory.hpp"
 #include "base/workers.hpp"
-#include "plan/card_costs.hpp"
+#include "cards/card_costs.hpp"
 #include "runtime/installed_cards.hpp"
 
 namespace snugnet {
@@ -131,7 +131,7 @@ class Doctor {
   void examine_training(const std::string& topic, std::unique_ptr<Backend> backend) {
     const Options plain = {.precision = options_.precision};
     const auto [first_loss, loss, iterations, precision] =
-        train_tiny_model(Venue(std::move(backend), std::nullopt, plain), plain);
+        train_tiny_model(DeviceContext(std::move(backend), std::nullopt, plain), plain);
     const std::string finding = fmt::format("in {} iterations in {}, the loss went from {:.3g} to {:.3g}", iterations,
                                             precision, first_loss, loss);
     if (loss < first_loss / 2) return add(topic, Status::ok, finding);

@@ -8,8 +8,8 @@
 #include "api/weights_files.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
-#include "onnx/encoding.hpp"
-#include "onnx/translation.hpp"
+#include "formats/onnx/encoding.hpp"
+#include "formats/onnx/translation.hpp"
 
 namespace snugnet {
 namespace {

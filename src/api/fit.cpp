@@ -6,8 +6,8 @@
 #include "api/trial.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
-#include "formats/cfg_editor.hpp"
-#include "formats/cuda_cnn_config.hpp"
+#include "formats/cuda_cnn/config.hpp"
+#include "formats/darknet/cfg_editor.hpp"
 
 namespace snugnet {
 namespace {

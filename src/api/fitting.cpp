@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "plan/lanes.hpp"
 #include "plan/memory_use.hpp"
+#include "plan/streams.hpp"
 
 namespace snugnet {
 namespace {
@@ -15,7 +15,8 @@ int64_t launches(const Routine& routine) {
 }
 
 int64_t branches(const Routine& routine) {
-  return std::ranges::count_if(routine.calls, [&](const Call& call) { return lane_of(routine, call) != Lane::main; });
+  return std::ranges::count_if(routine.calls,
+                               [&](const Call& call) { return stream_of(routine, call) != StreamId::main; });
 }
 
 int64_t in_all(const Step& step, Count count) {
@@ -31,32 +32,35 @@ int64_t in_learning(const Step& step, Count count) {
 }
 
 /// Ranks compile each training pass twice.
-int64_t other_passes(const Venue& venue, int64_t other_sizes) {
-  return venue.rules.shared ? 2 * other_sizes + 1 : other_sizes;
+int64_t other_passes(const DeviceContext& context, int64_t other_sizes) {
+  return context.rules.shared ? 2 * other_sizes + 1 : other_sizes;
 }
 
 }  // namespace
 
-Fitting::Fitting(Step step, const Venue& venue, int64_t other_sizes)
-    : site_(*venue.site),
-      exchange_bytes_(venue.exchange_bytes()),
-      opening_bytes_(site_.capacity_bytes() < site_.device().opening_bytes ? site_.device().opening_bytes : 0),
-      unit_(site_.device().allocation_unit),
+Fitting::Fitting(Step step, const DeviceContext& context, int64_t other_sizes)
+    : device_model_(*context.device_model),
+      exchange_bytes_(context.exchange_bytes()),
+      opening_bytes_(device_model_.capacity_bytes() < device_model_.device().opening_bytes
+                         ? device_model_.device().opening_bytes
+                         : 0),
+      unit_(device_model_.device().allocation_unit),
       unplanned_(unplanned_bytes(step)),
-      other_calls_(other_passes(venue, other_sizes) * in_learning(step, launches)),
+      other_calls_(other_passes(context, other_sizes) * in_learning(step, launches)),
       calls_(in_all(step, launches)),
-      branch_bytes_(round_up(site_.device().branch_bytes * (in_all(step, branches) + other_passes(venue, other_sizes) *
-                                                                                         in_learning(step, branches)),
-                             unit_)),
-      planner_(std::move(step), site_, venue.rules) {
+      branch_bytes_(
+          round_up(device_model_.device().branch_bytes *
+                       (in_all(step, branches) + other_passes(context, other_sizes) * in_learning(step, branches)),
+                   unit_)),
+      planner_(std::move(step), device_model_, context.rules) {
   measure_overhead();
 }
 
-Fitting Fitting::at_largest_size(Model model, const Venue& venue) {
+Fitting Fitting::at_largest_size(Model model, const DeviceContext& context) {
   const std::vector<Size> sizes = model.recipe.training_sizes(model.network.input.size());
   model.network.input = {model.network.input.channels, sizes.back().height, sizes.back().width};
   model.recipe.multi_scale = {};
-  return {training_step(model, venue.target), venue, std::ssize(sizes) - 1};
+  return {training_step(model, context.target), context, std::ssize(sizes) - 1};
 }
 
 Plan Fitting::plan(Bytes budget) {
@@ -91,24 +95,24 @@ Model with_subdivisions(Model model, int64_t subdivisions) {
   return model;
 }
 
-bool floor_within(const Model& model, const Venue& venue) {
+bool floor_within(const Model& model, const DeviceContext& context) {
   // Its largest size alone rules a model out in a fraction of the time.
-  if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, venue).floor_bytes() > venue.budget)
+  if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, context).floor_bytes() > context.budget)
     return false;
-  return Fitting(training_step(model, venue.target), venue).floor_bytes() <= venue.budget;
+  return Fitting(training_step(model, context.target), context).floor_bytes() <= context.budget;
 }
 
-std::optional<int64_t> subdivisions_within(const Model& model, const Venue& venue) {
+std::optional<int64_t> subdivisions_within(const Model& model, const DeviceContext& context) {
   const int64_t batch = model.recipe.batch();
-  const auto fits = [&](int64_t subdivisions) { return floor_within(with_subdivisions(model, subdivisions), venue); };
+  const auto fits = [&](int64_t subdivisions) { return floor_within(with_subdivisions(model, subdivisions), context); };
   if (model.recipe.mini_batch == 1 || !fits(batch)) return std::nullopt;
   for (int64_t subdivisions = model.recipe.subdivisions + 1; subdivisions < batch; ++subdivisions) {
-    if (batch % subdivisions == 0 && subdivisions % venue.ranks == 0 && fits(subdivisions)) return subdivisions;
+    if (batch % subdivisions == 0 && subdivisions % context.ranks == 0 && fits(subdivisions)) return subdivisions;
   }
   return batch;
 }
 
-std::optional<Size> size_within(const Model& model, const Venue& venue) {
+std::optional<Size> size_within(const Model& model, const DeviceContext& context) {
   constexpr int64_t step = 32;
   const Shape own = model.network.input;
   std::vector<Model> smaller;
@@ -124,7 +128,7 @@ std::optional<Size> size_within(const Model& model, const Venue& venue) {
       continue;  // the layers do not meet at this size
     }
   }
-  const auto fits = [&](const Model& candidate) { return floor_within(candidate, venue); };
+  const auto fits = [&](const Model& candidate) { return floor_within(candidate, context); };
   if (smaller.empty() || !fits(smaller.front())) return std::nullopt;
   return std::prev(std::partition_point(smaller.begin() + 1, smaller.end(), fits))->network.input.size();
 }

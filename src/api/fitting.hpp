@@ -2,22 +2,22 @@
 
 #include <algorithm>
 
-#include "api/venue.hpp"
+#include "api/device_context.hpp"
 
 namespace snugnet {
 
-/// A step on a site, in memory as --memory counts it: the planner's arena, and what the site needs beside it.
-/// Not public.
+/// A step on a device model, in memory as --memory counts it: the planner's arena, and what the device model needs
+/// beside it. Not public.
 class Fitting {
  public:
   /// `other_sizes` are left out of the step. Their routines count only towards the overhead.
-  Fitting(Step step, const Venue& venue, int64_t other_sizes = 0);
+  Fitting(Step step, const DeviceContext& context, int64_t other_sizes = 0);
 
   /// Of training at the largest size that `random=` draws. That size sets the floor and the slowdown, and is planned
   /// in a fraction of the time that all take.
-  static Fitting at_largest_size(Model model, const Venue& venue);
+  static Fitting at_largest_size(Model model, const DeviceContext& context);
 
-  /// Asks the site again what it needs beside the arena. Recomputation and transfers may double the calls.
+  /// Asks the device model again what it needs beside the arena. Recomputation and transfers may double the calls.
   void measure_overhead() { most_overhead_ = overhead(2 * (calls_ + other_calls_)); }
 
   Bytes floor_bytes() { return bound(planner_.floor().arena_bytes); }
@@ -38,10 +38,10 @@ class Fitting {
   }
 
  private:
-  Bytes overhead(int64_t calls) const { return site_.overhead_bytes(calls) + exchange_bytes_; }
+  Bytes overhead(int64_t calls) const { return device_model_.overhead_bytes(calls) + exchange_bytes_; }
   Bytes branch_bytes_of(const Plan& plan) const { return plan.step.routines.front().branches ? branch_bytes_ : 0; }
 
-  Site& site_;
+  DeviceModel& device_model_;
   Bytes exchange_bytes_;
   Bytes opening_bytes_;  // counted only on a card with less free than that, which could not be opened
   Bytes unit_;
@@ -53,13 +53,13 @@ class Fitting {
   Bytes most_overhead_ = 0;
 };
 
-bool floor_within(const Model& model, const Venue& venue);
+bool floor_within(const Model& model, const DeviceContext& context);
 
 /// The fewest subdivisions, above the model's own, with which its floor is within the budget.
-std::optional<int64_t> subdivisions_within(const Model& model, const Venue& venue);
+std::optional<int64_t> subdivisions_within(const Model& model, const DeviceContext& context);
 
 /// The largest smaller input, in steps of 32 and of about the same shape, with which it is.
-std::optional<Size> size_within(const Model& model, const Venue& venue);
+std::optional<Size> size_within(const Model& model, const DeviceContext& context);
 
 Model with_subdivisions(Model model, int64_t subdivisions);
 

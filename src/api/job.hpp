@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "api/device_context.hpp"
 #include "api/fitting.hpp"
 #include "api/host_plan.hpp"
-#include "api/venue.hpp"
 #include "runtime/executor.hpp"
 
 namespace snugnet {
@@ -15,10 +15,10 @@ class Job {
   // The model must outlive the job.
 
   /// Under subdivisions=auto, raises the model's subdivisions as far as the budget demands.
-  static Job for_training(Model& model, const Options& options, std::optional<Venue> venue = {});
+  static Job for_training(Model& model, const Options& options, std::optional<DeviceContext> context = {});
   /// Takes as many images at once, up to `most_images`, as the budget allows.
   static Job for_inference(const Model& model, int64_t most_images, const Options& options,
-                           std::optional<Venue> venue = {});
+                           std::optional<DeviceContext> context = {});
 
   const PlanResult& forecast() const { return forecast_; }
 
@@ -36,7 +36,7 @@ class Job {
   Bytes measure();
 
  private:
-  Job(const Model& model, const Options& options, std::optional<Venue> venue);
+  Job(const Model& model, const Options& options, std::optional<DeviceContext> context);
 
   void price(std::function<Step()> make_step);
   void fit();
@@ -50,7 +50,7 @@ class Job {
   const Model& model_;
   Warn warn_;
   Bytes host_budget_;
-  Venue venue_;
+  DeviceContext context_;
   std::function<Step()> make_step_;
   std::unique_ptr<Fitting> fitting_;
   Plan plan_;

@@ -34,7 +34,8 @@ std::string course_of(const Schedule& schedule) {
 
 }  // namespace
 
-Preflight::Preflight(const TrainRequest& request, const Options& options, Purpose purpose, std::optional<Venue> venue)
+Preflight::Preflight(const TrainRequest& request, const Options& options, Purpose purpose,
+                     std::optional<DeviceContext> context)
     : request_(request), options_(options), purpose_(purpose), audit_(audit_for(options)) {
   audit_.on_progress = request.on_check;
   audit_.skips_bad_images = request.skip_bad_images;
@@ -48,7 +49,7 @@ Preflight::Preflight(const TrainRequest& request, const Options& options, Purpos
   read_model_and_data();
   if (request.skip_bad_images) decode_images();  // early, as the length of an epoch depends on it
   count_iterations();
-  plan_memory(std::move(venue));
+  plan_memory(std::move(context));
   if (purpose == Purpose::following) return;
   find_start();
   if (!request.skip_bad_images) decode_images();
@@ -83,10 +84,10 @@ void Preflight::read_model_and_data() {
   end_stage();
 }
 
-void Preflight::plan_memory(std::optional<Venue> venue) {
+void Preflight::plan_memory(std::optional<DeviceContext> context) {
   if (!model) return;
   const auto plan = [&] {
-    job = std::make_unique<Job>(Job::for_training(*model, options_, std::move(venue)));
+    job = std::make_unique<Job>(Job::for_training(*model, options_, std::move(context)));
     job->require_fit();
   };
   if (purpose_ != Purpose::checking) return plan();

@@ -20,7 +20,8 @@ class Preflight {
     following
   };
 
-  Preflight(const TrainRequest& request, const Options& options, Purpose purpose, std::optional<Venue> venue = {});
+  Preflight(const TrainRequest& request, const Options& options, Purpose purpose,
+            std::optional<DeviceContext> context = {});
 
   /// 0 unless they are known.
   int64_t iterations_ahead() const;
@@ -38,7 +39,7 @@ class Preflight {
 
  private:
   void read_model_and_data();
-  void plan_memory(std::optional<Venue> venue);
+  void plan_memory(std::optional<DeviceContext> context);
   void count_iterations();
   void find_start();
   void decode_images();

@@ -58,9 +58,9 @@ void add_shares(const Plan& plan, const PlanResult& described, std::vector<Layer
   }
 }
 
-void add_snugnet(const Model& model, const Venue& venue, const PlanResult& shown, Profile& profile) {
-  Fitting fitting = shown.inference ? Fitting(inference_step(model.network, 1, venue.target), venue)
-                                    : Fitting::at_largest_size(model, venue);
+void add_snugnet(const Model& model, const DeviceContext& context, const PlanResult& shown, Profile& profile) {
+  Fitting fitting = shown.inference ? Fitting(inference_step(model.network, 1, context.target), context)
+                                    : Fitting::at_largest_size(model, context);
   const Bytes rest = shown.fastest_bytes - fitting.fastest_bytes();  // by which a real card differs from its model
   const Plan plan = fitting.plan(shown.budget_bytes - rest);
   profile.step = moments_of(plan);
@@ -95,7 +95,7 @@ Profile profile(const PlanRequest& request, const Options& options) {
     const Model model = with_subdivisions(read_model(request.model, quiet), ours->inference ? 1 : ours->subdivisions);
     const Size size = {ours->height, ours->width};
     profile.layers = outline ? name_layers(*outline, size) : name_layers(model.network, size);
-    add_snugnet(model, wants_cpu(quiet) ? Venue(quiet) : Venue(chosen, quiet), *ours, profile);
+    add_snugnet(model, wants_cpu(quiet) ? DeviceContext(quiet) : DeviceContext(chosen, quiet), *ours, profile);
   }
   if (theirs && outline) {
     if (!ours) profile.layers = name_layers(*outline, {theirs->height, theirs->width});

@@ -10,17 +10,17 @@ namespace snugnet {
 namespace {
 
 /// 1 where memory asks for no more, and where the preflight will refuse the job anyway.
-int64_t own_subdivisions(const Path& file, Options options, Venue& venue) {
+int64_t own_subdivisions(const Path& file, Options options, DeviceContext& context) {
   // A pipe can be read only once, and that is for the preflight.
   if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return 1;
   options.warn = Options().warn;  // the preflight reads the model again, and says all that there is to say
   try {
     Model model = read_model(file, options);
-    const std::optional<int64_t> shareable = shareable_subdivisions(model.recipe, venue.ranks);
+    const std::optional<int64_t> shareable = shareable_subdivisions(model.recipe, context.ranks);
     if (!shareable) return 1;
     model = with_subdivisions(model, *shareable);
-    venue.measure(fixed_host_bytes(model, training_step(model, venue.target)));
-    return floor_within(model, venue) ? 1 : subdivisions_within(model, venue).value_or(1);
+    context.measure(fixed_host_bytes(model, training_step(model, context.target)));
+    return floor_within(model, context) ? 1 : subdivisions_within(model, context).value_or(1);
   } catch (const InputError&) {
     return 1;
   }
@@ -72,26 +72,26 @@ Options options_of_rank(Options options, Rank rank) {
   return options;
 }
 
-Venue team_venue(const Options& own, Team& team) {
-  Venue venue(own);
+DeviceContext team_context(const Options& own, Team& team) {
+  DeviceContext context(own);
   const Rank rank = team.rank();
-  if (team.from_leader(venue.is_cpu()) != venue.is_cpu()) {
-    throw InputError(fmt::format("rank {} has {}, unlike the first", rank.index, venue.is_cpu() ? "no GPU" : "a GPU"),
+  if (team.from_leader(context.is_cpu()) != context.is_cpu()) {
+    throw InputError(fmt::format("rank {} has {}, unlike the first", rank.index, context.is_cpu() ? "no GPU" : "a GPU"),
                      "Run `snugnet doctor` on both machines.");
   }
-  if (const DataType first = team.from_leader(venue.target.precision); first != venue.target.precision) {
+  if (const DataType first = team.from_leader(context.target.precision); first != context.target.precision) {
     throw InputError(fmt::format("rank {} would train in {}, but the first in {}", rank.index,
-                                 name_of(venue.target.precision), name_of(first)),
+                                 name_of(context.target.precision), name_of(first)),
                      "Pass a --precision that all the cards have.");
   }
-  venue.join(team);
-  return venue;
+  context.join(team);
+  return context;
 }
 
-int64_t agree_on_subdivisions(const Path& model, const Options& own, Venue& venue) {
-  const bool chooses = venue.ranks > 1 && wants_auto_subdivisions(own);
-  auto most = static_cast<float>(chooses ? own_subdivisions(model, own, venue) : 1);
-  venue.team->pool({&most, 1}, Pooling::largest);
+int64_t agree_on_subdivisions(const Path& model, const Options& own, DeviceContext& context) {
+  const bool chooses = context.ranks > 1 && wants_auto_subdivisions(own);
+  auto most = static_cast<float>(chooses ? own_subdivisions(model, own, context) : 1);
+  context.team->all_reduce({&most, 1}, ReduceOp::max);
   return static_cast<int64_t>(most);
 }
 
@@ -103,8 +103,8 @@ uint64_t fingerprint_of(const TrainRequest& request, const Options& options, con
   return std::hash<std::string>()(job);
 }
 
-TrainResult follow(const TrainRequest& request, const Options& own, Venue venue) {
-  Team& team = *venue.team;
+TrainResult follow(const TrainRequest& request, const Options& own, DeviceContext context) {
+  Team& team = *context.team;
   const Rank rank = team.rank();
   const Briefing briefing = team.from_leader(Briefing{});
   const TrainRequest quiet = {.data = request.data,
@@ -113,7 +113,7 @@ TrainResult follow(const TrainRequest& request, const Options& own, Venue venue)
                               .validate = false,
                               .skip_bad_images = request.skip_bad_images,
                               .ignore_orientation = request.ignore_orientation};
-  const Preflight ready(quiet, own, Preflight::Purpose::following, std::move(venue));
+  const Preflight ready(quiet, own, Preflight::Purpose::following, std::move(context));
   if (fingerprint_of(request, own, ready) != briefing.job) {
     throw InputError(fmt::format("rank {} has another model, schedule or training set than the first", rank.index),
                      "Give every machine the same files and options.");

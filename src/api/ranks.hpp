@@ -16,10 +16,10 @@ void check_ranks_divide(const Recipe& recipe, int ranks);
 Options options_of_rank(Options options, Rank rank);
 
 /// The rank's device, connected to the others'.
-Venue team_venue(const Options& own, Team& team);
+DeviceContext team_context(const Options& own, Team& team);
 
 /// Under subdivisions=auto, the most that any rank's budget calls for. Every rank must ask.
-int64_t agree_on_subdivisions(const Path& model, const Options& own, Venue& venue);
+int64_t agree_on_subdivisions(const Path& model, const Options& own, DeviceContext& context);
 
 /// The leader's word to the others, once it has found the user's files sound.
 struct Briefing {
@@ -34,6 +34,6 @@ struct Briefing {
 uint64_t fingerprint_of(const TrainRequest& request, const Options& options, const Preflight& ready);
 
 /// The whole run of any rank but the leader. It trains as far as the leader says, again and again, until that is 0.
-TrainResult follow(const TrainRequest& request, const Options& own, Venue venue);
+TrainResult follow(const TrainRequest& request, const Options& own, DeviceContext context);
 
 }  // namespace snugnet

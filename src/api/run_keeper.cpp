@@ -5,7 +5,7 @@
 #include "api/run_identity.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
-#include "formats/darknet_weights.hpp"
+#include "formats/darknet/weights.hpp"
 #include "train/saved_states.hpp"
 
 namespace snugnet {

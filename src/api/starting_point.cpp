@@ -6,7 +6,7 @@
 #include "api/run_identity.hpp"
 #include "api/weights_files.hpp"
 #include "base/text.hpp"
-#include "formats/darknet_weights.hpp"
+#include "formats/darknet/weights.hpp"
 #include "formats/model_changes.hpp"
 #include "graph/starting_weights.hpp"
 #include "train/saved_states.hpp"

@@ -41,7 +41,7 @@ class Sweeper {
     result_.has_snugnet = !asks_for_darknet(request.plan);
     result_.has_darknet = !result_.has_snugnet || (request.plan.framework.empty() && !wants_cpu(options));
     check_request(request.plan);
-    result_.device_name = result_.has_darknet ? chosen_.card.name : venue().site->device().name;
+    result_.device_name = result_.has_darknet ? chosen_.card.name : context().device_model->device().name;
     result_.inference = request.plan.inference;
     for (const auto& [key, values] : request.sweeps) {
       if (std::ranges::count(result_.keys, lower_case(key), lower_case) > 0) {
@@ -60,7 +60,9 @@ class Sweeper {
 
  private:
   /// A GPU is modelled rather than opened, since cuDNN takes seconds to answer for each row.
-  Venue venue() const { return wants_cpu(options_) ? Venue(options_) : Venue(chosen_, options_); }
+  DeviceContext context() const {
+    return wants_cpu(options_) ? DeviceContext(options_) : DeviceContext(chosen_, options_);
+  }
 
   void add_darknet(const Path& model, const Options& options, SweepRow& row, std::string& refusal) {
     PlanRequest plan = request_.plan;
@@ -74,7 +76,7 @@ class Sweeper {
   }
 
   void add_snugnet(const Path& file, const Options& options, SweepRow& row, std::string& refusal) const {
-    const Venue own = venue();
+    const DeviceContext own = context();
     auto step = unless_refused(refusal, [&] {
       const Model model = read_model(file, options);
       return request_.plan.inference ? inference_step(model.network, 1, own.target) : training_step(model, own.target);

@@ -2,18 +2,18 @@
 
 #include "api/job.hpp"
 #include "data/shapes.hpp"
-#include "formats/darknet_cfg.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "shapes_cfg.hpp"
 #include "train/device_weights.hpp"
 #include "train/trainer.hpp"
 
 namespace snugnet {
 
-TinyRun train_tiny_model(Venue venue, const Options& options) {
+TinyRun train_tiny_model(DeviceContext context, const Options& options) {
   constexpr int64_t iterations = 20;
   const std::vector<Override> small = {{"width", "64"}, {"height", "64"}, {"batch", "8"}, {"burn_in", "0"}};
   Model model = parse_darknet_cfg(shapes_cfg, "shapes.cfg", small, options.warn);
-  Job job = Job::for_training(model, options, std::move(venue));
+  Job job = Job::for_training(model, options, std::move(context));
   Executor& executor = job.start();
   upload_weights(executor, initial_weights(model.network, 0));
 

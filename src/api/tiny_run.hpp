@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/venue.hpp"
+#include "api/device_context.hpp"
 
 namespace snugnet {
 
@@ -12,6 +12,6 @@ struct TinyRun {
 };
 
 /// Trains a tiny detector on generated shapes for a moment, by the same way as any run. Not public.
-TinyRun train_tiny_model(Venue venue, const Options& options);
+TinyRun train_tiny_model(DeviceContext context, const Options& options);
 
 }  // namespace snugnet

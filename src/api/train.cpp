@@ -26,9 +26,9 @@ bool vote_due(const Recipe& recipe, int64_t iteration, int64_t training_images) 
 }
 
 /// A lone process, or the first of several ranks.
-TrainResult lead(const TrainRequest& request, const Options& options, std::optional<Venue> venue = {}) {
-  Team* team = venue ? venue->team : nullptr;
-  Preflight ready(request, options, Preflight::Purpose::training, std::move(venue));
+TrainResult lead(const TrainRequest& request, const Options& options, std::optional<DeviceContext> context = {}) {
+  Team* team = context ? context->team : nullptr;
+  Preflight ready(request, options, Preflight::Purpose::training, std::move(context));
   const Model& model = *ready.model;
   const Network& network = model.network;
   const Recipe& recipe = model.recipe;
@@ -139,10 +139,10 @@ TrainResult train(const TrainRequest& request, const Options& options) {
   }
   const std::unique_ptr<Team> team = join_team();
   own = options_of_rank(own, team->rank());
-  Venue venue = team_venue(own, *team);
-  venue.agreed_subdivisions = agree_on_subdivisions(request.model, own, venue);
+  DeviceContext context = team_context(own, *team);
+  context.agreed_subdivisions = agree_on_subdivisions(request.model, own, context);
   TrainResult result =
-      team->rank().leads() ? lead(request, own, std::move(venue)) : follow(request, own, std::move(venue));
+      team->rank().leads() ? lead(request, own, std::move(context)) : follow(request, own, std::move(context));
   team->part();
   return result;
 }

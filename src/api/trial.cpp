@@ -57,7 +57,7 @@ class SnugnetTrial final : public Trial {
  public:
   SnugnetTrial(const FitRequest& request, const Options& options)
       : model_(read_model(request.plan.model, options)),
-        venue_(options),
+        context_(options),
         inference_(request.plan.inference),
         max_slowdown_(request.max_slowdown) {}
 
@@ -116,8 +116,8 @@ class SnugnetTrial final : public Trial {
   }
 
   Fitting fitting_of(const Model& model) const {
-    return inference_ ? Fitting(inference_step(model.network, 1, venue_.target), venue_)
-                      : Fitting::at_largest_size(model, venue_);
+    return inference_ ? Fitting(inference_step(model.network, 1, context_.target), context_)
+                      : Fitting::at_largest_size(model, context_);
   }
 
   std::optional<std::string> floor_objection(const Setting& setting) const {
@@ -126,25 +126,25 @@ class SnugnetTrial final : public Trial {
     const Shapes shapes = infer_shapes(model.network);
     const int64_t images = inference_ ? 1 : setting.mini_batch;
     for (int layer = 0; layer < model.network.layer_count(); ++layer) {
-      const Bytes bytes = checked_product({images, values_in(shapes[layer]), size_of(venue_.target.precision)});
-      if (bytes > venue_.budget) return fmt::format("needs {} for one tensor alone", format_bytes(bytes));
+      const Bytes bytes = checked_product({images, values_in(shapes[layer]), size_of(context_.target.precision)});
+      if (bytes > context_.budget) return fmt::format("needs {} for one tensor alone", format_bytes(bytes));
     }
     Fitting fitting = fitting_of(model);
     return floor_objection(fitting);
   }
 
   std::optional<std::string> floor_objection(Fitting& fitting) const {
-    if (fitting.floor_bytes() <= venue_.budget) return std::nullopt;
+    if (fitting.floor_bytes() <= context_.budget) return std::nullopt;
     return fmt::format("needs at least {}", format_bytes(fitting.floor_bytes()));
   }
 
   Fitting at_all_sizes(const Setting& setting) const {
-    return {training_step(model_with(setting), venue_.target), venue_};
+    return {training_step(model_with(setting), context_.target), context_};
   }
 
   PlanResult plan_with(const Setting& setting, Fitting fitting) const {
-    return describe_plan(model_with(setting), venue_.site->device(), fitting, fitting.plan(venue_.budget),
-                         venue_.budget);
+    return describe_plan(model_with(setting), context_.device_model->device(), fitting, fitting.plan(context_.budget),
+                         context_.budget);
   }
 
   const PlanResult& planned(const Setting& setting) {
@@ -153,7 +153,7 @@ class SnugnetTrial final : public Trial {
   }
 
   Model model_;
-  Venue venue_;
+  DeviceContext context_;
   bool inference_;
   double max_slowdown_;
   std::map<Setting, PlanResult> plans_;

@@ -6,8 +6,8 @@
 #include "api/trained_model.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
-#include "formats/darknet_weights.hpp"
-#include "formats/weights_origin.hpp"
+#include "formats/darknet/weights.hpp"
+#include "formats/darknet/weights_origin.hpp"
 #include "graph/starting_weights.hpp"
 
 namespace snugnet {

@@ -16,7 +16,7 @@ DetectionSet::DetectionSet(const Path& list, const DetectionSetRules& rules, con
   const Path working_folder = std::filesystem::current_path();
   Workers workers(reading_threads());
   read_image_list(list, rules.data_folder, audit, [&](std::span<const ListedImage> images) {
-    std::vector<std::vector<Truth>> truths(images.size());
+    std::vector<std::vector<TargetBox>> truths(images.size());
     std::vector<uint64_t> hashes(images.size());
     const auto read_labels = [&](int64_t index) {
       const ListedImage& image = images[index];

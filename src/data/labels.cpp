@@ -98,7 +98,7 @@ bool is_image_or_its_labels(const Path& file) {
                              [&](const Path& other) { return other.stem() == file.stem() && is_image(other); });
 }
 
-void write_labels(const Path& path, std::span<const Truth> truths) {
+void write_labels(const Path& path, std::span<const TargetBox> truths) {
   std::string text;
   for (const auto& [box, class_id] : truths) {
     if (class_id < 0) break;
@@ -114,14 +114,14 @@ Box clipped(const Box& box, const Box& bounds) {
                          lesser(box.right(), bounds.right()), lesser(box.bottom(), bounds.bottom()));
 }
 
-std::vector<Truth> LabelReader::read(const Path& path, int64_t order) {
+std::vector<TargetBox> LabelReader::read(const Path& path, int64_t order) {
   std::string text;
   try {
     text = read_text_file(path, "label file");
   } catch (const InputError& error) {
     faults_[unreadable].add(order, std::string(split_lines(error.what()).front()));
   }
-  std::vector<Truth> truths;
+  std::vector<TargetBox> truths;
   Location where = {path.string()};
   for (const std::string_view line : split_lines(text)) {
     ++where.line;
@@ -137,7 +137,7 @@ std::vector<Truth> LabelReader::read(const Path& path, int64_t order) {
   return truths;
 }
 
-std::optional<Truth> LabelReader::read_line(std::string_view line, const Location& where, int64_t order) {
+std::optional<TargetBox> LabelReader::read_line(std::string_view line, const Location& where, int64_t order) {
   const auto refuse = [&](Kind kind, std::string_view fault) {
     faults_[kind].add(order, located(where, fmt::format("{}: {}", excerpt(line), fault)));
     return std::nullopt;
@@ -168,7 +168,7 @@ std::optional<Truth> LabelReader::read_line(std::string_view line, const Locatio
     return std::nullopt;
   }
   if (overhang(written, whole_image) > rounding) clipped_.add(order, where.text());
-  return Truth{box, static_cast<int32_t>(class_id)};
+  return TargetBox{box, static_cast<int32_t>(class_id)};
 }
 
 void LabelReader::count_conventions(const Box& written) {

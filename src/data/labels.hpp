@@ -24,7 +24,7 @@ Path place_for_labels(const Path& image);
 /// By its name and its neighbours.
 bool is_image_or_its_labels(const Path& file);
 
-void write_labels(const Path& path, std::span<const Truth> truths);
+void write_labels(const Path& path, std::span<const TargetBox> truths);
 
 /// The part of `box` within `bounds`, with a size of 0 or less if there is none. A box that fits keeps every bit.
 Box clipped(const Box& box, const Box& bounds);
@@ -35,7 +35,7 @@ class LabelReader {
   explicit LabelReader(int64_t classes) : classes_(classes) {}
 
   /// The file's usable boxes. `order` is its place in the set.
-  std::vector<Truth> read(const Path& path, int64_t order);
+  std::vector<TargetBox> read(const Path& path, int64_t order);
 
   bool found_faults() const;
 
@@ -45,7 +45,7 @@ class LabelReader {
  private:
   enum Kind : uint8_t { unreadable, malformed, unknown_class, in_pixels, misplaced, kind_count };
 
-  std::optional<Truth> read_line(std::string_view line, const Location& where, int64_t order);
+  std::optional<TargetBox> read_line(std::string_view line, const Location& where, int64_t order);
 
   void count_conventions(const Box& written);
   /// The fault, if the boxes as a whole fit the image only when they are read in another way.

@@ -11,9 +11,9 @@ namespace snugnet {
 /// Where one training sample goes.
 struct SampleSlot {
   Shape shape;
-  std::span<uint8_t> pixels;  // interleaved rows
-  std::span<Truth> truths;    // a detector's; places left over get Truth{}
-  std::span<float> answers;   // any other model's: each class's share, or each joint's x and y
+  std::span<uint8_t> pixels;    // interleaved rows
+  std::span<TargetBox> truths;  // a detector's; places left over get TargetBox{}
+  std::span<float> answers;     // any other model's: each class's share, or each joint's x and y
 };
 
 /// Makes training samples. Many threads may call it at once.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cards/cards.hpp"
 #include "forecast/darknet_run.hpp"
-#include "plan/cards.hpp"
 
 namespace snugnet {
 

@@ -1,7 +1,7 @@
 #include "forecast/darknet_forecast.hpp"
 
+#include "cards/card_costs.hpp"
 #include "forecast/driver_heap.hpp"
-#include "plan/card_costs.hpp"
 
 namespace snugnet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/cfg_recipe.hpp"
+#include "formats/darknet/cfg_recipe.hpp"
 
 namespace snugnet {
 namespace {

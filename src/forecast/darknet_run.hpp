@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/darknet_outline.hpp"
+#include "forecast/darknet_outline.hpp"
 
 namespace snugnet {
 

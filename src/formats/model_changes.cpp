@@ -6,7 +6,7 @@
 
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
-#include "formats/cfg_schedule.hpp"
+#include "formats/darknet/cfg_schedule.hpp"
 
 namespace snugnet {
 namespace {

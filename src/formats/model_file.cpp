@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 #include "base/text.hpp"
-#include "formats/cuda_cnn_config.hpp"
-#include "formats/darknet_cfg.hpp"
+#include "formats/cuda_cnn/config.hpp"
+#include "formats/darknet/cfg.hpp"
 
 namespace snugnet {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/file.hpp"
-#include "formats/cfg_overrides.hpp"
+#include "formats/darknet/cfg_overrides.hpp"
 #include "graph/recipe.hpp"
 
 namespace snugnet {

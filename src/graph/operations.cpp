@@ -68,7 +68,7 @@ Shape AveragePool::output_shape(std::span<const Shape> inputs) const { return po
 
 Shape GlobalAverage::output_shape(std::span<const Shape> inputs) const { return {only(inputs).channels, 1, 1}; }
 
-Shape Fold::output_shape(std::span<const Shape> inputs) const {
+Shape SpaceToDepth::output_shape(std::span<const Shape> inputs) const {
   const auto [channels, height, width] = only(inputs);
   if (order == Order::flat) return {values_in(only(inputs)), 1, 1};
   if (height % stride != 0 || width % stride != 0) {
@@ -82,7 +82,7 @@ Shape Fold::output_shape(std::span<const Shape> inputs) const {
   return {checked_product({channels, stride, stride}), height / stride, width / stride};
 }
 
-FoldLattice Fold::lattice(const Shape& input) const {
+BlockLattice SpaceToDepth::lattice(const Shape& input) const {
   const Shape shape = order == Order::blocks ? output_shape({&input, 1}) : input;
   return {shape.channels, shape.height, shape.width, order == Order::flat ? 1 : stride};
 }

@@ -105,7 +105,7 @@ struct GlobalAverage {
 };
 
 /// Moves values from the rows and columns into the channels.
-struct Fold {
+struct SpaceToDepth {
   static constexpr std::string_view name = "reorg";
 
   enum class Order : uint8_t {
@@ -117,9 +117,9 @@ struct Fold {
   Order order = Order::blocks;
   int64_t stride = 1;
 
-  FoldLattice lattice(const Shape& input) const;
+  BlockLattice lattice(const Shape& input) const;
   Shape output_shape(std::span<const Shape> inputs) const;
-  bool operator==(const Fold&) const = default;
+  bool operator==(const SpaceToDepth&) const = default;
 };
 
 /// Cuts a part out of the network's input: anywhere in training, else from the middle.
@@ -183,8 +183,8 @@ struct Dropout {
 };
 
 using Operation = std::variant<Convolution, MaxPool, Concat, Add, Upsample, Dropout, YoloHead, Connected, LocalFilter,
-                               BatchNorm, Nonlinearity, LocalResponse, AveragePool, GlobalAverage, Fold, Crop, Gate,
-                               RegionHead, ClassHead, JointHead>;
+                               BatchNorm, Nonlinearity, LocalResponse, AveragePool, GlobalAverage, SpaceToDepth, Crop,
+                               Gate, RegionHead, ClassHead, JointHead>;
 
 /// What a head is for. Nothing for any other operation.
 std::optional<Task> task_of(const Operation& operation);

@@ -128,7 +128,7 @@ struct Suppression {
 struct Recipe {
   int64_t mini_batch = 1;    // the images that batch norm sees at once
   int64_t subdivisions = 1;  // mini-batches for each update
-  int64_t max_boxes = 200;   // truths for each image
+  int64_t max_boxes = 200;   // targets for each image
   bool letterbox = false;    // images keep their aspect ratio
   Optimiser optimiser;
   Schedule schedule;

@@ -25,7 +25,7 @@ struct Box {
 };
 
 /// A labelled object. In a list of fixed length, the first negative class ends the list.
-struct Truth {
+struct TargetBox {
   Box box;
   int32_t class_id = -1;
 };

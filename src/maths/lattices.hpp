@@ -10,7 +10,7 @@ namespace snugnet {
 
 /// Darknet's reorg, between places that count by channel, row and column. Read in this shape, the folded values are
 /// every `stride`th row and column of the spread ones, from each of the stride x stride first cells in turn.
-struct FoldLattice {
+struct BlockLattice {
   int64_t channels, height, width, stride;
 
   SNUGNET_PORTABLE int64_t spread_place(int64_t folded) const {

@@ -37,7 +37,7 @@ struct SgdRule {
 };
 
 /// Adam, or AdaGrad: each weight's step is divided by the size that its gradient has had.
-struct AdaptiveRule {
+struct AdamRule {
   float mean_momentum = 0;  // these two are Adam's
   float squares_momentum = 0;
   float epsilon = 0;

@@ -5,7 +5,7 @@
 
 namespace snugnet {
 
-/// One slot of YOLOv2's head, by the rules of AlexeyAB's Darknet. As in SlotLoss, it gathers the truths that concern
+/// One slot of YOLOv2's head, by the rules of AlexeyAB's Darknet. As in SlotLoss, it gathers the targets that concern
 /// it, and a "delta" is the negative gradient.
 template <class Element>
 class RegionSlot {
@@ -21,12 +21,12 @@ class RegionSlot {
 
   /// Writes the gradient times `scale` over the zeros in `gradient`, and returns the sum of the squared deltas.
   /// Early in a run, a box without a truth is drawn to its anchor.
-  SNUGNET_PORTABLE float write_gradient(const Truth* truths, int64_t capacity, bool early, float scale,
+  SNUGNET_PORTABLE float write_gradient(const TargetBox* targets, int64_t capacity, bool early, float scale,
                                         Element* gradient) const {
     const Box box = grid_.box(at_, values_);
-    const Truth* own = nullptr;  // of several, the last
+    const TargetBox* own = nullptr;  // of several, the last
     float best_iou = 0;
-    for (const Truth* truth = truths; truth < truths + capacity && truth->class_id >= 0; ++truth) {
+    for (const TargetBox* truth = targets; truth < targets + capacity && truth->class_id >= 0; ++truth) {
       best_iou = greater(best_iou, iou(box, truth->box));
       if (claims(truth->box)) own = truth;
     }

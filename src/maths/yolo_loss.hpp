@@ -24,17 +24,17 @@ struct YoloSums {
   }
 };
 
-/// The loss of one slot. Each slot gathers the truths that concern it, so slots are independent of each other, and
+/// The loss of one slot. Each slot gathers the targets that concern it, so slots are independent of each other, and
 /// the result has no order of summation to vary. A "delta" is Darknet's: target minus output, the negative gradient.
 template <class Element>
 class SlotLoss {
  public:
-  /// `values` are the slot's own; `truths` are its image's, `capacity` at most.
+  /// `values` are the slot's own; `targets` are its image's, `capacity` at most.
   SNUGNET_PORTABLE SlotLoss(const YoloGrid& grid, const YoloLossRules& rules, const Slot& at, const Element* values,
-                            const Truth* truths, int64_t capacity)
-      : grid_(grid), rules_(rules), at_(at), values_(values), truths_(truths), box_(grid.box(at, values)) {
-    for (; count_ < capacity && truths[count_].class_id >= 0; ++count_) {
-      if (const float overlap = iou(box_, truths[count_].box); overlap > best_iou_) {
+                            const TargetBox* targets, int64_t capacity)
+      : grid_(grid), rules_(rules), at_(at), values_(values), targets_(targets), box_(grid.box(at, values)) {
+    for (; count_ < capacity && targets[count_].class_id >= 0; ++count_) {
+      if (const float overlap = iou(box_, targets[count_].box); overlap > best_iou_) {
         best_iou_ = overlap;
         best_ = count_;
       }
@@ -46,9 +46,9 @@ class SlotLoss {
     const float factor = -scale * rules_.gradient_weight;
     YoloSums sums;
     Pull pull;
-    if (promoted()) add_pull(truths_[best_].box, pull);
+    if (promoted()) add_pull(targets_[best_].box, pull);
     for (int truth = 0; truth < count_; ++truth) {
-      const Box& box = truths_[truth].box;
+      const Box& box = targets_[truth].box;
       if (!claims(box)) continue;
       add_pull(box, pull);
       sums.missed_overlap += 1 - (rules_.box_loss == BoxLoss::giou ? generalised_iou(box_, box) : iou(box_, box));
@@ -135,7 +135,7 @@ class SlotLoss {
             {weighted(delta.down.centre), weighted(delta.down.size * growth(value_height))}};
   }
 
-  /// Up the logarithm of a bell curve's density at the truth. Darknet lowers the bell, and lets go of far truths.
+  /// Up the logarithm of a bell curve's density at the truth. Darknet lowers the bell, and lets go of far targets.
   SNUGNET_PORTABLE Pull likelihood_pull(const BoxDelta& errors, float weight) const {
     constexpr float root_of_two_pi = 2.50662827F;
     const auto along = [&](BoxValue value, float error, float& on_mean, float& on_deviation) {
@@ -181,12 +181,12 @@ class SlotLoss {
     for (int first = 0; first < grid_.classes; first += word) {
       uint64_t claimed = 0;
       for (int truth = 0; truth < count_; ++truth) {
-        const int bit = truths_[truth].class_id - first;
-        if (bit >= 0 && bit < word && claims(truths_[truth].box)) claimed |= uint64_t{1} << bit;
+        const int bit = targets_[truth].class_id - first;
+        if (bit >= 0 && bit < word && claims(targets_[truth].box)) claimed |= uint64_t{1} << bit;
       }
       for (int index = first; index < first + word && index < grid_.classes; ++index) {
         float target = smoothing;
-        if (promoted() && index == truths_[best_].class_id) {
+        if (promoted() && index == targets_[best_].class_id) {
           target = rules_.smooth_objectness ? square(best_iou_) : 1 - smoothing;
         }
         if (((claimed >> (index - first)) & 1U) != 0) target = 1 - smoothing;
@@ -203,7 +203,7 @@ class SlotLoss {
   const YoloLossRules& rules_;
   Slot at_;
   const Element* values_;
-  const Truth* truths_;
+  const TargetBox* targets_;
   Box box_;
   int count_ = 0;
   int best_ = 0;

@@ -12,7 +12,7 @@ namespace snugnet {
 namespace {
 
 /// The truth of its own class that a detection overlaps most, if by more than `least_iou`.
-std::optional<size_t> best_match(const Detection& detection, std::span<const Truth> truths, float least_iou) {
+std::optional<size_t> best_match(const Detection& detection, std::span<const TargetBox> truths, float least_iou) {
   std::optional<size_t> best;
   for (size_t index = 0; index < truths.size(); ++index) {
     if (truths[index].class_id != detection.class_id) continue;
@@ -66,8 +66,8 @@ void DetectionScorer::check_class(int32_t class_id) const {
   ensure(class_id >= 0 && class_id < std::ssize(tallies_), "a scored class is one of the model's");
 }
 
-void DetectionScorer::add_image(std::span<const Detection> detections, std::span<const Truth> truths) {
-  truths = {truths.begin(), std::ranges::find_if(truths, [](const Truth& truth) { return truth.class_id < 0; })};
+void DetectionScorer::add_image(std::span<const Detection> detections, std::span<const TargetBox> truths) {
+  truths = {truths.begin(), std::ranges::find_if(truths, [](const TargetBox& truth) { return truth.class_id < 0; })};
   // A detection has no second choice, so each truth simply goes to the most confident of those that chose it.
   std::vector<std::optional<Hit>> claims(truths.size());
   for (const Detection& detection : detections) {

@@ -28,7 +28,7 @@ class DetectionScorer {
  public:
   explicit DetectionScorer(int64_t classes, float least_iou = 0.5F);
 
-  void add_image(std::span<const Detection> detections, std::span<const Truth> truths);
+  void add_image(std::span<const Detection> detections, std::span<const TargetBox> truths);
 
   /// `threshold` affects only the counts of true and false positives. Precision is averaged at `recall_points`
   /// recalls from 0 to 1, or with 0 over the whole curve.

@@ -35,7 +35,7 @@ double estimate_seconds(const Kernel& kernel, const Speeds& speeds) {
                 static_cast<double>(std::max(filter.channels, tile) * filter.height * filter.width);
         launches = 2;
       },
-      [&](const kernel::MeasureBatch&) { launches = 2; }, [&](const kernel::ActivateBackward&) { launches = 3; },
+      [&](const kernel::BatchStatistics&) { launches = 2; }, [&](const kernel::ActivateBackward&) { launches = 3; },
       [](const auto&) {}};
   std::visit(refine, kernel);
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "step/kernels.hpp"
+#include "kernels/kernels.hpp"
 
 namespace snugnet {
 
@@ -20,7 +20,7 @@ struct Speeds {
   double link_bytes_per_second = 0;  // to and from the host; 0: there is nowhere to offload to
   double launch_seconds = 0;
   int64_t channel_tile = 1;  // a convolution with fewer channels takes as long as one with this many
-  bool has_lanes = false;    // calls and uploads can run side by side
+  bool has_streams = false;  // calls and uploads can run side by side
 };
 
 /// What the planner needs to know of a device. The answers never vary, so that `plan` and `train` agree.

@@ -10,7 +10,7 @@ struct Liveness {
   Liveness(const Step& step, const Routine& routine, Space space);
 
   std::vector<BufferId> buffers;  // in rising order
-  std::vector<Tenancy> tenancies;
+  std::vector<Lifespan> lifespans;
 };
 
 inline Bytes aligned_size(const Step& step, const Buffer& buffer) {

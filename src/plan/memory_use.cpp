@@ -22,8 +22,8 @@ MemoryUse lasting_use(const Step& step) {
 
 MemoryUse use_at(const Step& step, const Liveness& liveness, int time, MemoryUse lasting) {
   for (size_t index = 0; index < liveness.buffers.size(); ++index) {
-    const Tenancy& tenancy = liveness.tenancies[index];
-    if (tenancy.first <= time && time <= tenancy.last)
+    const Lifespan& lifespan = liveness.lifespans[index];
+    if (lifespan.first <= time && time <= lifespan.last)
       count(step, step.buffers[index_of(liveness.buffers[index])], lasting);
   }
   return lasting;
@@ -37,7 +37,7 @@ MemoryUse memory_use(const Plan& plan) {
   MemoryUse most = lasting;
   for (const Routine& routine : step.routines) {
     const Liveness liveness(step, routine, Space::device);
-    const MemoryUse use = use_at(step, liveness, find_peak(liveness.tenancies).time, lasting);
+    const MemoryUse use = use_at(step, liveness, find_peak(liveness.lifespans).time, lasting);
     if (use.live_bytes > most.live_bytes) most = use;
   }
   return most;
@@ -56,7 +56,7 @@ Bytes unplanned_bytes(const Step& step) {
   Bytes largest = 0;
   for (const Routine& routine : step.routines) {
     Bytes total = 0;
-    for (const Tenancy& tenancy : Liveness(step, routine, Space::device).tenancies) total += tenancy.bytes;
+    for (const Lifespan& lifespan : Liveness(step, routine, Space::device).lifespans) total += lifespan.bytes;
     largest = std::max(largest, total);
   }
   return lasting_use(step).live_bytes + largest;

@@ -8,14 +8,14 @@
 namespace snugnet {
 
 /// Memory that is needed from call `first` to call `last`, both included.
-struct Tenancy {
+struct Lifespan {
   int first = 0;
   int last = 0;
   Bytes bytes = 0;
 };
 
 struct Placement {
-  std::vector<Bytes> offsets;  // for each tenancy; sums of sizes, so they keep any alignment that all sizes have
+  std::vector<Bytes> offsets;  // for each lifespan; sums of sizes, so they keep any alignment that all sizes have
   Bytes height = 0;
 };
 
@@ -25,13 +25,13 @@ struct Peak {
   Bytes bytes = 0;
 };
 
-Peak find_peak(std::span<const Tenancy> tenancies);
+Peak find_peak(std::span<const Lifespan> lifespans);
 
-/// Gives tenancies that overlap in time separate bytes, as low as a bounded search can. The result always repeats.
+/// Gives lifespans that overlap in time separate bytes, as low as a bounded search can. The result always repeats.
 /// It stops early at a height of `good_enough`.
-Placement place(std::span<const Tenancy> tenancies, Bytes good_enough = 0);
+Placement place(std::span<const Lifespan> lifespans, Bytes good_enough = 0);
 
 /// The same, with only the first round of the search.
-Placement place_quickly(std::span<const Tenancy> tenancies, Bytes good_enough);
+Placement place_quickly(std::span<const Lifespan> lifespans, Bytes good_enough);
 
 }  // namespace snugnet

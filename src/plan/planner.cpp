@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/workers.hpp"
-#include "plan/lanes.hpp"
 #include "plan/rewrite.hpp"
+#include "plan/streams.hpp"
 #include "plan/validator.hpp"
 
 namespace snugnet {
@@ -47,8 +47,8 @@ std::vector<Decision> decisions_of(const Routine& routine, const Problem& proble
   return decisions;
 }
 
-/// Spends room that the arena has anyway on letting the weights' lane fall behind.
-std::optional<Placement> placement_for_lanes(const Routine& routine, const Liveness& liveness, Bytes room) {
+/// Spends room that the arena has anyway on letting the weights' stream fall behind.
+std::optional<Placement> placement_for_streams(const Routine& routine, const Liveness& liveness, Bytes room) {
   if (routine.forward_calls == 0) return std::nullopt;
   for (const Bytes ceiling : {room / 10 * 9, room / 4 * 3}) {
     Placement placement = place_quickly(lingering(routine, liveness, ceiling), room);
@@ -71,7 +71,7 @@ Planner::Part::Part(const Step& step, const Routine& source, Costs& costs, const
 Planner::Planner(Step step, Costs& costs, const PlannerRules& rules)
     : step_(std::move(step)), speeds_(costs.speeds(step_.target.precision)) {
   for (const TrainingPass& pass : step_.training) {
-    if (speeds_.has_lanes)
+    if (speeds_.has_streams)
       inbox_bytes_ = std::max(inbox_bytes_, round_up(pass.images.extent(), step_.target.alignment));
   }
   for (size_t index = 0; index < step_.buffers.size(); ++index) {
@@ -98,7 +98,7 @@ Planner::Layout Planner::lay_out(const Part& part, Fates fates, Bytes limit, Byt
   const Outcome outcome = timeline.play(fates, limit);
   Step trial = {step_.target, step_.buffers};
   const Routine routine = rewrite(part.routine, part.problem, timeline, trial);
-  return {std::move(fates), limit, place(Liveness(trial, routine, Space::device).tenancies, good_enough),
+  return {std::move(fates), limit, place(Liveness(trial, routine, Space::device).lifespans, good_enough),
           outcome.seconds};
 }
 
@@ -198,7 +198,7 @@ std::vector<std::vector<Planner::Layout>> Planner::within(const std::vector<Byte
   return layouts;
 }
 
-Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host, bool for_lanes) {
+Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host, bool for_streams) {
   Plan plan = {step_};
   Step& step = plan.step;
   if (state_on_host) {
@@ -225,7 +225,7 @@ Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host, b
 
     plan.offsets.resize(step.buffers.size());
     const Liveness on_device(step, routine, Space::device);
-    const auto roomier = for_lanes ? placement_for_lanes(routine, on_device, room) : std::nullopt;
+    const auto roomier = for_streams ? placement_for_streams(routine, on_device, room) : std::nullopt;
     const Placement& placement = roomier ? *roomier : layout.placement;
     for (size_t tenant = 0; tenant < on_device.buffers.size(); ++tenant) {
       plan.offsets[index_of(on_device.buffers[tenant])] = device_base + placement.offsets[tenant];
@@ -242,7 +242,7 @@ Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host, b
   return plan;
 }
 
-Plan Planner::plan_without_inbox(Bytes arena_budget, bool for_lanes) {
+Plan Planner::plan_without_inbox(Bytes arena_budget, bool for_streams) {
   // Just above the floor the state must move. A little higher, the room that it frees may still pay for reaching it.
   const Bytes room = arena_budget - lasting_bytes_;
   const bool pressed = !movable_state_.empty() && arena_budget < fastest_arena_bytes() - inbox_bytes_;
@@ -251,9 +251,9 @@ Plan Planner::plan_without_inbox(Bytes arena_budget, bool for_lanes) {
   if (pressed && room < floor_room() + movable_state_bytes_) rooms.push_back(room + movable_state_bytes_);
 
   const std::vector<std::vector<Layout>> layouts = within(rooms);
-  Plan plan = assemble(layouts.front(), rooms.front() > room, for_lanes);
+  Plan plan = assemble(layouts.front(), rooms.front() > room, for_streams);
   if (rooms.size() > 1) {
-    Plan moved = assemble(layouts.back(), true, for_lanes);
+    Plan moved = assemble(layouts.back(), true, for_streams);
     if (total_seconds(moved) < total_seconds(plan)) plan = std::move(moved);
   }
   return plan;
@@ -277,7 +277,7 @@ bool Planner::is_roomy(Bytes arena_budget) {
 }
 
 Plan Planner::plan(Bytes arena_budget) {
-  const bool roomy = speeds_.has_lanes && is_roomy(arena_budget);
+  const bool roomy = speeds_.has_streams && is_roomy(arena_budget);
   Plan plan = plan_without_inbox(arena_budget - (roomy ? inbox_bytes_ : 0), roomy);
   receive_images(plan, roomy);
   const std::optional<std::string> fault = find_fault(plan);

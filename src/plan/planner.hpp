@@ -62,8 +62,8 @@ class Planner {
   std::optional<Layout> search_within(const Part& part, Bytes room) const;
   /// For each room, a layout of each part.
   std::vector<std::vector<Layout>> within(const std::vector<Bytes>& rooms);
-  Plan assemble(const std::vector<Layout>& layouts, bool state_on_host, bool for_lanes);
-  Plan plan_without_inbox(Bytes arena_budget, bool for_lanes);
+  Plan assemble(const std::vector<Layout>& layouts, bool state_on_host, bool for_streams);
+  Plan plan_without_inbox(Bytes arena_budget, bool for_streams);
   void receive_images(Plan& plan, bool through_inbox) const;
 
   Step step_;

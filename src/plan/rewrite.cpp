@@ -76,7 +76,7 @@ class Rewriter {
 
     const auto convolve = std::get<kernel::Convolve>(call.kernel);
     for (int64_t slice = 0; slice < way.slices; ++slice) {
-      if (slice > 0 && convolve.direction == kernel::Direction::kernel_gradient) {
+      if (slice > 0 && convolve.direction == kernel::Direction::weight_gradient) {
         // The next slice overwrites this one's share, so the call that adds it up is needed after each.
         calls_.push_back(source_.calls[slot.task + 1]);
         ensure(std::holds_alternative<kernel::Accumulate>(calls_.back().kernel),

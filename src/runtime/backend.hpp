@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 
+#include "kernels/addresses.hpp"
+#include "plan/device_model.hpp"
 #include "plan/plan.hpp"
-#include "plan/site.hpp"
-#include "runtime/addresses.hpp"
 #include "runtime/exchanges.hpp"
 
 namespace snugnet {
@@ -42,7 +42,7 @@ struct Crowd {
 };
 
 /// A device with one queue of work. Its kernels are handed their memory, and never allocate.
-class Backend : public Site {
+class Backend : public DeviceModel {
  public:
   /// What the process holds now, as --memory counts it.
   virtual Bytes used_bytes() const = 0;

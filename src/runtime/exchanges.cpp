@@ -18,7 +18,7 @@ std::vector<Exchange> exchanges_of(const Step& step, const TrainingPass& pass) {
 
   std::vector<Exchange> exchanges(1);
   Bytes gathered = 0;
-  const auto add = [&](const View& values, Pooling how) {
+  const auto add = [&](const View& values, ReduceOp how) {
     if (gathered >= enough) {
       exchanges.push_back({exchanges.back().after});
       gathered = 0;
@@ -32,11 +32,11 @@ std::vector<Exchange> exchanges_of(const Step& step, const TrainingPass& pass) {
     const Parameters& parameters = step.parameters[layer];
     if (!parameters.values || parameters.shared) continue;
     // The variances follow the means in their buffer.
-    if (const View& mean = parameters.rolling_mean) add(mean.range(0, 2 * mean.elements()), Pooling::mean);
-    if (layer >= pass.frozen_layers) add(parameters.gradient, Pooling::sum);
+    if (const View& mean = parameters.rolling_mean) add(mean.range(0, 2 * mean.elements()), ReduceOp::mean);
+    if (layer >= pass.frozen_layers) add(parameters.gradient, ReduceOp::sum);
   }
   if (step.loss_scale) {
-    add({step.loss_scale.buffer, offsetof(LossScale, largest), DataType::fp32, 1, {1, 1, 1}, 1}, Pooling::largest);
+    add({step.loss_scale.buffer, offsetof(LossScale, largest), DataType::fp32, 1, {1, 1, 1}, 1}, ReduceOp::max);
   }
   return exchanges;
 }

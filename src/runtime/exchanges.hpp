@@ -6,15 +6,15 @@
 namespace snugnet {
 
 /// A packed fp32 vector that is to become the same on every rank.
-struct Pooled {
+struct Reduction {
   View values;
-  Pooling how = Pooling::sum;
+  ReduceOp how = ReduceOp::sum;
 };
 
 /// Vectors that go to the other ranks together, while the routine goes on.
 struct Exchange {
   size_t after = 0;  // the call from which on none of them changes
-  std::vector<Pooled> vectors;
+  std::vector<Reduction> vectors;
 };
 
 /// For the last mini-batch of an iteration: the gradients, the rolling statistics, and what steers the loss scale.

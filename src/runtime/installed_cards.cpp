@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "base/host_memory.hpp"
-#include "plan/card_costs.hpp"
+#include "cards/card_costs.hpp"
 #include "runtime/driver_library.hpp"
 
 namespace snugnet {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/cards.hpp"
+#include "cards/cards.hpp"
 
 namespace snugnet {
 

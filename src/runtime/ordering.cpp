@@ -31,27 +31,28 @@ bool clash(const Footprint& first, const Footprint& second) {
 
 }  // namespace
 
-std::vector<Turn> order_in_lanes(const Routine& routine, const Addresses& addresses) {
+std::vector<Turn> order_in_streams(const Routine& routine, const Addresses& addresses) {
   std::vector<Turn> turns;
   std::vector<Footprint> footprints;
-  std::array<std::vector<size_t>, lane_count> lanes;
-  std::array<std::array<size_t, lane_count>, lane_count> over = {};  // [a][b]: how many of b's turns a has waited for
+  std::array<std::vector<size_t>, stream_count> streams;
+  std::array<std::array<size_t, stream_count>, stream_count> over =
+      {};  // [a][b]: how many of b's turns a has waited for
   for (size_t index = 0; index < routine.calls.size(); ++index) {
     const Call& call = routine.calls[index];
     if (call.timing == Timing::finish) continue;
-    Turn turn = {index, lane_of(routine, call)};
-    const auto own = static_cast<size_t>(turn.lane);
+    Turn turn = {index, stream_of(routine, call)};
+    const auto own = static_cast<size_t>(turn.stream);
     const Footprint& footprint = footprints.emplace_back(footprint_of(call, addresses));
-    for (size_t other = 0; other < lane_count; ++other) {
-      for (size_t count = lanes[other].size(); other != own && count > over[own][other]; --count) {
-        const size_t earlier = lanes[other][count - 1];
+    for (size_t other = 0; other < stream_count; ++other) {
+      for (size_t count = streams[other].size(); other != own && count > over[own][other]; --count) {
+        const size_t earlier = streams[other][count - 1];
         if (!clash(footprint, footprints[earlier])) continue;
         turn.after.push_back(earlier);
         turns[earlier].awaited = true;
         over[own][other] = count;
       }
     }
-    lanes[own].push_back(turns.size());
+    streams[own].push_back(turns.size());
     turns.push_back(std::move(turn));
   }
   return turns;

@@ -9,7 +9,7 @@
 
 namespace snugnet {
 
-enum class Pooling : uint8_t { sum, mean, largest };
+enum class ReduceOp : uint8_t { sum, mean, max };
 
 /// A process's place among those that train one model together.
 struct Rank {
@@ -30,7 +30,7 @@ class Team {
   virtual Rank rank() const = 0;
 
   /// Leaves the same bits on every rank.
-  virtual void pool(std::span<float> values, Pooling how) = 0;
+  virtual void all_reduce(std::span<float> values, ReduceOp how) = 0;
   virtual double sum(double value) = 0;
   /// From the leader.
   virtual void broadcast(std::span<std::byte> bytes) = 0;

@@ -1,4 +1,4 @@
 snugnet_library(snugnet_step
-  SOURCES data_type.cpp filter_layers.cpp gradients.cpp head_layers.cpp layers.cpp parameters.cpp pass.cpp
-          sharing.cpp step.cpp storage.cpp
-  STANDS_ON snugnet_graph)
+  SOURCES data_parallel.cpp filter_layers.cpp gradients.cpp head_layers.cpp layers.cpp parameters.cpp pass.cpp
+          step.cpp storage.cpp
+  STANDS_ON snugnet_kernels)

@@ -19,8 +19,8 @@ kernel::Terms channel_terms(Pass& pass, const Parameters& parameters, const View
     const View statistics = pass.float_vector(2 * channels);
     terms.mean = statistics.range(0, channels);
     terms.variance = statistics.range(channels, channels);
-    pass.emit(kernel::MeasureBatch{z, terms.mean, terms.variance, parameters.rolling_mean, parameters.rolling_variance,
-                                   pass.spec().bn_momentum});
+    pass.emit(kernel::BatchStatistics{z, terms.mean, terms.variance, parameters.rolling_mean,
+                                      parameters.rolling_variance, pass.spec().bn_momentum});
   }
   return terms;
 }
@@ -37,7 +37,7 @@ void terms_backward(Pass& pass, Activation activation, const kernel::Terms& term
 void convolve_backward(Pass& pass, kernel::Convolve convolve) {
   // The kernel's gradient comes first, since it is often the last to read x.
   kernel::Convolve for_kernel = convolve;
-  for_kernel.direction = Direction::kernel_gradient;
+  for_kernel.direction = Direction::weight_gradient;
   for_kernel.weights = pass.tensor_like(convolve.weights, Role::gradient);
   pass.emit(for_kernel);
   pass.emit(kernel::Accumulate{for_kernel.weights, pass.parameters().gradient.range(0, convolve.weights.elements()),
@@ -97,14 +97,14 @@ Backward lower_layer(Pass& pass, const LocalFilter& local) {
   const View x = pass.input();
   const View weights = parameters.kernel.reshaped(1, {parameters.kernel.elements(), 1, 1});
   const auto forward = [&](const View& z) {
-    pass.emit(kernel::FilterLocally{Direction::forward, size, x, weights, parameters.bias, z});
+    pass.emit(kernel::LocallyConnected{Direction::forward, size, x, weights, parameters.bias, z});
   };
   return activated(pass, local.activation, forward, [=, &pass](const View& dz) {
     const View dweights = pass.tensor_like(parameters.gradient, Role::gradient, x.type);
-    pass.emit(kernel::FilterLocally{Direction::kernel_gradient, size, x, dweights, {}, dz});
+    pass.emit(kernel::LocallyConnected{Direction::weight_gradient, size, x, dweights, {}, dz});
     pass.emit(kernel::Accumulate{dweights, parameters.gradient, pass.step().loss_scale});
     pass.add_gradient(pass.inputs().front(), [&](const View& dx) {
-      return kernel::FilterLocally{Direction::input_gradient, size, dx, weights, {}, dz};
+      return kernel::LocallyConnected{Direction::input_gradient, size, dx, weights, {}, dz};
     });
   });
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "graph/network.hpp"
-#include "step/view.hpp"
+#include "kernels/view.hpp"
 
 namespace snugnet {
 

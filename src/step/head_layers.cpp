@@ -9,7 +9,7 @@ Backward loss_of(Pass& pass, const Make& make) {
   return [&pass, make] {
     const View dx = pass.tensor_like(pass.input(), Role::gradient);
     pass.emit(
-        make(kernel::Loss{pass.loss_share(), pass.input(), pass.truths(), pass.step().loss_scale, dx, pass.loss()}));
+        make(kernel::Loss{pass.loss_share(), pass.input(), pass.targets(), pass.step().loss_scale, dx, pass.loss()}));
     pass.gradients().add(pass.inputs().front(), dx);
   };
 }
@@ -18,15 +18,15 @@ Backward loss_of(Pass& pass, const Make& make) {
 
 Backward lower_layer(Pass& pass, const YoloHead& head) {
   const YoloGrid grid = head.grid(pass.input().shape.size(), pass.spec().size);
-  if (!pass.spec().training) pass.emit(kernel::YoloDecode{grid, pass.input(), pass.take_answers()});
+  if (!pass.spec().training) pass.emit(kernel::YoloDecode{grid, pass.input(), pass.take_outputs()});
   return loss_of(pass, [grid, rules = head.loss](const kernel::Loss& loss) {
-    return kernel::YoloLoss{grid, rules, loss.share, loss.x, loss.truths, loss.loss_scale, loss.dx, loss.loss};
+    return kernel::YoloLoss{grid, rules, loss.share, loss.x, loss.targets, loss.loss_scale, loss.dx, loss.loss};
   });
 }
 
 Backward lower_layer(Pass& pass, const RegionHead& head) {
   const YoloGrid grid = head.grid(pass.input().shape.size());
-  if (!pass.spec().training) pass.emit(kernel::RegionDecode{{pass.input(), pass.take_answers()}, grid, head.rules});
+  if (!pass.spec().training) pass.emit(kernel::RegionDecode{{pass.input(), pass.take_outputs()}, grid, head.rules});
   return loss_of(pass, [&pass, grid, rules = head.rules](kernel::Loss loss) {
     loss.scalars = pass.step().scalars;
     return kernel::RegionLoss{loss, grid, rules, pass.spec().batch};
@@ -35,12 +35,12 @@ Backward lower_layer(Pass& pass, const RegionHead& head) {
 
 Backward lower_layer(Pass& pass, const ClassHead& head) {
   const ClassRules rules = head.rules;
-  if (!pass.spec().training) pass.emit(kernel::ClassDecode{{pass.input(), pass.take_answers()}, rules.temperature});
+  if (!pass.spec().training) pass.emit(kernel::ClassDecode{{pass.input(), pass.take_outputs()}, rules.temperature});
   return loss_of(pass, [rules](const kernel::Loss& loss) { return kernel::ClassLoss{loss, rules}; });
 }
 
 Backward lower_layer(Pass& pass, const JointHead& /*head*/) {
-  if (!pass.spec().training) pass.emit(kernel::JointDecode{{pass.input(), pass.take_answers()}});
+  if (!pass.spec().training) pass.emit(kernel::JointDecode{{pass.input(), pass.take_outputs()}});
   return loss_of(pass, [](const kernel::Loss& loss) { return kernel::JointLoss{loss}; });
 }
 

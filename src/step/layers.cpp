@@ -26,9 +26,9 @@ Backward lower_layer(Pass& pass, const Nonlinearity& layer) {
 
 /// Keeps its input.
 Backward lower_layer(Pass& pass, const LocalResponse& response) {
-  pass.emit(kernel::Damp{{pass.input(), pass.output()}, response.rule});
+  pass.emit(kernel::Lrn{{pass.input(), pass.output()}, response.rule});
   return simple_backward(pass, [x = pass.input(), rule = response.rule](const View& dy, const View& dx) {
-    return kernel::DampBackward{{x, dy, dx}, rule};
+    return kernel::LrnBackward{{x, dy, dx}, rule};
   });
 }
 
@@ -63,11 +63,11 @@ Backward lower_layer(Pass& pass, const GlobalAverage& /*average*/) {
   return average_backward(pass, kernel::walk_of({whole, whole}, whole, {}), true);
 }
 
-Backward lower_layer(Pass& pass, const Fold& fold) {
-  const FoldLattice lattice = fold.lattice(pass.input().shape);
-  pass.emit(kernel::Shuffle{{pass.input(), pass.output()}, lattice});
+Backward lower_layer(Pass& pass, const SpaceToDepth& fold) {
+  const BlockLattice lattice = fold.lattice(pass.input().shape);
+  pass.emit(kernel::SpaceToDepth{{pass.input(), pass.output()}, lattice});
   return simple_backward(pass, [=](const View& dy, const View& dx) {
-    return kernel::Shuffle{{dy, dx}, lattice, true};
+    return kernel::SpaceToDepth{{dy, dx}, lattice, true};
   });
 }
 
@@ -157,9 +157,9 @@ Backward lower_layer(Pass& pass, const Gate& layer) {
 Backward lower_layer(Pass& pass, const Upsample& upsample) {
   const Size square = {upsample.factor, upsample.factor};
   const WindowWalk walk = kernel::walk_of({square, square}, pass.output().shape.size(), pass.input().shape.size());
-  pass.emit(kernel::Enlarge{walk, upsample.gain, pass.input(), pass.output()});
+  pass.emit(kernel::Upsample{walk, upsample.gain, pass.input(), pass.output()});
   return simple_backward(pass, [=](const View& dy, const View& dx) {
-    return kernel::EnlargeBackward{walk, upsample.gain, dy, dx};
+    return kernel::UpsampleBackward{walk, upsample.gain, dy, dx};
   });
 }
 
@@ -181,10 +181,10 @@ Backward lower_and_share_out(Pass& pass, Kind layer) {
   pass.divert_output(z);
   const Backward rest = lower_layer(pass, layer);
   pass.divert_output({});
-  pass.emit(kernel::ShareOut{{z, y}, activation});
+  pass.emit(kernel::NormaliseChannels{{z, y}, activation});
   return [=, &pass] {
     const View dz = pass.tensor_like(z, Role::gradient);
-    pass.emit(kernel::ShareOutBackward{{z, pass.gradients().total(pass.layer()), dz}, activation});
+    pass.emit(kernel::NormaliseChannelsBackward{{z, pass.gradients().total(pass.layer()), dz}, activation});
     pass.gradients().replace(pass.layer(), dz);
     rest();
   };

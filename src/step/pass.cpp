@@ -23,23 +23,23 @@ Pass::Pass(Step& step, const Network& network, const PassSpec& spec)
 TrainingPass Pass::build_training() {
   const bool boxes = network_.task() == Task::detection;
   const int64_t length =
-      boxes ? spec_.max_boxes * static_cast<Bytes>(sizeof(Truth)) : answer_count(network_.heads()[0]);
-  truths_ = step_.add_tensor({Role::input, Lifetime::input}, boxes ? DataType::uint8 : DataType::fp32, spec_.images,
-                             {length, 1, 1});
+      boxes ? spec_.max_boxes * static_cast<Bytes>(sizeof(TargetBox)) : output_count(network_.heads()[0]);
+  targets_ = step_.add_tensor({Role::input, Lifetime::input}, boxes ? DataType::uint8 : DataType::fp32, spec_.images,
+                              {length, 1, 1});
   loss_ = step_.add_vector({Role::activation, Lifetime::output}, DataType::fp32, 1);
   emit(kernel::Clear{loss_});
   const View images = load_images();
   run_layers();
-  return {spec_.size, spec_.frozen_layers, finish("training"), {}, images, truths_, loss_};
+  return {spec_.size, spec_.frozen_layers, finish("training"), {}, images, targets_, loss_};
 }
 
 InferencePass Pass::build_inference() {
   int64_t length = 0;
-  for (const int head : network_.heads()) length += answer_count(head);
-  answers_ = step_.add_tensor({Role::activation, Lifetime::output}, DataType::fp32, spec_.images, {length, 1, 1});
+  for (const int head : network_.heads()) length += output_count(head);
+  outputs_ = step_.add_tensor({Role::activation, Lifetime::output}, DataType::fp32, spec_.images, {length, 1, 1});
   const View images = load_images();
   run_layers();
-  return {finish("inference"), images, answers_};
+  return {finish("inference"), images, outputs_};
 }
 
 View Pass::load_images() {
@@ -49,7 +49,7 @@ View Pass::load_images() {
   View moments;
   if (scaling.standardised) {
     moments = step_.add_tensor({Role::input}, DataType::fp32, spec_.images, {2 * shape.channels, 1, 1});
-    emit(kernel::MeasureImages{bytes, moments});
+    emit(kernel::ImageMoments{bytes, moments});
   }
   const View y = storage_.home(network_input);
   emit(scaling == InputScaling{} ? Kernel(kernel::LoadImages{bytes, y})
@@ -90,7 +90,7 @@ void Pass::add_gradient(TensorId tensor, const std::function<Kernel(const View&)
   gradients_.add(tensor, term);
 }
 
-int64_t Pass::answer_count(int head) const {
+int64_t Pass::output_count(int head) const {
   const Shape shape = infer_shapes(network_, spec_.size)[head];
   const auto* yolo = std::get_if<YoloHead>(&network_.layers[head].operation);
   if (yolo == nullptr) return values_in(shape);
@@ -98,10 +98,10 @@ int64_t Pass::answer_count(int head) const {
   return checked_product({grid.slots_per_image(), grid.values_per_box()});
 }
 
-View Pass::take_answers() {
-  const int64_t length = answer_count(layer_);
-  answers_taken_ += length;
-  return answers_.channels(answers_taken_ - length, length);
+View Pass::take_outputs() {
+  const int64_t length = output_count(layer_);
+  outputs_taken_ += length;
+  return outputs_.channels(outputs_taken_ - length, length);
 }
 
 }  // namespace snugnet

@@ -52,14 +52,14 @@ class Pass {
   View float_vector(int64_t length);
 
   // Only heads use these.
-  const View& truths() const { return truths_; }
+  const View& targets() const { return targets_; }
   const View& loss() const { return loss_; }
   float loss_share() const { return 1 / static_cast<float>(network_.heads().size()); }
-  /// This head's part of each image's answers.
-  View take_answers();
+  /// This head's part of each image's outputs.
+  View take_outputs();
 
  private:
-  int64_t answer_count(int head) const;
+  int64_t output_count(int head) const;
   /// Returns the view that the host fills with the images.
   View load_images();
   void run_layers();
@@ -73,8 +73,8 @@ class Pass {
   PerTensor<uint8_t> wanted_;
   Routine routine_;
   int layer_ = no_layer;
-  View diverted_, truths_, loss_, answers_;
-  int64_t answers_taken_ = 0;
+  View diverted_, targets_, loss_, outputs_;
+  int64_t outputs_taken_ = 0;
 };
 
 /// Emits a layer's backward pass. What it captures is what the layer keeps.

@@ -16,25 +16,25 @@ Kernel update_of(const Step& step, const Recipe& recipe, const Layer& layer, con
   const float decay = layer.decay.value_or(optimiser.decay);
   const auto batch = static_cast<float>(recipe.batch());
   if (optimiser.method == Method::sgd) {
-    return kernel::Update{.rule = {optimiser.momentum, decay, batch, layer.learning_rate_scale},
+    return kernel::SgdStep{.rule = {optimiser.momentum, decay, batch, layer.learning_rate_scale},
+                           .decaying = parameters.kernel.elements(),
+                           .scalars = step.scalars,
+                           .loss_scale = step.loss_scale,
+                           .values = parameters.values,
+                           .velocity = parameters.velocity,
+                           .gradient = step.loss_scale ? parameters.gradient : View{},
+                           .working = working_copy(parameters)};
+  }
+  return kernel::AdamStep{.rule = {optimiser.mean_momentum, optimiser.squares_momentum, optimiser.epsilon,
+                                   decay * batch, layer.learning_rate_scale},
                           .decaying = parameters.kernel.elements(),
                           .scalars = step.scalars,
                           .loss_scale = step.loss_scale,
                           .values = parameters.values,
-                          .velocity = parameters.velocity,
-                          .gradient = step.loss_scale ? parameters.gradient : View{},
+                          .mean = parameters.velocity,
+                          .squares = parameters.squares,
+                          .gradient = parameters.gradient,
                           .working = working_copy(parameters)};
-  }
-  return kernel::Adapt{.rule = {optimiser.mean_momentum, optimiser.squares_momentum, optimiser.epsilon, decay * batch,
-                                layer.learning_rate_scale},
-                       .decaying = parameters.kernel.elements(),
-                       .scalars = step.scalars,
-                       .loss_scale = step.loss_scale,
-                       .values = parameters.values,
-                       .mean = parameters.velocity,
-                       .squares = parameters.squares,
-                       .gradient = parameters.gradient,
-                       .working = working_copy(parameters)};
 }
 
 Routine update_routine(const Step& step, const Model& model, int frozen_layers) {
@@ -45,7 +45,7 @@ Routine update_routine(const Step& step, const Model& model, int frozen_layers) 
     routine.calls.push_back({update_of(step, model.recipe, model.network.layers[layer], parameters), layer});
     if (!parameters.average) continue;
     routine.calls.push_back(
-        {kernel::Blend{step.scalars, parameters.values, parameters.average, working_copy(parameters)}, layer});
+        {kernel::Ema{step.scalars, parameters.values, parameters.average, working_copy(parameters)}, layer});
   }
   if (step.loss_scale) routine.calls.push_back({kernel::AdjustLossScale{step.loss_scale}});
   return routine;

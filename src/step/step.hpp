@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/recipe.hpp"
-#include "step/kernels.hpp"
+#include "kernels/kernels.hpp"
 
 namespace snugnet {
 
@@ -65,7 +65,7 @@ struct Routine {
   std::string name;
   std::vector<Call> calls;
   size_t forward_calls = 0;  // the calls before the backward pass, if there is one
-  bool branches = true;      // calls other than transfers may leave the main lane
+  bool branches = true;      // calls other than transfers may leave the main stream
 };
 
 /// An index into Step::routines.
@@ -91,12 +91,12 @@ struct TrainingPass {
   int frozen_layers = 0;
   RoutineId learn{};
   RoutineId update{};
-  View images, truths, loss;  // an image's truths are a list of Truth for a detector, else the answers wanted
+  View images, targets, loss;  // an image's targets are a list of TargetBox for a detector, else the outputs wanted
 };
 
 struct InferencePass {
   RoutineId infer{};
-  View images, answers;
+  View images, outputs;
 };
 
 /// All that a job will ever do on its device, as calls over sized buffers.

@@ -10,7 +10,7 @@ namespace snugnet {
 void upload_weights(Executor& executor, const Weights& weights, const TrainingState& state = {});
 
 /// Gives every rank the leader's weights and state. Where gradients are added straight into the momentum, only the
-/// leader keeps that, as in shared_step().
+/// leader keeps that, as in data_parallel_step().
 void share_weights(Executor& executor, Team& team);
 
 /// A plain copy of all that training changes. Putting it in order takes far longer, and needs no device.

@@ -7,7 +7,7 @@ Inference::Inference(Executor& executor, Workers& workers)
       workers_(workers),
       pass_(executor.step().inference),
       images_(executor.allocate_staging(pass_.images.extent())),
-      answers_(executor.allocate_staging(pass_.answers.extent())) {}
+      answers_(executor.allocate_staging(pass_.outputs.extent())) {}
 
 std::span<uint8_t> Inference::pixels(int64_t image) const {
   const auto count = static_cast<size_t>(values_in(shape()));
@@ -15,14 +15,14 @@ std::span<uint8_t> Inference::pixels(int64_t image) const {
 }
 
 std::span<const float> Inference::answers(int64_t image) const {
-  const auto count = static_cast<size_t>(pass_.answers.pitch);
+  const auto count = static_cast<size_t>(pass_.outputs.pitch);
   return {reinterpret_cast<const float*>(answers_.get()) + image * count, count};
 }
 
 void Inference::infer() {
   executor_.upload(pass_.images, images_.get());
   executor_.run(pass_.infer);
-  executor_.download(pass_.answers, answers_.get());
+  executor_.download(pass_.outputs, answers_.get());
   executor_.wait();
 }
 

@@ -38,7 +38,7 @@ class Inference {
 
   /// The host memory that it takes for this step.
   static Bytes staging_bytes(const Step& step) {
-    return step.inference.images.extent() + step.inference.answers.extent();
+    return step.inference.images.extent() + step.inference.outputs.extent();
   }
 
  private:

@@ -11,7 +11,7 @@
 namespace snugnet {
 namespace {
 
-void draw_boxes(Image& image, std::span<const Truth> truths, std::span<const std::string> names) {
+void draw_boxes(Image& image, std::span<const TargetBox> truths, std::span<const std::string> names) {
   std::vector<Detection> boxes;
   for (const auto& [box, class_id] : truths) {
     if (class_id >= 0) boxes.push_back({box, class_id, 1});
@@ -34,7 +34,7 @@ int64_t save_sample_pictures(const SampleSource& samples, const Model& model, in
   const auto& [network, recipe] = model;
   const Task task = network.task();
   const int64_t count = std::clamp<int64_t>(recipe.batch(), 16, 128);
-  std::vector<Truth> truths(task == Task::detection ? recipe.max_boxes : 0);
+  std::vector<TargetBox> truths(task == Task::detection ? recipe.max_boxes : 0);
   std::vector<float> answers(task == Task::pose ? 2 * network.head<JointHead>().joints : network.classes());
   ensure_writable_folder(folder);
   for (int64_t number = 0; number < count; ++number) {

@@ -5,7 +5,7 @@
 
 #include "base/checksum.hpp"
 #include "base/output.hpp"
-#include "formats/darknet_weights.hpp"
+#include "formats/darknet/weights.hpp"
 
 namespace snugnet {
 namespace {

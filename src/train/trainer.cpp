@@ -11,7 +11,7 @@ namespace snugnet {
 Bytes Trainer::staging_bytes(const Step& step) {
   Bytes largest = 0;
   for (const TrainingPass& pass : step.training)
-    largest = std::max(largest, pass.truths.extent() + pass.images.extent());
+    largest = std::max(largest, pass.targets.extent() + pass.images.extent());
   return slot_count * (largest + static_cast<Bytes>(sizeof(Header)));
 }
 
@@ -40,12 +40,12 @@ Trainer::~Trainer() {
 
 SampleSlot Trainer::Slot::sample(int64_t image) const {
   const auto bytes = static_cast<size_t>(values_in(pass->images.shape));
-  const auto length = static_cast<size_t>(pass->truths.pitch);
+  const auto length = static_cast<size_t>(pass->targets.pitch);
   SampleSlot own = {pass->images.shape, {images() + image * bytes, bytes}};
-  if (pass->truths.type == DataType::fp32) {
+  if (pass->targets.type == DataType::fp32) {
     own.answers = {reinterpret_cast<float*>(truths()) + image * length, length};
   } else {
-    own.truths = {reinterpret_cast<Truth*>(truths() + image * length), length / sizeof(Truth)};
+    own.truths = {reinterpret_cast<TargetBox*>(truths() + image * length), length / sizeof(TargetBox)};
   }
   return own;
 }
@@ -71,7 +71,7 @@ void Trainer::submit(int64_t mini_batch) {
   slot.drawn.get();
   executor_.upload_early(pass.images, slot.images());
   executor_.upload(executor_.step().scalars, &slot.header().scalars);
-  executor_.upload(pass.truths, slot.truths());
+  executor_.upload(pass.targets, slot.truths());
   settings_.team != nullptr&& ends_iteration(mini_batch) ? executor_.run_shared(pass.learn) : executor_.run(pass.learn);
   executor_.download(pass.loss, &slot.header().loss);
   if (ends_iteration(mini_batch)) executor_.run(pass.update);

@@ -62,7 +62,7 @@ class Trainer {
 
     Header& header() const { return *reinterpret_cast<Header*>(memory.get()); }
     std::byte* truths() const { return memory.get() + sizeof(Header); }
-    uint8_t* images() const { return reinterpret_cast<uint8_t*>(truths()) + pass->truths.extent(); }
+    uint8_t* images() const { return reinterpret_cast<uint8_t*>(truths()) + pass->targets.extent(); }
     SampleSlot sample(int64_t image) const;
   };
 

@@ -43,7 +43,7 @@ TEST_F(CommandLine, BenchMeasuresSpeedAndMemory) {
 
   const Json kernels = json_of("bench net.cfg --iterations 2 --breakdown").at("kernels");
   for (const Json& kind : kernels) expect_positive(kind, {"calls", "seconds", "bytes"});
-  EXPECT_THAT(kernels.dump(), AllOf(HasSubstr("convolve for the weights"), HasSubstr("update")));
+  EXPECT_THAT(kernels.dump(), AllOf(HasSubstr("convolve for the weights"), HasSubstr("sgd step")));
 }
 
 TEST_F(CommandLine, ResultsGoToStandardOutputAndTheRestToStandardError) {

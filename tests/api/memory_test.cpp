@@ -2,7 +2,7 @@
 
 #include "api/project.hpp"
 #include "base/bytes.hpp"
-#include "plan/cards.hpp"
+#include "cards/cards.hpp"
 #include "support/devices.hpp"
 
 namespace snugnet::testing {

@@ -9,8 +9,8 @@
 
 #include "api/snugnet.hpp"
 #include "data/shapes.hpp"
-#include "formats/darknet_cfg.hpp"
-#include "formats/darknet_weights.hpp"
+#include "formats/darknet/cfg.hpp"
+#include "formats/darknet/weights.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {

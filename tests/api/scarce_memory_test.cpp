@@ -7,7 +7,7 @@
 #include "api/job.hpp"
 #include "api/project.hpp"
 #include "base/host_memory.hpp"
-#include "plan/card_costs.hpp"
+#include "cards/card_costs.hpp"
 #include "support/devices.hpp"
 #include "support/wrapped_backend.hpp"
 
@@ -60,7 +60,8 @@ class ScarceMemory : public ::testing::Test {
   }
 
   Job job_within(std::optional<Bytes> memory) {
-    return Job::for_training(model, options, Venue(std::make_unique<SharedCard>(*cpu, hardships), memory, options));
+    return Job::for_training(model, options,
+                             DeviceContext(std::make_unique<SharedCard>(*cpu, hardships), memory, options));
   }
 
   Project project{1, 1};
@@ -135,7 +136,7 @@ TEST_F(ScarceMemory, ThatIsTooLittleToOpenTheCardIsBelowTheFloor) {
   const auto forecast_with = [&](Bytes free) {
     Card card = find_card("h100");
     card.usable_bytes = free;
-    return Job::for_training(model, options, Venue(std::make_unique<AbsentCard>(card), 400 * mebibyte, options))
+    return Job::for_training(model, options, DeviceContext(std::make_unique<AbsentCard>(card), 400 * mebibyte, options))
         .forecast();
   };
   EXPECT_TRUE(forecast_with(gibibyte).fits);

@@ -14,7 +14,7 @@ bool allows_engine(const char* card, size_t cudnn, Direction direction, int64_t 
 
 TEST(EngineRules, LeaveOutTheEnginesThatMakeIllegalAccessesOnBlackwell) {
   for (const auto& [direction, index] :
-       {std::pair(Direction::forward, 58), {Direction::input_gradient, 63}, {Direction::kernel_gradient, 63}}) {
+       {std::pair(Direction::forward, 58), {Direction::input_gradient, 63}, {Direction::weight_gradient, 63}}) {
     EXPECT_FALSE(allows_engine("RTX 5090", 92300, direction, index));
     EXPECT_FALSE(allows_engine("RTX 5060 Laptop", 92801, direction, index));
     EXPECT_TRUE(allows_engine("RTX 5090", 91900, direction, index));
@@ -43,7 +43,7 @@ TEST(EngineRules, GiveTensorCoreEnginesOnlyToCardsThatHaveThem) {
 
 TEST(EngineRules, KeepSumsWideAndUnderDeterministicRepeatable) {
   const auto allows = [](bool deterministic, DataType type, const cuda::EngineTraits& engine) {
-    return EngineRules{find_card("H100"), 91900, deterministic}.allow(engine, Direction::kernel_gradient, type);
+    return EngineRules{find_card("H100"), 91900, deterministic}.allow(engine, Direction::weight_gradient, type);
   };
   EXPECT_FALSE(allows(false, DataType::bf16, {.narrows_sums = true}));
   EXPECT_FALSE(allows(false, DataType::fp32, {.narrows_inputs = true}));

@@ -29,11 +29,11 @@ constexpr Augmentation everything = {
 
 struct Sample {
   Image image;
-  std::vector<Truth> truths;  // without the places left over
+  std::vector<TargetBox> truths;  // without the places left over
 
   Sample(const SampleSource& source, int64_t iteration, int64_t index, Shape shape, size_t places = 30)
       : image{shape, std::vector<uint8_t>(shape.channels * shape.height * shape.width)},
-        truths(places, Truth{.class_id = 99}) {
+        truths(places, TargetBox{.class_id = 99}) {
     source.draw(iteration, index, {shape, image.pixels, truths});
     while (!truths.empty() && truths.back().class_id < 0) truths.pop_back();
   }
@@ -51,7 +51,7 @@ struct Sample {
   }
 
   bool operator==(const Sample& other) const {
-    const auto same = [](const Truth& a, const Truth& b) {
+    const auto same = [](const TargetBox& a, const TargetBox& b) {
       return ::testing::Value(a, FieldsAre(FieldsAre(b.box.x, b.box.y, b.box.width, b.box.height), b.class_id));
     };
     return image.pixels == other.image.pixels && std::ranges::equal(truths, other.truths, same);
@@ -64,7 +64,7 @@ bool holds(const Rectangle& area, int64_t y, int64_t x) {
 
 class Augmented : public ::testing::Test {
  protected:
-  void add(const Image& image, const std::vector<Truth>& truths) {
+  void add(const Image& image, const std::vector<TargetBox>& truths) {
     images.push_back(folder / (std::to_string(images.size()) + ".png"));
     write_image(images.back(), image);
     write_labels(Path(images.back()).replace_extension(".txt"), truths);
@@ -124,10 +124,10 @@ std::string first_mislabelled_pixel(const Sample& sample) {
       const uint8_t* brightest = std::max_element(pixel, pixel + 3);
       const int64_t seen = *brightest > 100 ? brightest - pixel : -1;
       bool explained = seen < 0;
-      for (const Truth& truth : sample.truths) {
+      for (const TargetBox& truth : sample.truths) {
         explained |= truth.class_id == seen && holds(sample.pixels_of(truth.box, blur), y, x);
       }
-      const auto contradicts = [&](const Truth& truth) {
+      const auto contradicts = [&](const TargetBox& truth) {
         return truth.class_id != seen && holds(sample.pixels_of(truth.box, -blur), y, x);
       };
       // A sliver under one pixel has no box, so only a pixel with its like on both sides needs one.
@@ -254,7 +254,7 @@ TEST(GeneratedShapes, EachFillsItsBoxAsItsClassSaysAndStandsOut) {
   const std::array<double, 3> share_of_box = {std::numbers::pi / 4, 1, 0.5};
   for (int64_t index = 0; index < 30; ++index) {
     const Sample sample(shapes, 1, index, {index % 2 == 0 ? 1 : 3, 200, 240});
-    const Truth truth = sample.truths.at(0);
+    const TargetBox truth = sample.truths.at(0);
     const Rectangle box = sample.pixels_of(truth.box);
     EXPECT_THAT(box.width, ::testing::AllOf(::testing::Ge(24), ::testing::Le(80)));
     const uint8_t* colour = sample.at(box.top + box.height / 2, box.left + box.width / 2);
@@ -281,7 +281,7 @@ TEST(GeneratedShapes, GiveTheDrawnCountAsFarAsTheSlotHoldsIt) {
   EXPECT_TRUE(Sample(crowd, 1, 0, {3, 64, 64}) == Sample(crowd, 1, 0, {3, 64, 64}));
   std::set<size_t> counts;
   for (int64_t index = 0; index < 60; ++index) {
-    const std::vector<Truth> truths = Sample(GeneratedShapes(3, 1, 4, 1), 1, index, {1, 64, 64}).truths;
+    const std::vector<TargetBox> truths = Sample(GeneratedShapes(3, 1, 4, 1), 1, index, {1, 64, 64}).truths;
     counts.insert(truths.size());
     for (size_t i = 1; i < truths.size(); ++i) EXPECT_LT(iou(truths[0].box, truths[i].box), 0.15F);
   }

@@ -44,7 +44,7 @@ class UsersFiles : public ::testing::Test {
     folder.write(image, jpeg);
     folder.write(labels, text);
   }
-  std::vector<Truth> truths_from(std::string_view labels) {
+  std::vector<TargetBox> truths_from(std::string_view labels) {
     add_image("a.jpg", "a.txt", labels);
     const DetectionSet set = set_from("a.jpg");
     return set.truths(0);
@@ -216,8 +216,8 @@ TEST_F(UsersFiles, WrittenLabelsKeepEveryBit) {
   EXPECT_TRUE(rc::check([&] {
     const auto fraction = [](int from, int to) { return static_cast<float>(*rc::gen::inRange(from, to)) / 9973; };
     const Box box = Box::from_edges(fraction(0, 5000), fraction(0, 5000), fraction(5000, 9974), fraction(5000, 9974));
-    write_labels("a.txt", std::vector<Truth>{{box, 2}, Truth{}});
-    const std::vector<Truth> read = LabelReader(3).read("a.txt", 0);
+    write_labels("a.txt", std::vector<TargetBox>{{box, 2}, TargetBox{}});
+    const std::vector<TargetBox> read = LabelReader(3).read("a.txt", 0);
     RC_ASSERT(::testing::Value(read, ElementsAre(FieldsAre(FieldsAre(box.x, box.y, box.width, box.height), 2))));
   }));
 }

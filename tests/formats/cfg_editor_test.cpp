@@ -1,10 +1,10 @@
-#include "formats/cfg_editor.hpp"
+#include "formats/darknet/cfg_editor.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "formats/darknet_cfg.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "formats/random_model.hpp"
 #include "support/files.hpp"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "formats/darknet_cfg.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {

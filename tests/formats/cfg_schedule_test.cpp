@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "formats/cfg_editor.hpp"
-#include "formats/darknet_cfg.hpp"
+#include "formats/darknet/cfg.hpp"
+#include "formats/darknet/cfg_editor.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "formats/darknet_cfg.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "graph/weights.hpp"
 #include "support/files.hpp"
 

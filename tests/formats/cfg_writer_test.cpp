@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "formats/darknet_cfg.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "formats/random_model.hpp"
 #include "support/files.hpp"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "formats/cuda_cnn_config.hpp"
+#include "formats/cuda_cnn/config.hpp"
 #include "formats/model_file.hpp"
 #include "graph/weights.hpp"
 #include "support/files.hpp"
@@ -69,7 +69,7 @@ TEST_F(CudaCnnConfig, EveryKindOfLayerMeansWhatItSays) {
       Connected{7},
       Dropout{0.25F},
       Upsample{1, 0.75F},
-      Fold{Fold::Order::flat},
+      SpaceToDepth{SpaceToDepth::Order::flat},
       Concat{},
       Connected{10},
       ClassHead{}};

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "formats/cuda_cnn_config.hpp"
-#include "formats/darknet_cfg.hpp"
-#include "formats/darknet_outline.hpp"
+#include "forecast/darknet_outline.hpp"
+#include "formats/cuda_cnn/config.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "graph/weights.hpp"
 #include "support/files.hpp"
 

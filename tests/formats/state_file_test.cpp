@@ -2,7 +2,7 @@
 
 #include <rapidcheck.h>
 
-#include "formats/darknet_cfg.hpp"
+#include "formats/darknet/cfg.hpp"
 #include "formats/random_model.hpp"
 #include "support/files.hpp"
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "formats/darknet_cfg.hpp"
-#include "formats/darknet_weights.hpp"
+#include "formats/darknet/cfg.hpp"
+#include "formats/darknet/weights.hpp"
 #include "formats/random_model.hpp"
 #include "support/files.hpp"
 

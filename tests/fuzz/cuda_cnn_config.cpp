@@ -1,4 +1,4 @@
-#include "formats/cuda_cnn_config.hpp"
+#include "formats/cuda_cnn/config.hpp"
 
 #include "fuzz/harness.hpp"
 #include "graph/weights.hpp"

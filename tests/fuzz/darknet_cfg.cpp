@@ -1,6 +1,6 @@
-#include "formats/darknet_cfg.hpp"
+#include "formats/darknet/cfg.hpp"
 
-#include "formats/cfg_editor.hpp"
+#include "formats/darknet/cfg_editor.hpp"
 #include "fuzz/harness.hpp"
 #include "graph/weights.hpp"
 

@@ -1,4 +1,4 @@
-#include "formats/darknet_outline.hpp"
+#include "forecast/darknet_outline.hpp"
 
 #include <utility>
 

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "formats/cfg_overrides.hpp"
+#include "formats/darknet/cfg_overrides.hpp"
 
 namespace snugnet::fuzz {
 

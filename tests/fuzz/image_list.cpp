@@ -21,7 +21,7 @@ void image_list(std::string_view input) {
   });
   const DetectionSet set(list, {.classes = 3, .data_folder = scratch()}, ignore_warning);
   for (int64_t index = 0; index < set.size(); ++index) {
-    for (const Truth& truth : set.truths(index)) {
+    for (const TargetBox& truth : set.truths(index)) {
       require(truth.class_id >= 0 && truth.class_id < 3 && truth.box.width > 0 && truth.box.height > 0,
               "a box has a class of the model's, and an area");
     }

@@ -6,7 +6,7 @@
 
 #include "base/output.hpp"
 #include "data/image_files.hpp"
-#include "formats/darknet_weights.hpp"
+#include "formats/darknet/weights.hpp"
 #include "formats/state_file.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/small_network.hpp"

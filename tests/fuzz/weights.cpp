@@ -1,5 +1,5 @@
-#include "formats/darknet_weights.hpp"
-#include "formats/weights_origin.hpp"
+#include "formats/darknet/weights.hpp"
+#include "formats/darknet/weights_origin.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/small_network.hpp"
 

@@ -71,7 +71,7 @@ void add_convolutions(Cases& cases) {
     for (const auto& way : {std::pair(Direction::forward, false),
                             {Direction::input_gradient, false},
                             {Direction::input_gradient, true},
-                            {Direction::kernel_gradient, false}}) {
+                            {Direction::weight_gradient, false}}) {
       const std::string name = fmt::format("convolve {}, direction {}, accumulate {}", problem.name,
                                            static_cast<int>(way.first), way.second);
       cases.push_back(
@@ -124,7 +124,7 @@ void add_activation(Cases& cases, const Layout& layout, Activation activation, B
                      const View y = layout.packed(rig);
                      std::vector<Kernel> forward = {kernel::Activate{activation, terms, call.x, {}, y}};
                      if (terms.scale) {
-                       forward.insert(forward.begin(), kernel::MeasureBatch{call.x, terms.mean, terms.variance});
+                       forward.insert(forward.begin(), kernel::BatchStatistics{call.x, terms.mean, terms.variance});
                        reference::run_kernel(forward.front(), rig.memory());
                      }
                      if (y.elements() > 10000) return call;  // the same formulas, and differences would be slow
@@ -141,12 +141,12 @@ void add_measurement(Cases& cases, const Layout& layout, double mean, bool rolli
   cases.push_back(
       {fmt::format("measure {} around {}", layout.name(), mean), [=](Rig& rig) {
          const auto vector = [&](bool present) { return present ? rig.floats(layout.shape.channels, 0, 1) : View{}; };
-         return kernel::MeasureBatch{rig.tensor(layout.images, layout.shape, layout.margin, mean - 2, mean + 2),
-                                     vector(true),
-                                     vector(true),
-                                     vector(rolling),
-                                     vector(rolling),
-                                     0.04F};
+         return kernel::BatchStatistics{rig.tensor(layout.images, layout.shape, layout.margin, mean - 2, mean + 2),
+                                        vector(true),
+                                        vector(true),
+                                        vector(rolling),
+                                        vector(rolling),
+                                        0.04F};
        }});
 }
 
@@ -202,11 +202,11 @@ void add_resampling(Cases& cases) {
     const Layout output = layout.with(Upsample{factor}.output_shape({&layout.shape, 1}));
     const WindowWalk walk =
         kernel::walk_of(square_window(factor, factor, 0, 0), output.shape.size(), layout.shape.size());
-    const auto enlarge = [=](Rig& rig) { return kernel::Enlarge{walk, 0.7F, layout.make(rig), output.make(rig)}; };
+    const auto enlarge = [=](Rig& rig) { return kernel::Upsample{walk, 0.7F, layout.make(rig), output.make(rig)}; };
     cases.push_back({"enlarge " + layout.name(), enlarge});
     cases.push_back({"enlarge backward " + layout.name(), [=](Rig& rig) {
-                       const kernel::Enlarge forward = enlarge(rig);
-                       const kernel::EnlargeBackward call = {walk, forward.gain, output.make(rig), layout.make(rig)};
+                       const kernel::Upsample forward = enlarge(rig);
+                       const kernel::UpsampleBackward call = {walk, forward.gain, output.make(rig), layout.make(rig)};
                        rig.differentiate({forward}, forward.y, {call.dy}, forward.x, call.dx);
                        return call;
                      }});
@@ -231,7 +231,7 @@ void add_optimiser(Cases& cases) {
     }
     for (const float largest : {0.F, 9.F, INFINITY}) {  // 0 stands for no loss scaling
       cases.push_back({fmt::format("update {} values after a gradient of {}", length, largest), [=](Rig& rig) {
-                         return kernel::Update{
+                         return kernel::SgdStep{
                              .rule = {0.9F, 0.01F, 6, 0.5F},
                              .decaying = length,
                              .scalars = scalars(rig),

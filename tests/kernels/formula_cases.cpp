@@ -18,7 +18,7 @@ void add_images(Cases& cases) {
       return view;
     };
     const auto moments = [=](Rig& rig) { return rig.floats(6 * channels, 0.2, 2).reshaped(3, {2 * channels, 1, 1}); };
-    cases.push_back({"measure images", [=](Rig& rig) { return kernel::MeasureImages{bytes(rig), moments(rig)}; }});
+    cases.push_back({"measure images", [=](Rig& rig) { return kernel::ImageMoments{bytes(rig), moments(rig)}; }});
     for (const bool drawn : {false, true}) {
       cases.push_back(
           {fmt::format("load {} channels, standardised {}", channels, drawn), [=](Rig& rig) {
@@ -69,10 +69,10 @@ void add_within_pixels(Cases& cases) {
       add_pair(
           cases, fmt::format("damp by {}", rule.size), layout, layout,
           [=](const kernel::Map& map) {
-            return kernel::Damp{map, rule};
+            return kernel::Lrn{map, rule};
           },
           [=](const kernel::MapBackward& back) {
-            return kernel::DampBackward{back, rule};
+            return kernel::LrnBackward{back, rule};
           });
     }
     if (layout.shape.channels < 16) continue;  // a share near 1 leaves a gradient that is all rounding
@@ -80,28 +80,28 @@ void add_within_pixels(Cases& cases) {
       add_pair(
           cases, fmt::format("share out {}", static_cast<int>(activation)), layout, layout,
           [=](const kernel::Map& map) {
-            return kernel::ShareOut{map, activation};
+            return kernel::NormaliseChannels{map, activation};
           },
           [=](const kernel::MapBackward& back) {
-            return kernel::ShareOutBackward{back, activation};
+            return kernel::NormaliseChannelsBackward{back, activation};
           });
     }
   }
 }
 
 void add_folds(Cases& cases) {
-  for (const auto& [fold, layout] : {std::pair(Fold{Fold::Order::yolov2, 2}, Layout{2, {12, 6, 10}, 3}),
-                                     {Fold{Fold::Order::blocks, 3}, {2, {5, 6, 9}}},
-                                     {Fold{Fold::Order::flat}, {3, {5, 3, 7}, 1}}}) {
-    const FoldLattice lattice = fold.lattice(layout.shape);
+  for (const auto& [fold, layout] : {std::pair(SpaceToDepth{SpaceToDepth::Order::yolov2, 2}, Layout{2, {12, 6, 10}, 3}),
+                                     {SpaceToDepth{SpaceToDepth::Order::blocks, 3}, {2, {5, 6, 9}}},
+                                     {SpaceToDepth{SpaceToDepth::Order::flat}, {3, {5, 3, 7}, 1}}}) {
+    const BlockLattice lattice = fold.lattice(layout.shape);
     add_pair(
         cases, fmt::format("shuffle {}", static_cast<int>(fold.order)), layout,
         layout.with(fold.output_shape({&layout.shape, 1})),
         [=](const kernel::Map& map) {
-          return kernel::Shuffle{map, lattice};
+          return kernel::SpaceToDepth{map, lattice};
         },
         [=](const kernel::MapBackward& back) {
-          return kernel::Shuffle{{back.dy, back.dx}, lattice, true};
+          return kernel::SpaceToDepth{{back.dy, back.dx}, lattice, true};
         });
   }
 }
@@ -146,15 +146,15 @@ void add_gates(Cases& cases, const Layout& layout) {
 void add_local_filter(Cases& cases, const Layout& layout, int size) {
   const int64_t filters = values_in(layout.shape);
   const int64_t length = filters * size * size;
-  for (const Direction direction : {Direction::forward, Direction::input_gradient, Direction::kernel_gradient}) {
+  for (const Direction direction : {Direction::forward, Direction::input_gradient, Direction::weight_gradient}) {
     cases.push_back(
         {fmt::format("filter locally by {}, direction {}, {}", size, static_cast<int>(direction), layout.name()),
          [=](Rig& rig) {
-           const kernel::FilterLocally forward = {Direction::forward,  size,
-                                                  layout.make(rig),    rig.tensor(1, {length, 1, 1}),
-                                                  rig.floats(filters), layout.make(rig)};
+           const kernel::LocallyConnected forward = {Direction::forward,  size,
+                                                     layout.make(rig),    rig.tensor(1, {length, 1, 1}),
+                                                     rig.floats(filters), layout.make(rig)};
            if (direction == Direction::forward) return forward;
-           kernel::FilterLocally call = {direction, size, forward.x, forward.weights, {}, layout.make(rig)};
+           kernel::LocallyConnected call = {direction, size, forward.x, forward.weights, {}, layout.make(rig)};
            const auto check = [&](const View& variable, const View& gradient) {
              rig.differentiate({forward}, forward.y, {call.y}, variable, gradient);
            };
@@ -176,7 +176,7 @@ void add_updates(Cases& cases) {
   for (const bool adam : {false, true}) {
     for (const float largest : {0.F, 9.F, INFINITY}) {  // 0 stands for no loss scaling
       cases.push_back({fmt::format("adapt, Adam {}, after a gradient of {}", adam, largest), [=](Rig& rig) {
-                         return kernel::Adapt{
+                         return kernel::AdamStep{
                              .rule = {0.9F, 0.99F, 0.01F, 0.2F, 0.5F},
                              .decaying = length - 7,
                              .scalars = rig.memory().add_structure(StepScalars{1, 3, 0, 0.3F, 0.271F, 0.0297F}),
@@ -193,7 +193,7 @@ void add_updates(Cases& cases) {
        {StepScalars{.towards_weights = 1}, {.towards_weights = 0.01F}, {.towards_average = 1}, {}}) {
     cases.push_back(
         {fmt::format("blend by {} and {}", now.towards_weights, now.towards_average), [=](Rig& rig) {
-           return kernel::Blend{rig.memory().add_structure(now), rig.floats(length), rig.floats(length), working(rig)};
+           return kernel::Ema{rig.memory().add_structure(now), rig.floats(length), rig.floats(length), working(rig)};
          }});
   }
 }

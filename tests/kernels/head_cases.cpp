@@ -6,7 +6,7 @@ namespace snugnet::testing {
 namespace {
 
 constexpr int64_t head_images = 3;
-constexpr int64_t places = 40;  // for truths: enough that some share a slot
+constexpr int64_t places = 40;  // for targets: enough that some share a slot
 
 YoloGrid make_grid(int64_t classes, const BoxCoding& coding) {
   const YoloHead head = {classes, {{6, 8}, {12, 10}, {14, 22}, {26, 18}, {30, 40}}, {1, 3, 4}, coding};
@@ -21,21 +21,22 @@ View make_input(Rig& rig, const YoloGrid& grid) {
 }
 
 /// The first image has no truth, the last fills every place, and one truth is centred on the far edge.
-View make_truths(Rig& rig, int classes) {
-  const View truths = rig.memory().add(DataType::uint8, head_images, {places * sizeof(Truth), 1, 1});
+View make_targets(Rig& rig, int classes) {
+  const View targets = rig.memory().add(DataType::uint8, head_images, {places * sizeof(TargetBox), 1, 1});
   const auto fraction = [&](double low, double high) { return static_cast<float>(rig.uniform(low, high)); };
   for (int64_t index = 0; index < head_images * places; ++index) {
     const bool present = index % places < index / places * places / (head_images - 1);
     const Box box = {index == places ? 1 : fraction(0, 1), fraction(0, 1), fraction(0.02, 0.6), fraction(0.02, 0.6)};
-    rig.memory().store(truths, present ? Truth{box, static_cast<int32_t>(rig.uniform(0, classes))} : Truth{}, index);
+    rig.memory().store(targets, present ? TargetBox{box, static_cast<int32_t>(rig.uniform(0, classes))} : TargetBox{},
+                       index);
   }
-  return truths;
+  return targets;
 }
 
 kernel::YoloLoss make_loss(Rig& rig, const YoloGrid& grid, const YoloLossRules& rules, bool scaled) {
   const View x = make_input(rig, grid);
   const View loss_scale = scaled ? rig.memory().add_structure(LossScale{8}) : View{};
-  return {grid,         rules, 0.5F, x, make_truths(rig, grid.classes), loss_scale, rig.tensor(head_images, x.shape),
+  return {grid,         rules, 0.5F, x, make_targets(rig, grid.classes), loss_scale, rig.tensor(head_images, x.shape),
           rig.floats(1)};
 }
 
@@ -46,8 +47,8 @@ Kernel differentiable_loss(Rig& rig) {
   const kernel::YoloLoss call = make_loss(rig, grid, {.box_weight = 1, .ignore_iou = 1}, false);
   const Box box = {0.5F, 0.45F, 0.4F, 0.24F};  // anchor 3, in the middle cell
   for (int64_t image = 0; image < head_images; ++image) {
-    rig.memory().store(call.truths, Truth{box, 1}, image * places);
-    rig.memory().store(call.truths, Truth{}, image * places + 1);
+    rig.memory().store(call.targets, TargetBox{box, 1}, image * places);
+    rig.memory().store(call.targets, TargetBox{}, image * places + 1);
   }
   const auto objective = [=](reference::Memory& memory) {
     const auto entropy = [](double x, double target) { return std::log1p(std::exp(x)) - target * x; };
@@ -78,10 +79,10 @@ View make_answers(Rig& rig, int64_t length) {
   return rig.memory().add(DataType::fp32, head_images, {length + 9, 1, 1}).channels(5, length);
 }
 
-kernel::Loss loss_operands(Rig& rig, const View& x, const View& truths, bool scaled) {
+kernel::Loss loss_operands(Rig& rig, const View& x, const View& targets, bool scaled) {
   return {1,
           x,
-          truths,
+          targets,
           scaled ? rig.memory().add_structure(LossScale{8}) : View{},
           rig.tensor(head_images, x.shape),
           rig.floats(1)};
@@ -103,7 +104,7 @@ void add_regions(Cases& cases) {
     for (const int64_t iteration : {200, 201}) {  // the last that pulls boxes to their anchors, and the next
       cases.push_back({fmt::format("region loss at {}, softmax {}", iteration, rules.softmax), [=](Rig& rig) {
                          kernel::Loss loss =
-                             loss_operands(rig, make_input(rig, grid), make_truths(rig, grid.classes), rules.softmax);
+                             loss_operands(rig, make_input(rig, grid), make_targets(rig, grid.classes), rules.softmax);
                          loss.scalars = rig.memory().add_structure(StepScalars{1, iteration, 60});
                          return kernel::RegionLoss{loss, grid, rules, 64};
                        }});
@@ -147,10 +148,10 @@ void add_classes(Cases& cases) {
 void add_joints(Cases& cases) {
   for (const double unknown : {0.0, 0.3, 1.0}) {
     cases.push_back({fmt::format("joint loss with {} unknown", unknown), [=](Rig& rig) {
-                       const View truths = rig.memory().add(DataType::fp32, head_images, {14, 1, 1});
-                       rig.fill(truths, [&] { return rig.uniform(0, 1) < unknown ? NAN : rig.uniform(-0.5, 0.5); });
+                       const View targets = rig.memory().add(DataType::fp32, head_images, {14, 1, 1});
+                       rig.fill(targets, [&] { return rig.uniform(0, 1) < unknown ? NAN : rig.uniform(-0.5, 0.5); });
                        const kernel::JointLoss call = {
-                           loss_operands(rig, rig.tensor(head_images, {16, 1, 1}), truths, unknown == 0)};
+                           loss_operands(rig, rig.tensor(head_images, {16, 1, 1}), targets, unknown == 0)};
                        if (!call.loss_scale) differentiate_loss(rig, call, call);
                        return call;
                      }});

@@ -38,7 +38,7 @@ class LargeConvolution : public OnEachDevice {
     Routine routine = {"convolve"};
     for (int64_t slices = split == Split::by_image ? images : 1, slice = 0; slice < slices; ++slice) {
       routine.calls.push_back({slice_of(whole, slice, slices)});
-      if (direction == Direction::kernel_gradient) routine.calls.push_back({kernel::Accumulate{whole.weights, total}});
+      if (direction == Direction::weight_gradient) routine.calls.push_back({kernel::Accumulate{whole.weights, total}});
     }
     step.add_routine(routine);
     Executor executor(backend(), planned(std::move(step), split));
@@ -50,7 +50,7 @@ class LargeConvolution : public OnEachDevice {
     executor.upload(whole.weights, noise_.data());
     executor.write(total, std::vector<float>(total.elements()));
     executor.run(RoutineId{0});
-    if (direction == Direction::kernel_gradient) return executor.read(total);
+    if (direction == Direction::weight_gradient) return executor.read(total);
 
     const View& result = direction == Direction::forward ? whole.y : whole.x;
     const int64_t area = shape.height * shape.width;
@@ -119,7 +119,7 @@ double relative_distance(const std::vector<float>& found, const std::vector<floa
 TEST_P(LargeConvolution, MatchesItsImagesOneByOneWhetherSlicedOrWhole) {
   if (backend().capacity_bytes() < 14 * gibibyte) GTEST_SKIP() << "needs 14 GiB on the card";
   make_noise();
-  for (const Direction direction : {Direction::forward, Direction::input_gradient, Direction::kernel_gradient}) {
+  for (const Direction direction : {Direction::forward, Direction::input_gradient, Direction::weight_gradient}) {
     const std::vector<float> expected = result_of(direction, Split::by_image);
     const double sliced = relative_distance(result_of(direction, Split::by_planner), expected);
     const double whole = relative_distance(result_of(direction, Split::not_at_all), expected);

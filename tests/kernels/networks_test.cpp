@@ -1,5 +1,5 @@
 // Whole steps against a plain float64 network: whatever views, fusions and shared buffers the step and the plan use,
-// the answers must not change.
+// the outputs must not change.
 
 #include <cmath>
 #include <set>
@@ -32,8 +32,8 @@ Weights lively_weights(const Network& network, Random& random) {
 reference::MiniBatch random_batch(const Shape& shape, Random& random) {
   reference::MiniBatch batch = {images, std::vector<uint8_t>(images * shape.channels * shape.height * shape.width)};
   for (uint8_t& pixel : batch.pixels) pixel = random.below(256);
-  batch.truths = {{{0.3F, 0.6F, 0.3F, 0.4F}, 0}, {{0.7F, 0.2F, 0.6F, 0.4F}, 1}, {{0.45F, 0.55F, 0.2F, 0.3F}, 1}, {}};
-  batch.answers = {0.25F, 0, 0.75F, 0, 0, 1, 0, 0};
+  batch.targets = {{{0.3F, 0.6F, 0.3F, 0.4F}, 0}, {{0.7F, 0.2F, 0.6F, 0.4F}, 1}, {{0.45F, 0.55F, 0.2F, 0.3F}, 1}, {}};
+  batch.outputs = {0.25F, 0, 0.75F, 0, 0, 1, 0, 0};
   batch.scalars = {3, 1, 0, images};
   return batch;
 }
@@ -57,8 +57,8 @@ class Networks : public OnEachDevice {
     const TrainingPass& pass = executor.step().training.back();
     executor.upload(executor.step().scalars, &batch.scalars);
     executor.upload(pass.images, batch.pixels.data());
-    executor.upload(pass.truths, pass.truths.type == DataType::fp32 ? static_cast<const void*>(batch.answers.data())
-                                                                    : batch.truths.data());
+    executor.upload(pass.targets, pass.targets.type == DataType::fp32 ? static_cast<const void*>(batch.outputs.data())
+                                                                      : batch.targets.data());
     executor.run(pass.learn);
     reference::PlainNetwork plain(model.network, weights, batch, true);
     EXPECT_NEAR(executor.read(pass.loss).front(), plain.loss(), 1e-4 * plain.loss());
@@ -81,8 +81,8 @@ class Networks : public OnEachDevice {
     const InferencePass& pass = executor.step().inference;
     executor.upload(pass.images, batch.pixels.data());
     executor.run(pass.infer);
-    const std::vector<float> found = executor.read(pass.answers);
-    const std::vector<double> expected = plain.answers();
+    const std::vector<float> found = executor.read(pass.outputs);
+    const std::vector<double> expected = plain.outputs();
     ASSERT_EQ(found.size(), expected.size());
     for (size_t index = 0; index < found.size(); ++index)
       ASSERT_NEAR(found[index], expected[index], 1e-4 * (1 + std::abs(expected[index])));

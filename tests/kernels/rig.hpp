@@ -57,7 +57,7 @@ struct KernelCase {
 /// The one table for every backend and precision.
 std::vector<KernelCase> kernel_cases();
 
-/// Its parts for the heads, and for the other kernels of step/formula_kernels.hpp.
+/// Its parts for the heads, and for the other kernels of kernels/formula_kernels.hpp.
 std::vector<KernelCase> head_cases();
 std::vector<KernelCase> formula_cases();
 

@@ -14,7 +14,7 @@ namespace {
 
 using ::testing::ElementsAre;
 using Detections = std::vector<Detection>;
-using Truths = std::vector<Truth>;
+using Truths = std::vector<TargetBox>;
 
 Box square_at(float x) { return {x, 0.5F, 0.2F, 0.2F}; }
 
@@ -151,7 +151,7 @@ TEST(Scorer, AgreesWithWalkingDownTheRanking) {
     std::vector<bool> taken(truths.size());
     std::vector<double> precision_at_hit;
     for (size_t rank = 0; rank < detections.size(); ++rank) {
-      const auto overlap = [&](const Truth& truth) { return iou(truth.box, detections[rank].box); };
+      const auto overlap = [&](const TargetBox& truth) { return iou(truth.box, detections[rank].box); };
       const auto best = std::ranges::max_element(truths, {}, overlap);
       if (overlap(*best) <= least_iou || taken[best - truths.begin()]) continue;
       taken[best - truths.begin()] = true;

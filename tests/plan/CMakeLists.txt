@@ -1,4 +1,4 @@
 snugnet_test(plan_test
-  SOURCES budgets_test.cpp card_costs_test.cpp cards_test.cpp lanes_test.cpp placement_test.cpp planner_test.cpp
+  SOURCES budgets_test.cpp card_costs_test.cpp cards_test.cpp streams_test.cpp placement_test.cpp planner_test.cpp
   USES snugnet_train)
 add_dependencies(plan_test snugnet)

@@ -54,7 +54,7 @@ class HarshCpu final : public WrappedBackend {
       for (size_t index = 0; index < liveness.buffers.size(); ++index) {
         const Buffer& buffer = step_.buffers[index_of(liveness.buffers[index])];
         if (buffer.lifetime == Lifetime::output) continue;
-        moments[liveness.tenancies[index].last].emplace_back(
+        moments[liveness.lifespans[index].last].emplace_back(
             [start = addresses.of({liveness.buffers[index]}), bytes = buffer.bytes] {
               std::memset(start, 0xFF, bytes);
             });
@@ -105,7 +105,7 @@ struct Moves {
 class AnySamples final : public SampleSource {
  public:
   void draw(int64_t iteration, int64_t index, const SampleSlot& slot) const override {
-    std::array<Truth, 3> spare;
+    std::array<TargetBox, 3> spare;
     GeneratedShapes(2, 1, 3, 1)
         .draw(iteration, index, {slot.shape, slot.pixels, slot.truths.empty() ? spare : slot.truths});
     for (size_t answer = 0; answer < slot.answers.size(); ++answer) slot.answers[answer] = answer == index % 4 ? 1 : 0;
@@ -215,13 +215,14 @@ TEST(Fates, AnyThatTheTimelineAcceptsGiveTheSameBits) {
   EXPECT_GT(obstacles, 0) << "some tensor's sources should have been overwritten by the time it was needed";
 }
 
-/// The calls one by one, in an order that the lanes allow. Whenever it can, a lane earlier in `priority` goes next.
-Routine interleaved(const Routine& routine, const Addresses& addresses, const std::array<Lane, lane_count>& priority) {
-  const std::vector<Turn> turns = order_in_lanes(routine, addresses);
+/// The calls one by one, in an order that the streams allow. Whenever it can, a stream earlier in `priority` goes next.
+Routine interleaved(const Routine& routine, const Addresses& addresses,
+                    const std::array<StreamId, stream_count>& priority) {
+  const std::vector<Turn> turns = order_in_streams(routine, addresses);
   std::vector<bool> done(turns.size());
-  const auto next_in = [&](Lane lane) -> std::optional<size_t> {
+  const auto next_in = [&](StreamId stream) -> std::optional<size_t> {
     for (size_t turn = 0; turn < turns.size(); ++turn) {
-      if (done[turn] || turns[turn].lane != lane) continue;
+      if (done[turn] || turns[turn].stream != stream) continue;
       const bool ready = std::ranges::all_of(turns[turn].after, [&](size_t earlier) { return done[earlier]; });
       return ready ? std::optional(turn) : std::nullopt;
     }
@@ -229,17 +230,18 @@ Routine interleaved(const Routine& routine, const Addresses& addresses, const st
   };
   Routine result;
   while (result.calls.size() < turns.size()) {
-    const size_t turn = *next_in(*std::ranges::find_if(priority, [&](Lane lane) { return next_in(lane).has_value(); }));
+    const size_t turn =
+        *next_in(*std::ranges::find_if(priority, [&](StreamId stream) { return next_in(stream).has_value(); }));
     done[turn] = true;
     result.calls.emplace_back(routine.calls[turns[turn].call]).timing = Timing::in_order;
   }
   return result;
 }
 
-TEST(Lanes, GiveTheSameBitsWhicheverRunsAhead) {
+TEST(Streams, GiveTheSameBitsWhicheverRunsAhead) {
   const auto cpu = open_backend("cpu", {});
   HarshCpu harsh(*cpu);
-  std::array priority = {Lane::main, Lane::weights, Lane::outbound, Lane::inbound};
+  std::array priority = {StreamId::main, StreamId::weights, StreamId::outbound, StreamId::inbound};
   for (uint64_t seed = 0; seed < 6; ++seed) {
     const Model model = busy_model(seed);
     const Step step = training_step(model, cpu->target(seed % 2 == 0 ? DataType::fp32 : DataType::fp16));

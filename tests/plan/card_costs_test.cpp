@@ -1,6 +1,6 @@
 // What is chosen for cards that are known here only by what their driver says.
 
-#include "plan/card_costs.hpp"
+#include "cards/card_costs.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "plan/cards.hpp"
+#include "cards/cards.hpp"
 
 #include <gmock/gmock.h>
 

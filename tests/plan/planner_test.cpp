@@ -189,7 +189,7 @@ TEST_F(Validator, FindsAViewBeyondItsBuffer) {
 }
 
 TEST_F(Validator, FindsAReadOfWhatWasNeverWritten) {
-  calls().erase(first([](const Call& call) { return std::holds_alternative<kernel::MeasureBatch>(call.kernel); }));
+  calls().erase(first([](const Call& call) { return std::holds_alternative<kernel::BatchStatistics>(call.kernel); }));
   EXPECT_THAT(fault(), HasSubstr("unwritten"));
 }
 

@@ -1,4 +1,4 @@
-// The layers of step/formula_kernels.hpp. Gradients are scattered here, where the product gathers them.
+// The layers of kernels/formula_kernels.hpp. Gradients are scattered here, where the product gathers them.
 
 #include <cmath>
 #include <numeric>
@@ -82,7 +82,7 @@ void for_each_place(const View& view, const std::function<void(int64_t, int64_t,
 
 }  // namespace
 
-void run(const kernel::MeasureImages& call, Memory& memory) {
+void run(const kernel::ImageMoments& call, Memory& memory) {
   const auto [channels, height, width] = call.bytes.shape;
   for (int64_t slot = 0; slot < call.slots(); ++slot) {
     Row values;
@@ -149,23 +149,23 @@ void run(const kernel::SumPixels& call, Memory& memory) {
   });
 }
 
-void run(const kernel::Damp& call, Memory& memory) {
+void run(const kernel::Lrn& call, Memory& memory) {
   map_pixels(memory, call, [&](const Row& x) { return damped(call.rule, x); });
 }
 
-void run(const kernel::DampBackward& call, Memory& memory) {
+void run(const kernel::LrnBackward& call, Memory& memory) {
   map_pixels_backward(memory, call, [&](const Row& x) { return damped(call.rule, x); });
 }
 
-void run(const kernel::ShareOut& call, Memory& memory) {
+void run(const kernel::NormaliseChannels& call, Memory& memory) {
   map_pixels(memory, call, [&](const Row& x) { return shared_out(call.activation, x); });
 }
 
-void run(const kernel::ShareOutBackward& call, Memory& memory) {
+void run(const kernel::NormaliseChannelsBackward& call, Memory& memory) {
   map_pixels_backward(memory, call, [&](const Row& x) { return shared_out(call.activation, x); });
 }
 
-void run(const kernel::Shuffle& call, Memory& memory) {
+void run(const kernel::SpaceToDepth& call, Memory& memory) {
   const View& spread = call.spreads ? call.y : call.x;
   const View& folded = call.spreads ? call.x : call.y;
   const auto [channels, height, width, stride] = call.lattice;
@@ -208,7 +208,7 @@ void run(const kernel::Overlay& call, Memory& memory) {
   });
 }
 
-void run(const kernel::FilterLocally& call, Memory& memory) {
+void run(const kernel::LocallyConnected& call, Memory& memory) {
   using kernel::Direction;
   const Shape shape = call.x.shape;
   const int64_t cells = int64_t{call.size} * call.size;
@@ -217,7 +217,7 @@ void run(const kernel::FilterLocally& call, Memory& memory) {
     const int64_t filter = (row * shape.width + column) * shape.channels + channel;
     double& y = memory.at(call.y, image, row, column, channel);
     if (call.direction == Direction::forward) y = memory.at(call.bias, filter);
-    if (call.direction == Direction::kernel_gradient) memory.at(call.weights, values_in(shape) * cells + filter) += y;
+    if (call.direction == Direction::weight_gradient) memory.at(call.weights, values_in(shape) * cells + filter) += y;
     for (int64_t cell = 0; cell < cells; ++cell) {
       const Size at = {row - call.size / 2 + cell / call.size, column - call.size / 2 + cell % call.size};
       if (at.height < 0 || at.height >= shape.height || at.width < 0 || at.width >= shape.width) continue;
@@ -225,15 +225,15 @@ void run(const kernel::FilterLocally& call, Memory& memory) {
       double& weight = memory.at(call.weights, filter * cells + cell);
       if (call.direction == Direction::forward) y += x * weight;
       if (call.direction == Direction::input_gradient) x += y * weight;
-      if (call.direction == Direction::kernel_gradient) weight += y * x;
+      if (call.direction == Direction::weight_gradient) weight += y * x;
     }
   });
 }
 
-void run(const kernel::Adapt& call, Memory& memory) {
+void run(const kernel::AdamStep& call, Memory& memory) {
   const auto scalars = memory.load<StepScalars>(call.scalars);
   const LossScale scale = call.loss_scale ? memory.load<LossScale>(call.loss_scale) : LossScale{1};
-  const AdaptiveRule& rule = call.rule;
+  const AdamRule& rule = call.rule;
   for (int64_t index = 0; index < call.values.elements() && std::isfinite(scale.largest); ++index) {
     double& value = memory.at(call.values, index);
     double& squares = memory.at(call.squares, index);
@@ -254,7 +254,7 @@ void run(const kernel::Adapt& call, Memory& memory) {
   clear(memory, call.gradient);
 }
 
-void run(const kernel::Blend& call, Memory& memory) {
+void run(const kernel::Ema& call, Memory& memory) {
   const auto scalars = memory.load<StepScalars>(call.scalars);
   for (int64_t index = 0; index < call.values.elements(); ++index) {
     double& value = memory.at(call.values, index);

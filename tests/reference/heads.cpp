@@ -86,24 +86,24 @@ void run(const kernel::RegionLoss& call, Memory& memory) {
   const auto& [grid, rules] = std::tie(call.grid, call.rules);
   const auto scalars = memory.load<StepScalars>(call.scalars);
   const int64_t seen = (scalars.iteration - 1) * call.batch + scalars.first_image + call.x.images;
-  const int64_t places = call.truths.shape.channels / static_cast<int64_t>(sizeof(Truth));
+  const int64_t places = call.targets.shape.channels / static_cast<int64_t>(sizeof(TargetBox));
   clear(memory, call.dx);
   for (int64_t image = 0; image < call.x.images; ++image) {
-    std::vector<std::pair<Row, int>> truths;
+    std::vector<std::pair<Row, int>> targets;
     for (int64_t place = 0; place < places; ++place) {
-      const auto [box, class_id] = memory.load<Truth>(call.truths, image * places + place);
+      const auto [box, class_id] = memory.load<TargetBox>(call.targets, image * places + place);
       if (class_id < 0) break;
-      truths.emplace_back(Row{box.x, box.y, box.width, box.height}, class_id);
+      targets.emplace_back(Row{box.x, box.y, box.width, box.height}, class_id);
     }
     std::vector<RegionPrediction> slots = region_predictions(grid, rules, memory, call.x, image);
     for (RegionPrediction& own : slots) {
       const auto is_near = [&](const auto& truth) { return overlap(own.decoded, truth.first) > call.rules.ignore_iou; };
-      if (std::ranges::none_of(truths, is_near)) own.pull_object(0, rules.background_weight);
+      if (std::ranges::none_of(targets, is_near)) own.pull_object(0, rules.background_weight);
       const Row prior = {(own.cell[0] + 0.5) / own.cells[0], (own.cell[1] + 0.5) / own.cells[1], own.anchor[0],
                          own.anchor[1]};
       if (seen < 12800) own.pull_box(prior, 0.01);
     }
-    for (const auto& truth : truths) {
+    for (const auto& truth : targets) {
       const Row& box = truth.first;
       const int row = std::min(static_cast<int>(box[1] * grid.rows), grid.rows - 1);
       const int column = std::min(static_cast<int>(box[0] * grid.columns), grid.columns - 1);
@@ -133,19 +133,19 @@ void run(const kernel::RegionDecode& call, Memory& memory) {
   int64_t index = 0;
   for (int64_t image = 0; image < call.x.images; ++image) {
     for (const RegionPrediction& own : region_predictions(call.grid, call.rules, memory, call.x, image)) {
-      for (const double value : own.decoded) memory.at(call.answers, index++) = value;
+      for (const double value : own.decoded) memory.at(call.outputs, index++) = value;
     }
   }
 }
 
 void run(const kernel::ClassLoss& call, Memory& memory) {
-  const int64_t classes = call.truths.shape.channels;
+  const int64_t classes = call.targets.shape.channels;
   const double smoothing = classes > 1 ? call.rules.label_smoothing : 0;
   clear(memory, call.dx);
   for (int64_t image = 0; image < call.x.images; ++image) {
     const Row found = probabilities(memory, call.x, image, classes, call.rules.temperature);
     for (int64_t index = 0; index < classes; ++index) {
-      const double share = memory.at(call.truths, image * classes + index);
+      const double share = memory.at(call.targets, image * classes + index);
       const double target =
           std::lerp(smoothing / std::max(static_cast<double>(classes) - 1, 1.0), 1 - smoothing, share);
       const double entropy = -target * std::log(found[index]);
@@ -159,21 +159,21 @@ void run(const kernel::ClassLoss& call, Memory& memory) {
 void run(const kernel::ClassDecode& call, Memory& memory) {
   int64_t index = 0;
   for (int64_t image = 0; image < call.x.images; ++image) {
-    for (const double value : probabilities(memory, call.x, image, call.answers.shape.channels, call.temperature)) {
-      memory.at(call.answers, index++) = value;
+    for (const double value : probabilities(memory, call.x, image, call.outputs.shape.channels, call.temperature)) {
+      memory.at(call.outputs, index++) = value;
     }
   }
 }
 
 void run(const kernel::JointLoss& call, Memory& memory) {
-  const int64_t count = call.truths.shape.channels;
+  const int64_t count = call.targets.shape.channels;
   std::vector<int64_t> known;
-  for (int64_t index = 0; index < call.truths.elements(); ++index) {
-    if (!std::isnan(memory.at(call.truths, index))) known.push_back(index);
+  for (int64_t index = 0; index < call.targets.elements(); ++index) {
+    if (!std::isnan(memory.at(call.targets, index))) known.push_back(index);
   }
   clear(memory, call.dx);
   for (const int64_t index : known) {
-    const double error = memory.at(call.x.channels(0, count), index) - memory.at(call.truths, index);
+    const double error = memory.at(call.x.channels(0, count), index) - memory.at(call.targets, index);
     const double weight = static_cast<double>(call.x.images) / static_cast<double>(known.size());
     memory.at(call.dx.channels(0, count), index) = scale_of(call, memory) * 2 * error * weight;
     memory.at(call.loss, 0) += call.share * error * error * weight;
@@ -181,8 +181,8 @@ void run(const kernel::JointLoss& call, Memory& memory) {
 }
 
 void run(const kernel::JointDecode& call, Memory& memory) {
-  fill(memory, call.answers,
-       [&](int64_t index) { return memory.at(call.x.channels(0, call.answers.shape.channels), index); });
+  fill(memory, call.outputs,
+       [&](int64_t index) { return memory.at(call.x.channels(0, call.outputs.shape.channels), index); });
 }
 
 }  // namespace snugnet::reference

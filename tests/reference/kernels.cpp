@@ -87,7 +87,7 @@ void run(const kernel::Convolve& call, Memory& memory) {
         for (int64_t channel = 0; channel < group_channels; ++channel) {
           if (direction == Direction::forward) y += x[channel] * weights[channel];
           if (direction == Direction::input_gradient) x[channel] += y * weights[channel];
-          if (direction == Direction::kernel_gradient) weights[channel] += y * x[channel];
+          if (direction == Direction::weight_gradient) weights[channel] += y * x[channel];
         }
       }
     }
@@ -100,7 +100,7 @@ double channel_mean(const View& view, int64_t channel, const std::function<doubl
   return sum / static_cast<double>(view.pixels());
 }
 
-void run(const kernel::MeasureBatch& call, Memory& memory) {
+void run(const kernel::BatchStatistics& call, Memory& memory) {
   const auto count = static_cast<double>(call.x.pixels());
   for (int64_t channel = 0; channel < call.x.shape.channels; ++channel) {
     const double mean = channel_mean(call.x, channel, [&](int64_t index) { return memory.at(call.x, index); });
@@ -176,13 +176,13 @@ void run(const kernel::PoolBackward& call, Memory& memory) {
   });
 }
 
-void run(const kernel::Enlarge& call, Memory& memory) {
+void run(const kernel::Upsample& call, Memory& memory) {
   for_each_tie(call.walk, call.y, call.x, [&](int64_t copy, int64_t source, int) {
     memory.at(call.y, copy) = call.gain * memory.at(call.x, source);
   });
 }
 
-void run(const kernel::EnlargeBackward& call, Memory& memory) {
+void run(const kernel::UpsampleBackward& call, Memory& memory) {
   clear(memory, call.dx);
   for_each_tie(call.walk, call.dy, call.dx, [&](int64_t copy, int64_t source, int) {
     memory.at(call.dx, source) += call.gain * memory.at(call.dy, copy);
@@ -212,7 +212,7 @@ void run(const kernel::Accumulate& call, Memory& memory) {
   memory.store(call.loss_scale, scale);
 }
 
-void run(const kernel::Update& call, Memory& memory) {
+void run(const kernel::SgdStep& call, Memory& memory) {
   const double rate = memory.load<StepScalars>(call.scalars).learning_rate * call.rule.rate_scale;
   const LossScale scale = call.loss_scale ? memory.load<LossScale>(call.loss_scale) : LossScale{1};
   for (int64_t index = 0; index < call.values.elements() && std::isfinite(scale.largest); ++index) {

@@ -30,15 +30,15 @@ void PlainNetwork::load(const Network& network, const MiniBatch& batch) {
   const auto& [gain, offset, standardised] = network.scaling;
   const View moments =
       standardised ? memory_.add(DataType::fp32, batch.images, {2 * network.input.channels, 1, 1}) : View{};
-  if (moments) run(kernel::MeasureImages{bytes, moments}, memory_);
+  if (moments) run(kernel::ImageMoments{bytes, moments}, memory_);
   run(kernel::LoadScaled{{gain, offset}, bytes, moments, tensors_[network_input]}, memory_);
 
   const bool boxes = network.task() == Task::detection;
-  const auto length = static_cast<int64_t>(boxes ? batch.truths.size() * sizeof(Truth) : batch.answers.size());
-  truths_ = memory_.add(boxes ? DataType::uint8 : DataType::fp32, batch.images, {length / batch.images, 1, 1});
-  for (size_t index = 0; boxes && index < batch.truths.size(); ++index)
-    memory_.store(truths_, batch.truths[index], index);
-  if (!boxes) fill(memory_, truths_, [&](int64_t index) { return batch.answers[index]; });
+  const auto length = static_cast<int64_t>(boxes ? batch.targets.size() * sizeof(TargetBox) : batch.outputs.size());
+  targets_ = memory_.add(boxes ? DataType::uint8 : DataType::fp32, batch.images, {length / batch.images, 1, 1});
+  for (size_t index = 0; boxes && index < batch.targets.size(); ++index)
+    memory_.store(targets_, batch.targets[index], index);
+  if (!boxes) fill(memory_, targets_, [&](int64_t index) { return batch.outputs[index]; });
 }
 
 void PlainNetwork::add_blocks(const Network& network, int index, const LayerWeights& weights) {
@@ -56,10 +56,10 @@ void PlainNetwork::add_blocks(const Network& network, int index, const LayerWeig
 }
 
 void PlainNetwork::activate(const View& y, Activation activation, const kernel::Terms& terms) {
-  if (terms.scale && training_) forward_.emplace_back(kernel::MeasureBatch{y, terms.mean, terms.variance});
+  if (terms.scale && training_) forward_.emplace_back(kernel::BatchStatistics{y, terms.mean, terms.variance});
   forward_.emplace_back(
       kernel::Activate{mixes_channels(activation) ? Activation::linear : activation, terms, y, {}, y});
-  if (mixes_channels(activation)) forward_.emplace_back(kernel::ShareOut{{y, y}, activation});
+  if (mixes_channels(activation)) forward_.emplace_back(kernel::NormaliseChannels{{y, y}, activation});
 }
 
 void PlainNetwork::add_layer(const Network& network, int index) {
@@ -80,7 +80,8 @@ void PlainNetwork::add_layer(const Network& network, int index) {
         activate(y, connected.activation, own.terms);
       },
       [&](const LocalFilter& local) {
-        emit(kernel::FilterLocally{Direction::forward, static_cast<int>(local.size), x, own.kernel, own.terms.bias, y});
+        emit(kernel::LocallyConnected{Direction::forward, static_cast<int>(local.size), x, own.kernel, own.terms.bias,
+                                      y});
         activate(y, local.activation);
       },
       [&](const BatchNorm&) {
@@ -92,7 +93,7 @@ void PlainNetwork::add_layer(const Network& network, int index) {
         activate(y, layer.activation);
       },
       [&](const LocalResponse& response) {
-        emit(kernel::Damp{{x, y}, response.rule});
+        emit(kernel::Lrn{{x, y}, response.rule});
       },
       [&](const MaxPool& pool) {
         emit(kernel::Pool{walk(pool.window), x, y});
@@ -103,8 +104,8 @@ void PlainNetwork::add_layer(const Network& network, int index) {
       [&](const GlobalAverage&) {
         emit(kernel::Average{{x, y}, walk({x.shape.size()})});
       },
-      [&](const Fold& fold) {
-        emit(kernel::Shuffle{{x, y}, fold.lattice(x.shape)});
+      [&](const SpaceToDepth& fold) {
+        emit(kernel::SpaceToDepth{{x, y}, fold.lattice(x.shape)});
       },
       [&](const Crop& crop) {
         emit(kernel::Cut{crop.flip, crop.signed_values ? Line{2, -1} : Line{}, training_ ? scalars_ : View{}, x, y});
@@ -129,7 +130,7 @@ void PlainNetwork::add_layer(const Network& network, int index) {
       },
       [&](const Upsample& upsample) {
         const Size square = {upsample.factor, upsample.factor};
-        emit(kernel::Enlarge{kernel::walk_of({square, square}, y.shape.size(), x.shape.size()), upsample.gain, x, y});
+        emit(kernel::Upsample{kernel::walk_of({square, square}, y.shape.size(), x.shape.size()), upsample.gain, x, y});
       },
       [&](const Dropout& dropout) {
         emit(kernel::Drop{training_ ? dropout.probability : 0, index, scalars_, x, y});
@@ -141,15 +142,15 @@ void PlainNetwork::add_layer(const Network& network, int index) {
 void PlainNetwork::add_head(const Network& network, int index) {
   const Operation& operation = network.layers[index].operation;
   const View x = tensors_[network.layers[index].inputs.front()];
-  const kernel::Loss loss = {loss_share_, x, truths_, {}, memory_.add(x.type, x.images, x.shape), loss_, scalars_};
+  const kernel::Loss loss = {loss_share_, x, targets_, {}, memory_.add(x.type, x.images, x.shape), loss_, scalars_};
   const auto decode = [&](int64_t length) {
-    return kernel::Decode{x, answers_.emplace_back(memory_.add(x.type, x.images, {length, 1, 1}))};
+    return kernel::Decode{x, outputs_.emplace_back(memory_.add(x.type, x.images, {length, 1, 1}))};
   };
   inputs_and_gradients_.emplace_back(x, loss.dx);
   if (const auto* yolo = std::get_if<YoloHead>(&operation)) {
     const YoloGrid grid = yolo->grid(x.shape.size(), network.input.size());
-    heads_.emplace_back(kernel::YoloLoss{grid, yolo->loss, loss_share_, x, truths_, {}, loss.dx, loss_});
-    heads_.emplace_back(kernel::YoloDecode{grid, x, decode(grid.slots_per_image() * grid.values_per_box()).answers});
+    heads_.emplace_back(kernel::YoloLoss{grid, yolo->loss, loss_share_, x, targets_, {}, loss.dx, loss_});
+    heads_.emplace_back(kernel::YoloDecode{grid, x, decode(grid.slots_per_image() * grid.values_per_box()).outputs});
   } else if (const auto* region = std::get_if<RegionHead>(&operation)) {
     heads_.emplace_back(kernel::RegionLoss{loss, region->grid(x.shape.size()), region->rules, x.images});
     heads_.emplace_back(kernel::RegionDecode{decode(values_in(x.shape)), region->grid(x.shape.size()), region->rules});
@@ -195,12 +196,12 @@ double PlainNetwork::derivative(int layer, const LayerWeights& direction) {
   return (ahead - behind) / (2 * step);
 }
 
-std::vector<double> PlainNetwork::answers() {
+std::vector<double> PlainNetwork::outputs() {
   std::vector<double> all;
-  for (int64_t image = 0; image < truths_.images; ++image) {
-    for (const View& answers : answers_) {
-      for (int64_t value = 0; value < answers.shape.channels; ++value)
-        all.push_back(memory_.at(answers, image, 0, 0, value));
+  for (int64_t image = 0; image < targets_.images; ++image) {
+    for (const View& outputs : outputs_) {
+      for (int64_t value = 0; value < outputs.shape.channels; ++value)
+        all.push_back(memory_.at(outputs, image, 0, 0, value));
     }
   }
   return all;

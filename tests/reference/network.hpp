@@ -10,8 +10,8 @@ namespace snugnet::reference {
 struct MiniBatch {
   int64_t images = 0;
   std::vector<uint8_t> pixels;
-  std::vector<Truth> truths;   // the same number of places for each image
-  std::vector<float> answers;  // in their place, for a network that is not a detector
+  std::vector<TargetBox> targets;  // the same number of places for each image
+  std::vector<float> outputs;      // in their place, for a network that is not a detector
   StepScalars scalars;
 };
 
@@ -22,8 +22,8 @@ class PlainNetwork {
 
   double loss() { return memory_.at(loss_, 0); }
 
-  /// Each image's answers, head after head.
-  std::vector<double> answers();
+  /// Each image's outputs, head after head.
+  std::vector<double> outputs();
 
   /// By finite differences: the derivative of the loss as a layer's kernel, bias and scale move along `direction`.
   /// "The loss" is the function whose gradient at each head is what the head's rules give.
@@ -48,12 +48,12 @@ class PlainNetwork {
   bool training_;
   PerTensor<View> tensors_;
   PerTensor<Blocks> blocks_;
-  View scalars_, truths_, loss_;
+  View scalars_, targets_, loss_;
   float loss_share_;
   std::vector<Kernel> forward_;
   std::vector<Kernel> heads_;
   std::vector<std::pair<View, View>> inputs_and_gradients_;  // of the heads
-  std::vector<View> answers_;
+  std::vector<View> outputs_;
 };
 
 }  // namespace snugnet::reference

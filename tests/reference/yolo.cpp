@@ -121,14 +121,14 @@ class ImageLoss {
  public:
   ImageLoss(const kernel::YoloLoss& call, Memory& memory, int64_t image)
       : grid_(call.grid), rules_(call.rules), slots_(predictions(grid_, memory, call.x, image)) {
-    for (int64_t index = 0; index < call.truths_per_image(); ++index) {
-      const auto truth = memory.load<Truth>(call.truths, image * call.truths_per_image() + index);
+    for (int64_t index = 0; index < call.targets_per_image(); ++index) {
+      const auto truth = memory.load<TargetBox>(call.targets, image * call.targets_per_image() + index);
       if (truth.class_id < 0) break;
-      truths_.push_back(truth);
+      targets_.push_back(truth);
     }
     deltas.assign(slots_.size(), std::vector<double>(5 + grid_.classes + slots_.front().deviations.size()));
     for (size_t slot = 0; slot < slots_.size(); ++slot) judge(slot);
-    for (const Truth& truth : truths_) assign(truth);
+    for (const TargetBox& truth : targets_) assign(truth);
     for (std::vector<double>& delta : deltas) {
       const auto classes = delta.begin() + 5;
       const auto rising = std::count_if(classes, classes + grid_.classes, [](double value) { return value > 0; });
@@ -145,9 +145,9 @@ class ImageLoss {
  private:
   void judge(size_t slot) {
     const std::vector<double>& outputs = slots_[slot].outputs;
-    const auto overlap = [&](const Truth& truth) { return Pair{slots_[slot].box, to_doubles(truth.box)}.iou(); };
-    const auto best = std::ranges::max_element(truths_, {}, overlap);
-    const double iou = best == truths_.end() ? 0 : overlap(*best);
+    const auto overlap = [&](const TargetBox& truth) { return Pair{slots_[slot].box, to_doubles(truth.box)}.iou(); };
+    const auto best = std::ranges::max_element(targets_, {}, overlap);
+    const double iou = best == targets_.end() ? 0 : overlap(*best);
     double& object = deltas[slot][4];
     object = -rules_.object_weight * outputs[4];
     if (iou > rules_.ignore_iou && *std::max_element(outputs.begin() + 5, outputs.end()) > 0.25) {
@@ -159,7 +159,7 @@ class ImageLoss {
     if (rules_.smooth_objectness) deltas[slot][5 + best->class_id] = iou * iou - outputs[5 + best->class_id];
   }
 
-  void assign(const Truth& truth) {
+  void assign(const TargetBox& truth) {
     std::vector<double> fits(grid_.anchor_count);
     std::transform(grid_.anchors, grid_.anchors + grid_.anchor_count, fits.begin(), [&](const Anchor& anchor) {
       return Pair{{0, 0, anchor.width, anchor.height}, {0, 0, truth.box.width, truth.box.height}}.iou();
@@ -178,7 +178,7 @@ class ImageLoss {
     }
   }
 
-  void pull(size_t slot, const Truth& truth) {
+  void pull(size_t slot, const TargetBox& truth) {
     const Prediction& own = slots_[slot];
     std::vector<double>& delta = deltas[slot];
     const bool first = delta[5 + truth.class_id] == 0;
@@ -222,7 +222,7 @@ class ImageLoss {
   const YoloGrid& grid_;
   const YoloLossRules& rules_;
   std::vector<Prediction> slots_;
-  std::vector<Truth> truths_;
+  std::vector<TargetBox> targets_;
 };
 
 }  // namespace

@@ -78,9 +78,10 @@ class Builder {
       case 6: add(GlobalAverage{}, {input}); return add(Gate{}, {last(), input});
       case 7: {
         const bool folds = shape.channels <= 8 && shape.height % 4 == 0 && shape.width % 4 == 0;
-        return add(
-            Fold{shape.channels % 4 == 0 && random_.coin() ? Fold::Order::yolov2 : Fold::Order::blocks, folds ? 2 : 1},
-            {input});
+        return add(SpaceToDepth{shape.channels % 4 == 0 && random_.coin() ? SpaceToDepth::Order::yolov2
+                                                                          : SpaceToDepth::Order::blocks,
+                                folds ? 2 : 1},
+                   {input});
       }
       case 8: return add_shared_convolution();
       default:
@@ -118,7 +119,7 @@ class Builder {
     std::vector<TensorId> vectors;
     for (const TensorId input : inputs) {
       add(!keeps_size_     ? Operation(GlobalAverage{})
-          : random_.coin() ? Operation(Fold{Fold::Order::flat})
+          : random_.coin() ? Operation(SpaceToDepth{SpaceToDepth::Order::flat})
                            : Connected{5, false, activation()},
           {input});
       vectors.push_back(last());

@@ -118,11 +118,11 @@ SNUGNET_VECTORISED void write_gradients(Curve curve, Share share, BackwardOperan
 
 }  // namespace
 
-Bytes workspace_bytes(const kernel::MeasureBatch& call) { return Workspace::bytes(call.x.shape.channels); }
+Bytes workspace_bytes(const kernel::BatchStatistics& call) { return Workspace::bytes(call.x.shape.channels); }
 Bytes workspace_bytes(const kernel::Activate& call) { return Workspace::bytes(call.x.shape.channels); }
 Bytes workspace_bytes(const kernel::ActivateBackward& call) { return Workspace::bytes(call.x.shape.channels); }
 
-void run(const kernel::MeasureBatch& call, const Frame& frame) {
+void run(const kernel::BatchStatistics& call, const Frame& frame) {
   const int64_t channels = call.x.shape.channels;
   const Workspace workspace(frame.workspace, channels);
   const Pixels<float> x = frame.pixels(call.x);

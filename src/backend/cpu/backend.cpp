@@ -80,7 +80,7 @@ class CpuBackend final : public Backend {
       learn();
       for (const Exchange& exchange : all) {
         for (const auto& [values, how] : exchange.vectors)
-          team->pool({addresses.of<float>(values), static_cast<size_t>(values.elements())}, how);
+          team->all_reduce({addresses.of<float>(values), static_cast<size_t>(values.elements())}, how);
       }
     };
   }

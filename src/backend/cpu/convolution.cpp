@@ -61,7 +61,7 @@ dnnl::primitive_desc describe(const ConvolutionProblem& problem) {
   if (problem.direction == Direction::input_gradient) {
     return with_geometry(std::type_identity<dnnl::convolution_backward_data>{}, std::tuple{forward});
   }
-  if (problem.direction == Direction::kernel_gradient) {
+  if (problem.direction == Direction::weight_gradient) {
     return with_geometry(std::type_identity<dnnl::convolution_backward_weights>{}, std::tuple{forward});
   }
   return static_cast<dnnl::primitive_desc>(forward);
@@ -73,7 +73,7 @@ Bytes aligned_size(const Layout& layout) { return round_up(static_cast<Bytes>(la
 
 struct Convolver::State {
   explicit State(const ConvolutionProblem& problem)
-      : writes_weights(problem.direction == Direction::kernel_gradient),
+      : writes_weights(problem.direction == Direction::weight_gradient),
         convolution_description(describe(problem)),
         x(image_layout(problem.images, problem.x)),
         y(image_layout(problem.images, problem.y)),
@@ -142,7 +142,7 @@ void Convolver::run(const kernel::Convolve& call, const Frame& frame) const {
       reorder(stored, preferred);
       convolve({{DNNL_ARG_DIFF_SRC, x}, {DNNL_ARG_WEIGHTS, preferred}, {DNNL_ARG_DIFF_DST, y}});
       break;
-    case Direction::kernel_gradient:
+    case Direction::weight_gradient:
       convolve({{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_WEIGHTS, preferred}, {DNNL_ARG_DIFF_DST, y}});
       reorder(preferred, stored);
       break;

@@ -1,6 +1,6 @@
 // The loops round the formulas that all backends share.
 
-#include "runtime/formulas.hpp"
+#include "kernels/formulas.hpp"
 
 #include <array>
 #include <numeric>

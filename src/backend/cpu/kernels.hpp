@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/addresses.hpp"
+#include "kernels/addresses.hpp"
 
 // The CPU's own kernels. They see only fp32: widening.hpp stands between them and 16-bit tensors.
 namespace snugnet::cpu {
@@ -20,7 +20,7 @@ template <class Kind>
 Bytes workspace_bytes(const Kind&) {
   return 0;
 }
-Bytes workspace_bytes(const kernel::MeasureBatch& call);
+Bytes workspace_bytes(const kernel::BatchStatistics& call);
 Bytes workspace_bytes(const kernel::Activate& call);
 Bytes workspace_bytes(const kernel::ActivateBackward& call);
 
@@ -29,18 +29,18 @@ void run(const kernel::Clear& call, const Frame& frame);
 void run(const kernel::Copy& call, const Frame& frame);
 void run(const kernel::Sum& call, const Frame& frame);
 void run(const kernel::Drop& call, const Frame& frame);
-void run(const kernel::MeasureBatch& call, const Frame& frame);
+void run(const kernel::BatchStatistics& call, const Frame& frame);
 void run(const kernel::Activate& call, const Frame& frame);
 void run(const kernel::ActivateBackward& call, const Frame& frame);
 void run(const kernel::Pool& call, const Frame& frame);
 void run(const kernel::PoolBackward& call, const Frame& frame);
-void run(const kernel::Enlarge& call, const Frame& frame);
-void run(const kernel::EnlargeBackward& call, const Frame& frame);
+void run(const kernel::Upsample& call, const Frame& frame);
+void run(const kernel::UpsampleBackward& call, const Frame& frame);
 void run(const kernel::SumPixels& call, const Frame& frame);
 void run(const kernel::YoloLoss& call, const Frame& frame);
 void run(const kernel::YoloDecode& call, const Frame& frame);
 void run(const kernel::Accumulate& call, const Frame& frame);
-void run(const kernel::Update& call, const Frame& frame);
+void run(const kernel::SgdStep& call, const Frame& frame);
 void run(const kernel::AdjustLossScale& call, const Frame& frame);
 
 void run_formula(const Kernel& kernel, const Frame& frame);

@@ -18,7 +18,7 @@ void run(const kernel::Accumulate& call, const Frame& frame) {
   }
 }
 
-void run(const kernel::Update& call, const Frame& frame) {
+void run(const kernel::SgdStep& call, const Frame& frame) {
   auto* values = frame.at.of<float>(call.values);
   auto* velocity = frame.at.of<float>(call.velocity);
   const int64_t count = call.values.elements();

@@ -1,4 +1,4 @@
-// Pooling and upsampling, forward and backward.
+// ReduceOp and upsampling, forward and backward.
 
 #include <algorithm>
 #include <array>
@@ -73,7 +73,7 @@ void run(const kernel::PoolBackward& call, const Frame& frame) {
   for_each_share(call.dx.pixels(), [&](Share share) { unpool(share, call, frame); });
 }
 
-void run(const kernel::Enlarge& call, const Frame& frame) {
+void run(const kernel::Upsample& call, const Frame& frame) {
   const auto x = frame.pixels(call.x);
   const auto y = frame.pixels(call.y);
 #pragma omp parallel for
@@ -85,7 +85,7 @@ void run(const kernel::Enlarge& call, const Frame& frame) {
   }
 }
 
-void run(const kernel::EnlargeBackward& call, const Frame& frame) {
+void run(const kernel::UpsampleBackward& call, const Frame& frame) {
   const auto dy = frame.pixels(call.dy);
   const auto dx = frame.pixels(call.dx);
   const int64_t channels = call.dx.shape.channels;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/addresses.hpp"
+#include "kernels/addresses.hpp"
 
 namespace snugnet::cpu {
 

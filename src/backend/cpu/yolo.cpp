@@ -10,8 +10,8 @@ void run(const kernel::YoloLoss& call, const Frame& frame) {
   const YoloGrid& grid = call.grid;
   const float* x = frame.at.of<float>(call.x);
   auto* dx = frame.at.of<float>(call.dx);
-  const Truth* truths = frame.at.of<Truth>(call.truths);
-  const int64_t capacity = call.truths_per_image();
+  const TargetBox* targets = frame.at.of<TargetBox>(call.targets);
+  const int64_t capacity = call.targets_per_image();
   const float scale = call.loss_scale ? frame.at.of<LossScale>(call.loss_scale)->scale : 1;
 
   run(kernel::Clear{call.dx}, frame);
@@ -20,7 +20,7 @@ void run(const kernel::YoloLoss& call, const Frame& frame) {
     YoloSums sum;
     for (int64_t index = share.begin; index < share.end; ++index) {
       const Slot slot = grid.slot(index);
-      const SlotLoss loss(grid, call.rules, slot, x + grid.start(index, call.x.pitch), truths + slot.image * capacity,
+      const SlotLoss loss(grid, call.rules, slot, x + grid.start(index, call.x.pitch), targets + slot.image * capacity,
                           capacity);
       sum = sum + loss.write_gradient(dx + grid.start(index, call.dx.pitch), scale);
     }

@@ -197,7 +197,7 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
   });
 }
 
-Tiling tiling_of(const kernel::MeasureBatch& call, int multiprocessors) {
+Tiling tiling_of(const kernel::BatchStatistics& call, int multiprocessors) {
   return tile_pixels(call.x, pack_width({call.x}), forward_residents * multiprocessors, depth);
 }
 
@@ -207,7 +207,7 @@ Tiling tiling_of(const kernel::ActivateBackward& call, int multiprocessors) {
 
 }  // namespace
 
-Bytes workspace_bytes(const kernel::MeasureBatch& call, int multiprocessors) {
+Bytes workspace_bytes(const kernel::BatchStatistics& call, int multiprocessors) {
   return call.x.shape.channels * tiling_of(call, multiprocessors).grid.x * sizeof(Sums);
 }
 
@@ -215,7 +215,7 @@ Bytes workspace_bytes(const kernel::ActivateBackward& call, int multiprocessors)
   return call.x.shape.channels * (tiling_of(call, multiprocessors).grid.x * sizeof(Sums) + sizeof(Line));
 }
 
-void launch(const kernel::MeasureBatch& call, const Frame& frame) {
+void launch(const kernel::BatchStatistics& call, const Frame& frame) {
   const Extent extent = call.x;
   const Tiling tiling = tiling_of(call, frame.multiprocessors);
   const Partials partials = {reinterpret_cast<Sums*>(frame.workspace), static_cast<int>(tiling.grid.x)};

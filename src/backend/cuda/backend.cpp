@@ -4,7 +4,7 @@
 #include "backend/cuda/card.hpp"
 #include "backend/cuda/convolution.hpp"
 #include "base/overloaded.hpp"
-#include "plan/card_costs.hpp"
+#include "cards/card_costs.hpp"
 #include "runtime/nvml.hpp"
 
 namespace snugnet::cuda {
@@ -121,7 +121,7 @@ class CudaBackend final : public Backend {
         convolutions_.tune(*convolve, frame_of(call, addresses, stream_.get()));
     }
     convolutions_.save_timings();
-    return capture_in_lanes(routine, addresses, stream_.get(), launcher(addresses), exchanges, nccl_.get());
+    return capture_streams(routine, addresses, stream_.get(), launcher(addresses), exchanges, nccl_.get());
   }
 
   Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {

@@ -39,33 +39,34 @@ Program capture(cudaStream_t stream, const std::function<void()>& queue) {
   };
 }
 
-Program capture_in_lanes(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch,
-                         std::span<const Exchange> exchanges, const Nccl* nccl) {
-  const std::vector<Turn> turns = order_in_lanes(routine, addresses);
-  std::map<Lane, Owned<cudaStream_t>> branches;
+Program capture_streams(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch,
+                        std::span<const Exchange> exchanges, const Nccl* nccl) {
+  const std::vector<Turn> turns = order_in_streams(routine, addresses);
+  std::map<StreamId, Owned<cudaStream_t>> branches;
   for (const Turn& turn : turns) {
-    if (turn.lane != Lane::main && !branches.contains(turn.lane)) branches.emplace(turn.lane, create_stream());
+    if (turn.stream != StreamId::main && !branches.contains(turn.stream))
+      branches.emplace(turn.stream, create_stream());
   }
   const Owned<cudaStream_t> to_ranks = create_stream(true);  // urgent, since the other cards wait for it
   const auto start = [&](const Exchange& exchange) {
     wait_for(mark(stream), to_ranks.get());
-    if (branches.contains(Lane::weights)) wait_for(mark(branches.at(Lane::weights).get()), to_ranks.get());
+    if (branches.contains(StreamId::weights)) wait_for(mark(branches.at(StreamId::weights).get()), to_ranks.get());
     nccl->queue(exchange, addresses, to_ranks.get());
   };
   return capture(stream, [&] {
     auto exchange = exchanges.begin();
-    for (const auto& [lane, branch] : branches) wait_for(mark(stream), branch.get());
+    for (const auto& [id, branch] : branches) wait_for(mark(stream), branch.get());
     std::map<size_t, Owned<cudaEvent_t>> ends;
     for (size_t index = 0; index < turns.size(); ++index) {
       const Turn& turn = turns[index];
-      cudaStream_t own = turn.lane == Lane::main ? stream : branches.at(turn.lane).get();
+      cudaStream_t own = turn.stream == StreamId::main ? stream : branches.at(turn.stream).get();
       for (const size_t earlier : turn.after) wait_for(ends.at(earlier), own);
       launch(routine.calls[turn.call], own);
       if (turn.awaited) ends.emplace(index, mark(own));
       for (; exchange != exchanges.end() && exchange->after <= turn.call; ++exchange) start(*exchange);
     }
     if (!exchanges.empty()) wait_for(mark(to_ranks.get()), stream);
-    for (const auto& [lane, branch] : branches) wait_for(mark(branch.get()), stream);
+    for (const auto& [id, branch] : branches) wait_for(mark(branch.get()), stream);
   });
 }
 

@@ -8,7 +8,7 @@
 #include "backend/cuda/check.hpp"
 #include "backend/cuda/kernels.hpp"
 #include "base/host_memory.hpp"
-#include "plan/card_costs.hpp"
+#include "cards/card_costs.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/nvml.hpp"
 

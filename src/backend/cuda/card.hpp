@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "plan/cards.hpp"
+#include "cards/cards.hpp"
 
 namespace snugnet::cuda {
 

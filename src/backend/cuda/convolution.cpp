@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "backend/cuda/capture.hpp"
-#include "plan/card_costs.hpp"
+#include "cards/card_costs.hpp"
 
 namespace snugnet::cuda {
 namespace {

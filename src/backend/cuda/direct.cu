@@ -102,7 +102,7 @@ int64_t lines_of(const kernel::Convolve& call) { return call.y.images * call.y.s
 
 /// Enough to fill the card, however few the weights are.
 int64_t shares_of(const kernel::Convolve& call, int multiprocessors) {
-  if (call.direction != kernel::Direction::kernel_gradient) return 1;
+  if (call.direction != kernel::Direction::weight_gradient) return 1;
   return std::clamp<int64_t>(int64_t{4096} * multiprocessors / call.weights.elements(), 1, lines_of(call));
 }
 

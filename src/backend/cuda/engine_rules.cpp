@@ -24,7 +24,7 @@ constexpr Erratum errata[] = {
     // They were seen on 12.0, whose code 12.1 runs too.
     {Direction::forward, 58, 120, 121, 92300, not_mended},
     {Direction::input_gradient, 63, 120, 121, 92300, not_mended},
-    {Direction::kernel_gradient, 63, 120, 121, 92300, not_mended}};
+    {Direction::weight_gradient, 63, 120, 121, 92300, not_mended}};
 
 }  // namespace
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plan/cards.hpp"
-#include "step/kernels.hpp"
+#include "cards/cards.hpp"
+#include "kernels/kernels.hpp"
 
 namespace snugnet::cuda {
 

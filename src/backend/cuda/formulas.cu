@@ -3,7 +3,7 @@
 #include <cub/block/block_reduce.cuh>
 
 #include "backend/cuda/launch.cuh"
-#include "runtime/formulas.hpp"
+#include "kernels/formulas.hpp"
 
 // Saves each thread a copy of a parameter whose address is taken. Cards before Volta have no such thing.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "runtime/addresses.hpp"
+#include "kernels/addresses.hpp"
 
 // Our own CUDA kernels. None adds floats atomically, so each gives the same bits every time on one kind of card.
 namespace snugnet::cuda {
@@ -22,7 +22,7 @@ Bytes workspace_bytes([[maybe_unused]] const Kind& call, [[maybe_unused]] int mu
   if constexpr (std::is_base_of_v<kernel::Loss, Kind>) return loss_workspace_bytes(call.slots(), multiprocessors);
   return 0;
 }
-Bytes workspace_bytes(const kernel::MeasureBatch& call, int multiprocessors);
+Bytes workspace_bytes(const kernel::BatchStatistics& call, int multiprocessors);
 Bytes workspace_bytes(const kernel::ActivateBackward& call, int multiprocessors);
 Bytes workspace_bytes(const kernel::YoloLoss& call, int multiprocessors);
 
@@ -31,18 +31,18 @@ void launch(const kernel::Clear& call, const Frame& frame);
 void launch(const kernel::Copy& call, const Frame& frame);
 void launch(const kernel::Sum& call, const Frame& frame);
 void launch(const kernel::Drop& call, const Frame& frame);
-void launch(const kernel::MeasureBatch& call, const Frame& frame);
+void launch(const kernel::BatchStatistics& call, const Frame& frame);
 void launch(const kernel::Activate& call, const Frame& frame);
 void launch(const kernel::ActivateBackward& call, const Frame& frame);
 void launch(const kernel::Pool& call, const Frame& frame);
 void launch(const kernel::PoolBackward& call, const Frame& frame);
-void launch(const kernel::Enlarge& call, const Frame& frame);
-void launch(const kernel::EnlargeBackward& call, const Frame& frame);
+void launch(const kernel::Upsample& call, const Frame& frame);
+void launch(const kernel::UpsampleBackward& call, const Frame& frame);
 void launch(const kernel::SumPixels& call, const Frame& frame);
 void launch(const kernel::YoloLoss& call, const Frame& frame);
 void launch(const kernel::YoloDecode& call, const Frame& frame);
 void launch(const kernel::Accumulate& call, const Frame& frame);
-void launch(const kernel::Update& call, const Frame& frame);
+void launch(const kernel::SgdStep& call, const Frame& frame);
 void launch(const kernel::AdjustLossScale& call, const Frame& frame);
 
 void launch_formula(const Kernel& kernel, const Frame& frame);

@@ -17,7 +17,7 @@ struct UniqueId {
 
 constexpr int nccl_float = 7;
 
-int nccl_operation(Pooling how) { return how == Pooling::sum ? 0 : how == Pooling::largest ? 2 : 4; }
+int nccl_operation(ReduceOp how) { return how == ReduceOp::sum ? 0 : how == ReduceOp::max ? 2 : 4; }
 
 template <class Result = int, class... Arguments>
 Result call(const char* name, Arguments... arguments) {
@@ -62,19 +62,20 @@ Nccl::Nccl(Team& team) : communicator_(connect(team), [](void* communicator) { c
   check(cudaMalloc(&memory, count * sizeof(float)), doing);
   const Owned<void*> scratch = {memory, cudaFree};
   const Owned<cudaStream_t> stream = create_stream();
-  for (const Pooling how : {Pooling::sum, Pooling::mean, Pooling::largest}) {
-    for (const size_t length : {size_t{1}, count}) pool(static_cast<float*>(memory), length, how, stream.get());
+  for (const ReduceOp how : {ReduceOp::sum, ReduceOp::mean, ReduceOp::max}) {
+    for (const size_t length : {size_t{1}, count}) all_reduce(static_cast<float*>(memory), length, how, stream.get());
   }
   check(cudaStreamSynchronize(stream.get()), doing);
 }
 
-void Nccl::pool(float* values, size_t count, Pooling how, cudaStream_t stream) const {
+void Nccl::all_reduce(float* values, size_t count, ReduceOp how, cudaStream_t stream) const {
   checked_call("ncclAllReduce", values, values, count, nccl_float, nccl_operation(how), communicator_.get(), stream);
 }
 
 void Nccl::queue(const Exchange& exchange, const Addresses& addresses, cudaStream_t stream) const {
   checked_call("ncclGroupStart");
-  for (const auto& [values, how] : exchange.vectors) pool(addresses.of<float>(values), values.elements(), how, stream);
+  for (const auto& [values, how] : exchange.vectors)
+    all_reduce(addresses.of<float>(values), values.elements(), how, stream);
   checked_call("ncclGroupEnd");
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/cuda/handles.hpp"
-#include "runtime/addresses.hpp"
+#include "kernels/addresses.hpp"
 #include "runtime/exchanges.hpp"
 
 namespace snugnet::cuda {
@@ -15,7 +15,7 @@ class Nccl {
   void queue(const Exchange& exchange, const Addresses& addresses, cudaStream_t stream) const;
 
  private:
-  void pool(float* values, size_t count, Pooling how, cudaStream_t stream) const;
+  void all_reduce(float* values, size_t count, ReduceOp how, cudaStream_t stream) const;
 
   std::unique_ptr<void, void (*)(void*)> communicator_;
 };

@@ -54,7 +54,7 @@ void launch(const kernel::Accumulate& call, const Frame& frame) {
   });
 }
 
-void launch(const kernel::Update& call, const Frame& frame) {
+void launch(const kernel::SgdStep& call, const Frame& frame) {
   const Addresses& at = frame.at;
   const int64_t count = call.values.elements();
   with_element(call.working.type, [&]<class T>(T) {

@@ -1,4 +1,4 @@
-// Pooling and upsampling, forward and backward. Gradients are gathered, never scattered.
+// ReduceOp and upsampling, forward and backward. Gradients are gathered, never scattered.
 
 #include "backend/cuda/launch.cuh"
 
@@ -121,7 +121,7 @@ void launch(const kernel::PoolBackward& call, const Frame& frame) {
   });
 }
 
-void launch(const kernel::Enlarge& call, const Frame& frame) {
+void launch(const kernel::Upsample& call, const Frame& frame) {
   with_pack({call.x, call.y}, [&]<class P>(P) {
     using T = typename P::Element;
     start(enlarge<P>, tiling_of<P>(call.x, frame), frame, call.x, call.walk, call.gain, frame.at.pixels<T>(call.x),
@@ -129,7 +129,7 @@ void launch(const kernel::Enlarge& call, const Frame& frame) {
   });
 }
 
-void launch(const kernel::EnlargeBackward& call, const Frame& frame) {
+void launch(const kernel::UpsampleBackward& call, const Frame& frame) {
   with_pack({call.dx, call.dy}, [&]<class P>(P) {
     using T = typename P::Element;
     start(shrink<P>, tiling_of<P>(call.dx, frame), frame, call.dx, call.walk, call.gain, frame.at.pixels<T>(call.dy),

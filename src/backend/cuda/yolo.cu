@@ -15,12 +15,12 @@ __device__ __forceinline__ YoloSums block_total(const YoloSums& own) {
 
 template <class T>
 __global__ void slot_losses(int64_t slots, const YoloGrid grid, const YoloLossRules rules, Pixels<T> x,
-                            Pixels<Truth> truths, const LossScale* loss_scale, Pixels<T> dx, YoloSums* partials) {
+                            Pixels<TargetBox> targets, const LossScale* loss_scale, Pixels<T> dx, YoloSums* partials) {
   const float scale = loss_scale != nullptr ? loss_scale->scale : 1;
   YoloSums sums;
   for_each_index(slots, [&](int64_t index) {
     const Slot slot = grid.slot(index);
-    const SlotLoss<T> loss(grid, rules, slot, x.data + grid.start(index, x.pitch), truths[slot.image], truths.pitch);
+    const SlotLoss<T> loss(grid, rules, slot, x.data + grid.start(index, x.pitch), targets[slot.image], targets.pitch);
     sums = sums + loss.write_gradient(dx.data + grid.start(index, dx.pitch), scale);
   });
   sums = block_total(sums);
@@ -56,11 +56,11 @@ Bytes workspace_bytes(const kernel::YoloLoss& call, int multiprocessors) {
 
 void launch(const kernel::YoloLoss& call, const Frame& frame) {
   const Tiling tiling = tile_indices(slots_of(call), frame.multiprocessors);
-  const Pixels<Truth> truths = {frame.at.of<Truth>(call.truths), call.truths_per_image()};
+  const Pixels<TargetBox> targets = {frame.at.of<TargetBox>(call.targets), call.targets_per_image()};
   auto* partials = reinterpret_cast<YoloSums*>(frame.workspace);
   launch(kernel::Clear{call.dx}, frame);
   with_element(call.x.type, [&]<class T>(T) {
-    start(slot_losses<T>, tiling, frame, slots_of(call), call.grid, call.rules, frame.at.pixels<T>(call.x), truths,
+    start(slot_losses<T>, tiling, frame, slots_of(call), call.grid, call.rules, frame.at.pixels<T>(call.x), targets,
           frame.at.of<LossScale>(call.loss_scale), frame.at.pixels<T>(call.dx), partials);
   });
   start(finish_loss, {1, block_threads}, frame, tiling.grid.x, partials, call.rules, call.grid.coding, call.share,

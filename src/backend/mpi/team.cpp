@@ -42,12 +42,12 @@ class World final : public Team {
 
   Rank rank() const override { return rank_; }
 
-  void pool(std::span<float> values, Pooling how) override {
-    MPI_Op operation = how == Pooling::largest ? MPI_MAX : MPI_SUM;
+  void all_reduce(std::span<float> values, ReduceOp how) override {
+    MPI_Op operation = how == ReduceOp::max ? MPI_MAX : MPI_SUM;
     in_pieces(values, [&](float* first, int count) {
       MPI_Allreduce(MPI_IN_PLACE, first, count, MPI_FLOAT, operation, MPI_COMM_WORLD);
     });
-    if (how != Pooling::mean) return;
+    if (how != ReduceOp::mean) return;
     for (float& value : values) value /= static_cast<float>(rank_.count);
   }
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "formats/darknet/cfg_section.hpp"
+#include "graph/network.hpp"
+
+namespace snugnet::cuda_cnn {
+
+/// Appends a config's layers. One of them may become several of the network's, or none. It ends in a ClassHead.
+void read_layers(std::span<cfg::Section> sections, Network& network, const Warn& warn);
+
+}  // namespace snugnet::cuda_cnn

@@ -1,0 +1,114 @@
+#include "formats/onnx/heads.hpp"
+
+#include <fmt/core.h>
+
+#include "formats/onnx/arithmetic.hpp"
+
+namespace snugnet::onnx {
+namespace {
+
+// A detector's tensors have a row for each slot.
+constexpr int64_t slot_axis = 1;
+constexpr int64_t value_axis = 2;
+
+/// YoloGrid's decoding, for all the slots of a head at once.
+class Decoder {
+ public:
+  Decoder(Graph& graph, const YoloGrid& grid, const Value& x)
+      : graph_(graph),
+        grid_(grid),
+        slots_(reshape(graph, graph.add("Transpose", {x}, {{"perm", Integers{0, row_axis, column_axis, channel_axis}}}),
+                       {grid.slots_per_image(), grid.channels_per_box()})) {}
+
+  int64_t slot_count() const { return grid_.slots_per_image(); }
+
+  Value boxes() const {
+    Floats gains, offsets;
+    const float margin = (1 - grid_.coding.centre_scale) / 2;
+    const auto columns = static_cast<float>(grid_.columns);
+    const auto rows = static_cast<float>(grid_.rows);
+    const float growth = grid_.coding.squashed ? 4 : 1;
+    for (int64_t index = 0; index < slot_count(); ++index) {
+      const Slot slot = grid_.slot(index);
+      const Anchor& anchor = grid_.anchors[grid_.mask[slot.mask_index]];
+      gains.insert(gains.end(), {grid_.coding.centre_scale / columns, grid_.coding.centre_scale / rows,
+                                 growth * anchor.width, growth * anchor.height});
+      offsets.insert(offsets.end(), {(static_cast<float>(slot.column) + margin) / columns,
+                                     (static_cast<float>(slot.row) + margin) / rows, 0, 0});
+    }
+    const Value centres = probability(sides(value_x, 2));
+    const Value raw_sizes = sides(value_width, 2);
+    const Value sizes =
+        grid_.coding.squashed ? graph_.add("Mul", {raw_sizes, raw_sizes}) : graph_.add("Exp", {raw_sizes});
+    const Value unplaced = join(graph_, {centres, sizes}, value_axis);
+    const Integers shape = {1, slot_count(), 4};
+    const Value scaled = graph_.add("Mul", {unplaced, graph_.constant("gains", shape, std::move(gains))});
+    return graph_.add("Add", {scaled, graph_.constant("offsets", shape, std::move(offsets))});
+  }
+
+  Value raw_classes() const { return channels(grid_.channel(value_first_class), grid_.classes); }
+  Value probability(const Value& raw) const { return grid_.coding.squashed ? raw : graph_.add("Sigmoid", {raw}); }
+  Value times_objectness(const Value& classes) const { return graph_.add("Mul", {classes, objectness()}); }
+
+ private:
+  Value channels(int first, int count, int step = 1) const {
+    return slice(graph_, slots_, value_axis, first, count, step);
+  }
+
+  /// Some of a box's four numbers, without their deviations.
+  Value sides(BoxValue first, int count) const { return channels(grid_.channel(first), count, grid_.channel(value_y)); }
+
+  Value objectness() const {
+    Value plain = probability(channels(grid_.channel(value_object), 1));
+    if (!grid_.coding.gaussian) return plain;
+    const Value deviations = graph_.add("Sigmoid", {channels(1, value_object, 2)});
+    const Value doubt = graph_.add("ReduceMean", {deviations}, {{"axes", Integers{value_axis}}});
+    return graph_.add("Mul", {plain, affine(graph_, doubt, {-1, 1})});
+  }
+
+  Graph& graph_;
+  YoloGrid grid_;
+  Value slots_;
+};
+
+void add_detections(Graph& graph, const Network& network, const PerTensor<Operand>& tensors) {
+  std::vector<Value> boxes, scores;
+  int64_t slots = 0;
+  for (const int head : network.heads()) {
+    graph.enter(fmt::format("layer{}", head));
+    const Operation& operation = network.layers[head].operation;
+    const auto& [x, shape] = tensors[network.layers[head].inputs.front()];
+    const auto* region = std::get_if<RegionHead>(&operation);
+    const Decoder decoder(graph,
+                          region != nullptr ? region->grid(shape.size())
+                                            : std::get<YoloHead>(operation).grid(shape.size(), network.input.size()),
+                          x);
+    Value classes = decoder.raw_classes();
+    if (region == nullptr) {
+      classes = decoder.probability(classes);
+    } else if (region->rules.softmax) {
+      classes = graph.add("Softmax", {classes}, {{"axis", value_axis}});
+    }
+    boxes.push_back(decoder.boxes());
+    scores.push_back(decoder.times_objectness(classes));
+    slots += decoder.slot_count();
+  }
+  graph.add_output(join(graph, std::move(boxes), slot_axis), {"boxes", {slots, 4}});
+  graph.add_output(join(graph, std::move(scores), slot_axis), {"scores", {slots, network.classes()}});
+}
+
+}  // namespace
+
+void add_heads(Graph& graph, const Network& network, const PerTensor<Operand>& tensors) {
+  if (network.task() == Task::detection) return add_detections(graph, network, tensors);
+  graph.enter(fmt::format("layer{}", network.heads().back()));
+  const Value& x = tensors[network.layers.back().inputs.front()].value;
+  if (network.task() == Task::pose) {
+    const Integers shape = {network.head<JointHead>().joints, 2};
+    return graph.add_output(affine(graph, reshape(graph, x, shape), {1, 0.5F}), {"joints", shape});
+  }
+  const Value logits = affine(graph, graph.add("Flatten", {x}), {1 / network.head<ClassHead>().rules.temperature});
+  graph.add_output(graph.add("Softmax", {logits}, {{"axis", int64_t{1}}}), {"probabilities", {network.classes()}});
+}
+
+}  // namespace snugnet::onnx

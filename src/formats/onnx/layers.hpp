@@ -1,0 +1,26 @@
+#pragma once
+
+#include "formats/onnx/weights.hpp"
+
+namespace snugnet::onnx {
+
+/// A tensor of the network: for each image its channels, rows and columns.
+struct Operand {
+  Value value;
+  Shape shape;
+};
+
+/// What a layer reads, and the shape that it gives.
+struct Site {
+  std::vector<Operand> inputs;
+  Learnt learnt;
+  Shape output;
+
+  const Value& x() const { return inputs.front().value; }
+  const Shape& input() const { return inputs.front().shape; }
+};
+
+/// For any operation but a head.
+Value add_layer(Graph& graph, const Operation& operation, const Site& site);
+
+}  // namespace snugnet::onnx

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "kernels/kernels.hpp"
+#include "maths/batch_norm.hpp"
+#include "maths/pixels.hpp"
+
+namespace snugnet {
+
+/// Turns a plan's views into pointers. An absent view gives null.
+class Addresses {
+ public:
+  explicit Addresses(std::vector<std::byte*> buffers) : buffers_(std::move(buffers)) {}
+
+  template <class Element = std::byte>
+  Element* of(const View& view) const {
+    return view ? reinterpret_cast<Element*>(buffers_[index_of(view.buffer)] + view.offset) : nullptr;
+  }
+
+  template <class Element>
+  Pixels<Element> pixels(const View& view) const {
+    return {of<Element>(view), view.pitch};
+  }
+
+  template <class Element>
+  Tensor<Element> tensor(const View& view) const {
+    const auto [channels, height, width] = view.shape;
+    return {pixels<Element>(view), static_cast<int>(channels), static_cast<int>(height), static_cast<int>(width)};
+  }
+
+  ChannelTerms terms(const kernel::Terms& terms) const {
+    return {of<float>(terms.bias), of<float>(terms.scale), of<float>(terms.mean), of<float>(terms.variance)};
+  }
+
+  Statistics statistics(const kernel::BatchStatistics& call) const {
+    return {of<float>(call.mean), of<float>(call.variance), of<float>(call.rolling_mean),
+            of<float>(call.rolling_variance), call.weight};
+  }
+
+ private:
+  std::vector<std::byte*> buffers_;
+};
+
+}  // namespace snugnet

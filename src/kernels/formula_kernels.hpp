@@ -1,0 +1,277 @@
+#pragma once
+
+#include <string_view>
+
+#include "graph/network.hpp"
+#include "kernels/view.hpp"
+#include "maths/batch_norm.hpp"
+#include "maths/optimiser.hpp"
+#include "maths/window_walk.hpp"
+
+// The kernels that take little of a step's time. Each is one formula in kernels/formulas.hpp, which every backend
+// runs in a loop of its own. They follow the conventions of kernels/kernels.hpp.
+
+namespace snugnet::kernel {
+
+enum class Direction : uint8_t { forward, input_gradient, weight_gradient };
+
+/// Its formula gives each value of result(), from the pixel and the channel.
+template <class Kind>
+concept Gathered = requires(const Kind& call) {
+  call.result();
+};
+
+/// Its formula is called for each of slots() independent pieces of work.
+template <class Kind>
+concept Slotted = requires(const Kind& call) {
+  call.slots();
+};
+
+template <class Kind>
+concept HasFormula = Gathered<Kind> || Slotted<Kind>;
+
+/// Writes y from x.
+struct Map {
+  View x, y;
+
+  const View& result() const { return y; }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x);
+    use(Access::write, self.y);
+  }
+};
+
+/// Writes dx from dy, and from x if that is present.
+struct MapBackward {
+  View x, dy, dx;
+
+  const View& result() const { return dx; }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x, self.dy);
+    use(Access::write, self.dx);
+  }
+};
+
+/// Each image's means, channel by channel, and then the inverses of its deviations. Both are of bytes / 255.
+struct ImageMoments {
+  static constexpr std::string_view name = "image moments";
+  View bytes, moments;
+
+  int64_t slots() const { return bytes.images * bytes.shape.channels; }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.bytes);
+    use(Access::write, self.moments);
+  }
+};
+
+/// As LoadImages, but standardised by the moments if they are present, and then put through `line`.
+struct LoadScaled {
+  static constexpr std::string_view name = "load scaled images";
+  Line line;
+  View bytes, moments, y;
+
+  const View& result() const { return y; }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.bytes, self.moments);
+    use(Access::write, self.y);
+  }
+};
+
+/// y is line() of a part of x: one that is drawn for each image if `scalars` is present, else the middle one. Channels
+/// of y beyond those of x become zero.
+struct Cut {
+  static constexpr std::string_view name = "cut";
+  bool may_flip = false;
+  Line line;
+  View scalars, x, y;
+
+  const View& result() const { return y; }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.scalars, self.x);
+    use(Access::write, self.y);
+  }
+};
+
+struct Average : Map {
+  static constexpr std::string_view name = "average";
+  WindowWalk walk;
+  bool counts_padding = false;
+};
+
+struct AverageBackward : MapBackward {
+  static constexpr std::string_view name = "average backward";
+  WindowWalk walk;
+  bool counts_padding = false;
+};
+
+struct Lrn : Map {
+  static constexpr std::string_view name = "lrn";
+  ResponseRule rule;
+};
+
+struct LrnBackward : MapBackward {
+  static constexpr std::string_view name = "lrn backward";
+  ResponseRule rule;
+};
+
+/// An activation that mixes channels.
+struct NormaliseChannels : Map {
+  static constexpr std::string_view name = "normalise channels";
+  Activation activation = Activation::softmax_share;
+};
+
+struct NormaliseChannelsBackward : MapBackward {
+  static constexpr std::string_view name = "normalise channels backward";
+  Activation activation = Activation::softmax_share;
+};
+
+/// Folds x along the lattice, or undoes that.
+struct SpaceToDepth : Map {
+  static constexpr std::string_view name = "space to depth";
+  BlockLattice lattice;
+  bool spreads = false;
+};
+
+/// y = x * gate. The gate has the shape of x, or one pixel.
+struct Multiply {
+  static constexpr std::string_view name = "multiply";
+  View x, gate, y;
+
+  const View& result() const { return y; }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x, self.gate);
+    use(Access::write, self.y);
+  }
+};
+
+/// y = base + x, wherever x has the channel and a partner_of() the pixel. An absent base is zero, and then the kernel
+/// is its own backward pass. y may be base.
+struct Overlay {
+  static constexpr std::string_view name = "overlay";
+  View base, x, y;
+
+  const View& result() const { return y; }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.base, self.x);
+    use(Access::write, self.y);
+  }
+};
+
+/// Like Convolve, for a LocalFilter of this size. `weights` is a vector of the kernels, in the order of the values of
+/// an image. Their gradient is followed by that of the biases, which are present only going forward.
+struct LocallyConnected {
+  static constexpr std::string_view name = "locally connected";
+  Direction direction = Direction::forward;
+  int size = 1;
+  View x, weights, bias, y;
+
+  const View& result() const {
+    return direction == Direction::forward ? y : direction == Direction::input_gradient ? x : weights;
+  }
+  static void operands(auto& self, const auto& use) {
+    const auto access = [&](Direction computes) { return self.direction == computes ? Access::write : Access::read; };
+    use(access(Direction::input_gradient), self.x);
+    use(access(Direction::weight_gradient), self.weights);
+    use(Access::read, self.bias);
+    use(access(Direction::forward), self.y);
+  }
+};
+
+/// Writes all of the packed dx, times the LossScale if one is present, and adds the sum of its slots' losses times
+/// `share` to `loss`. Each image's targets are one pixel.
+struct Loss {
+  float share = 1;
+  View x, targets, loss_scale, dx, loss;
+  View scalars;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x, self.targets, self.loss_scale, self.scalars);
+    use(Access::write, self.dx);
+    use(Access::update, self.loss);
+  }
+};
+
+/// The targets are the bytes of a list of TargetBox.
+struct RegionLoss : Loss {
+  static constexpr std::string_view name = "region loss";
+  YoloGrid grid;
+  RegionRules rules;
+  int64_t batch = 1;  // with the scalars, it tells how many images the run has seen
+
+  int64_t slots() const { return x.images * grid.slots_per_image(); }
+};
+
+/// The targets are each class's share, in fp32.
+struct ClassLoss : Loss {
+  static constexpr std::string_view name = "class loss";
+  ClassRules rules;
+
+  int64_t slots() const { return x.images; }
+};
+
+/// The targets are coordinates in fp32, and NaN where they are unknown. For each image it gives the mean squared error
+/// of the mini-batch's known ones.
+struct JointLoss : Loss {
+  static constexpr std::string_view name = "joint loss";
+
+  int64_t slots() const { return x.images; }
+};
+
+/// `outputs` is fp32, and each image's are the channels of one pixel.
+struct Decode {
+  View x, outputs;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x);
+    use(Access::write, self.outputs);
+  }
+};
+
+struct RegionDecode : Decode {
+  static constexpr std::string_view name = "region decode";
+  YoloGrid grid;
+  RegionRules rules;
+
+  int64_t slots() const { return x.images * grid.slots_per_image(); }
+};
+
+struct ClassDecode : Decode {
+  static constexpr std::string_view name = "class decode";
+  float temperature = 1;
+
+  int64_t slots() const { return x.images; }
+};
+
+struct JointDecode : Decode {
+  static constexpr std::string_view name = "joint decode";
+
+  int64_t slots() const { return x.images; }
+};
+
+/// As SgdStep, under an AdamRule. `gradient` is always present, and `mean` only for Adam.
+struct AdamStep {
+  static constexpr std::string_view name = "adam step";
+  AdamRule rule;
+  int64_t decaying = 0;
+  View scalars, loss_scale, values, mean, squares, gradient, working;
+
+  int64_t slots() const { return values.elements(); }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.scalars, self.loss_scale);
+    use(Access::update, self.values, self.mean, self.squares, self.gradient, self.working);
+  }
+};
+
+/// Moves the values and their moving average towards each other, as the scalars say.
+struct Ema {
+  static constexpr std::string_view name = "ema";
+  View scalars, values, average, working;
+
+  int64_t slots() const { return values.elements(); }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.scalars);
+    use(Access::update, self.values, self.average, self.working);
+  }
+};
+
+}  // namespace snugnet::kernel
