@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "cards/tiling.hpp"
 
 namespace snugnet {
 
@@ -18,6 +19,18 @@ bool lacks_cudnn_9(int capability) {
 int64_t threads_per_multiprocessor(int capability) {
   if (capability == 75) return 1024;
   return capability <= 80 || capability == 90 || capability / 10 == 10 ? 2048 : 1536;
+}
+
+/// A share for each row of blocks.
+int shares_on_card(const Kernel& reduce, int multiprocessors) {
+  const auto rows = [&](std::initializer_list<View> views, int residents) {
+    const View& x = *views.begin();
+    const int64_t packs = x.shape.channels / cuda::pack_width(views);
+    return static_cast<int>(cuda::pixel_grid(x.pixels(), packs, residents * multiprocessors, cuda::depth).rows);
+  };
+  if (const auto* call = std::get_if<kernel::GradientReduce>(&reduce))
+    return rows({call->x, call->dy, call->more_dy}, cuda::backward_residents);
+  return rows({std::get<kernel::BatchNormReduce>(reduce).x}, cuda::forward_residents);
 }
 
 }  // namespace
@@ -50,7 +63,13 @@ Target card_target(const Card& card, DataType precision) {
   if (precision == DataType::bf16 && card.capability < 80) {
     throw InputError(fmt::format("the {} has no bf16", card.name), "Use --precision fp16 or fp32.");
   }
-  return {precision, 16 / size_of(precision), 256};  // tensor cores read 16 bytes of channels at once
+  return {.precision = precision,
+          .channel_multiple = 16 / size_of(precision),  // tensor cores read 16 bytes of channels at once
+          .alignment = 256,
+          .sum_bytes = sizeof(float),
+          .shares = [count = static_cast<int>(card.multiprocessors)](const Kernel& reduce) {
+            return shares_on_card(reduce, count);
+          }};
 }
 
 Speeds card_speeds(const Card& card, DataType precision) {
@@ -87,7 +106,7 @@ void LateDriverMemory::expect(const Kernel& kernel) {
 
 Bytes LateDriverMemory::bytes(int64_t calls) const {
   const Bytes code = (30 + (fp32_ ? 24 : 0) + (grouped_ ? 28 : 0)) * mebibyte;
-  return round_up(code + calls * 7 * kibibyte, 2 * mebibyte);
+  return round_up(code + calls * 5 * kibibyte, 2 * mebibyte);
 }
 
 Device AbsentCard::device() const {
@@ -98,13 +117,9 @@ Device AbsentCard::device() const {
 
 std::vector<Engine> AbsentCard::engines(const Kernel& kernel) {
   late_.expect(kernel);
-  // As much as cuDNN's good engines, or our sums over pixels, were seen to take.
-  const auto sums_over = [](const View& x) { return std::max(mebibyte, 16 * x.shape.channels); };
+  // As much as cuDNN's good engines, or our losses, were seen to take.
   const Overloaded workspace = {
-      [](const kernel::Convolve&) { return 4 * mebibyte; },
-      [&](const kernel::BatchStatistics& call) { return sums_over(call.x); },
-      [&](const kernel::ActivateBackward& call) { return sums_over(call.x); },
-      [](const kernel::YoloLoss&) { return mebibyte; },
+      [](const kernel::Convolve&) { return 4 * mebibyte; }, [](const kernel::YoloLoss&) { return mebibyte; },
       []<class Kind>(const Kind&) { return std::is_base_of_v<kernel::Loss, Kind> ? mebibyte : 0; }};
   const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
   return {{0, std::visit(workspace, kernel), convolve != nullptr && too_large_for_cudnn(*convolve)}};

@@ -31,12 +31,13 @@ class Addresses {
   }
 
   ChannelTerms terms(const kernel::Terms& terms) const {
-    return {of<float>(terms.bias), of<float>(terms.scale), of<float>(terms.mean), of<float>(terms.variance)};
+    return {of<float>(terms.bias), of<float>(terms.scale), of<float>(terms.mean), of<float>(terms.variance),
+            terms.epsilon};
   }
 
-  Statistics statistics(const kernel::BatchStatistics& call) const {
+  Statistics statistics(const kernel::BatchNormFinish& call) const {
     return {of<float>(call.mean), of<float>(call.variance), of<float>(call.rolling_mean),
-            of<float>(call.rolling_variance), call.weight};
+            of<float>(call.rolling_variance), call.momentum};
   }
 
  private:

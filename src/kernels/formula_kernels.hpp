@@ -13,6 +13,10 @@
 
 namespace snugnet::kernel {
 
+/// The queues of calls that a GPU runs side by side. Nothing in the backward pass waits for a weight's gradient, so
+/// those fill the gaps that the main stream leaves.
+enum class StreamId : uint8_t { main, weights, outbound, inbound };
+
 enum class Direction : uint8_t { forward, input_gradient, weight_gradient };
 
 /// Its formula gives each value of result(), from the pixel and the channel.
@@ -251,6 +255,7 @@ struct JointDecode : Decode {
 /// As SgdStep, under an AdamRule. `gradient` is always present, and `mean` only for Adam.
 struct AdamStep {
   static constexpr std::string_view name = "adam step";
+  static constexpr bool independent = true;
   AdamRule rule;
   int64_t decaying = 0;
   View scalars, loss_scale, values, mean, squares, gradient, working;
@@ -265,6 +270,7 @@ struct AdamStep {
 /// Moves the values and their moving average towards each other, as the scalars say.
 struct Ema {
   static constexpr std::string_view name = "ema";
+  static constexpr bool independent = true;
   View scalars, values, average, working;
 
   int64_t slots() const { return values.elements(); }

@@ -4,12 +4,13 @@
 #include <type_traits>
 #include <variant>
 
+#include <algorithm>
 #include "kernels/formula_kernels.hpp"
 #include "maths/batch_norm.hpp"
 
-// Everything that a backend can be asked to do. Each kernel names its operands once, in operands(), which is all
-// that the planner and the validator know of it. "d" marks a gradient. An output may be the very view of an input
-// only where the comment says so.
+// Everything that a backend can be asked to do. Each kernel names its operands once, in operands(), and states the
+// traits in which it is unusual (see traits.hpp). That is all that the planner and the validator know of it. "d" marks
+// a gradient. An output may be the very view of an input only where the comment says so.
 namespace snugnet::kernel {
 
 /// y = bytes / 255. Channels of y beyond those of `bytes` become zero. Both are packed.
@@ -37,6 +38,8 @@ struct Copy {
   View from, to;
   bool to_host = false;
 
+  StreamId stream() const { return to_host ? StreamId::outbound : StreamId::inbound; }
+
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.from);
     use(Access::write, self.to);
@@ -52,6 +55,14 @@ struct Sum {
     use(Access::read, self.a, self.b);
     use(Access::write, self.y);
   }
+};
+
+/// How a kernel can run on a part of the mini-batch at a time.
+struct Slicing {
+  int64_t images = 1;
+  Bytes sliced_bytes = 0;  // of the smallest operand that is cut
+  Bytes whole_bytes = 0;   // of those that every slice needs whole
+  bool partial = false;    // each slice writes only its share of a sum, which the next call adds up
 };
 
 /// All that tells one convolution from another, wherever its tensors lie.
@@ -71,6 +82,7 @@ struct ConvolutionProblem {
 /// All three are packed.
 struct Convolve {
   static constexpr std::string_view name = "convolve";
+  static constexpr int launches = 2;
   Direction direction = Direction::forward;
   Window window;
   int64_t groups = 1;
@@ -79,6 +91,21 @@ struct Convolve {
 
   ConvolutionProblem problem() const {
     return {direction, window, groups, accumulate, x.type, x.images, x.shape, y.shape};
+  }
+
+  /// A dense convolution with fewer channels than the tile takes as long as one with that many.
+  double flops(int64_t channel_tile) const {
+    const int64_t tile = groups == 1 ? channel_tile : 1;
+    return 2 * static_cast<double>(y.pixels()) * static_cast<double>(std::max(y.shape.channels, tile)) *
+           static_cast<double>(std::max(weights.shape.channels, tile) * weights.shape.height * weights.shape.width);
+  }
+  StreamId stream() const { return direction == Direction::weight_gradient ? StreamId::weights : StreamId::main; }
+  Slicing slicing() const {
+    return {x.images, std::min(x.extent(), y.extent()), weights.extent(), direction == Direction::weight_gradient};
+  }
+  Convolve slice(int64_t first_image, int64_t images) const {
+    return {direction, window, groups, x.some_images(first_image, images), weights, y.some_images(first_image, images),
+            accumulate};
   }
 
   static void operands(auto& self, const auto& use) {
@@ -91,14 +118,35 @@ struct Convolve {
   }
 };
 
-/// Each channel's mean and variance over the mini-batch. They move the rolling statistics, if those are present.
-struct BatchStatistics {
-  static constexpr std::string_view name = "batch statistics";
-  View x, mean, variance, rolling_mean, rolling_variance;
-  float weight = new_statistic_weight;  // how far they move them
+/// Two sums over pixels for each channel, kept apart for each share of the pixels. A reduce call writes them, in the
+/// backend's own layout, and a finish call adds up the shares in a fixed order.
+struct PartialSums {
+  View memory;
+  int shares = 1;
+  int64_t pixels = 0;
+};
+
+/// The sums of x - origin and of its square. The origin is x's first pixel.
+struct BatchNormReduce {
+  static constexpr std::string_view name = "batch norm reduce";
+  View x;
+  PartialSums sums;
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.x);
+    use(Access::write, self.sums.memory);
+  }
+};
+
+/// Each channel's mean and variance, from those sums. They move the rolling statistics, if those are present.
+struct BatchNormFinish {
+  static constexpr std::string_view name = "batch norm finish";
+  PartialSums sums;
+  View origin, mean, variance, rolling_mean, rolling_variance;
+  float momentum = 0;  // how far they move them
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.sums.memory, self.origin);
     use(Access::write, self.mean, self.variance);
     use(Access::update, self.rolling_mean, self.rolling_variance);
   }
@@ -107,6 +155,11 @@ struct BatchStatistics {
 /// The views behind a ChannelTerms.
 struct Terms {
   View bias, scale, mean, variance;
+  float epsilon = 0;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.bias, self.scale, self.mean, self.variance);
+  }
 };
 
 /// y = activation(terms(x)) + residual. y may be x.
@@ -117,22 +170,57 @@ struct Activate {
   View x, residual, y;
 
   static void operands(auto& self, const auto& use) {
-    use(Access::read, self.x, self.residual, self.terms.bias, self.terms.scale, self.terms.mean, self.terms.variance);
+    use(Access::read, self.x, self.residual);
+    Terms::operands(self.terms, use);
     use(Access::write, self.y);
   }
 };
 
-/// Replaces Activate's x with its gradient, given dy + more_dy, and adds to the gradients of the terms. The mean and
-/// the variance count as functions of x.
-struct ActivateBackward {
-  static constexpr std::string_view name = "activate backward";
+/// What gives g, the gradient just before Activate's activation. That of its output is dy + more_dy.
+struct ActivationGradient {
   Activation activation = Activation::linear;
   Terms terms;
-  View x, dy, more_dy, dbias, dscale;
+  View x, dy, more_dy;
+};
+
+/// The sums of g and of g * (x - mean).
+struct GradientReduce : ActivationGradient {
+  static constexpr std::string_view name = "gradient reduce";
+  PartialSums sums;
 
   static void operands(auto& self, const auto& use) {
-    use(Access::read, self.dy, self.more_dy, self.terms.bias, self.terms.scale, self.terms.mean, self.terms.variance);
-    use(Access::update, self.x, self.dbias, self.dscale);
+    use(Access::read, self.x, self.dy, self.more_dy);
+    Terms::operands(self.terms, use);
+    use(Access::write, self.sums.memory);
+  }
+};
+
+/// Adds to the gradients of the bias and the scale, from those sums. `through_statistics` gets a Line for each channel:
+/// the part of x's gradient that flows through its mean and variance. Each of the three may be absent.
+struct GradientFinish {
+  static constexpr std::string_view name = "gradient finish";
+  PartialSums sums;
+  Terms terms;
+  int64_t channels = 0;
+  View dbias, dscale, through_statistics;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.sums.memory);
+    Terms::operands(self.terms, use);
+    use(Access::update, self.dbias, self.dscale);
+    use(Access::write, self.through_statistics);
+  }
+};
+
+/// Replaces x with its gradient. Without `through_statistics`, the mean and the variance count as constants.
+struct ActivateBackward : ActivationGradient {
+  static constexpr std::string_view name = "activate backward";
+  View through_statistics;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.dy, self.more_dy, self.through_statistics);
+    Terms::operands(self.terms, use);
+    use(Access::update, self.x);
   }
 };
 
@@ -147,6 +235,8 @@ struct Pool {
   static constexpr std::string_view name = "pool";
   WindowWalk walk;
   View x, y, winners;
+
+  Pool replay() const { return {walk, x, y}; }
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.x);
@@ -250,6 +340,8 @@ struct Accumulate {
   static constexpr std::string_view name = "accumulate";
   View gradient, total, loss_scale;
 
+  static StreamId stream() { return StreamId::weights; }
+
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.gradient);
     use(Access::update, self.total, self.loss_scale);
@@ -261,6 +353,7 @@ struct Accumulate {
 /// cleared, and after an overflow nothing else changes.
 struct SgdStep {
   static constexpr std::string_view name = "sgd step";
+  static constexpr bool independent = true;
   SgdRule rule;
   int64_t decaying = 0;
   View scalars, loss_scale, values, velocity, gradient, working;
@@ -284,14 +377,14 @@ namespace snugnet {
 
 using Kernel =
     std::variant<kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve,
-                 kernel::BatchStatistics, kernel::Activate, kernel::ActivateBackward, kernel::Pool,
-                 kernel::PoolBackward, kernel::Upsample, kernel::UpsampleBackward, kernel::Drop, kernel::YoloLoss,
-                 kernel::YoloDecode, kernel::Accumulate, kernel::SgdStep, kernel::AdjustLossScale, kernel::SumPixels,
-                 kernel::ImageMoments, kernel::LoadScaled, kernel::Cut, kernel::Average, kernel::AverageBackward,
-                 kernel::Lrn, kernel::LrnBackward, kernel::NormaliseChannels, kernel::NormaliseChannelsBackward,
-                 kernel::SpaceToDepth, kernel::Multiply, kernel::Overlay, kernel::LocallyConnected, kernel::RegionLoss,
-                 kernel::ClassLoss, kernel::JointLoss, kernel::RegionDecode, kernel::ClassDecode, kernel::JointDecode,
-                 kernel::AdamStep, kernel::Ema>;
+                 kernel::BatchNormReduce, kernel::BatchNormFinish, kernel::GradientReduce, kernel::GradientFinish,
+                 kernel::Activate, kernel::ActivateBackward, kernel::Pool, kernel::PoolBackward, kernel::Upsample,
+                 kernel::UpsampleBackward, kernel::Drop, kernel::YoloLoss, kernel::YoloDecode, kernel::Accumulate,
+                 kernel::SgdStep, kernel::AdjustLossScale, kernel::SumPixels, kernel::ImageMoments, kernel::LoadScaled,
+                 kernel::Cut, kernel::Average, kernel::AverageBackward, kernel::Lrn, kernel::LrnBackward,
+                 kernel::NormaliseChannels, kernel::NormaliseChannelsBackward, kernel::SpaceToDepth, kernel::Multiply,
+                 kernel::Overlay, kernel::LocallyConnected, kernel::RegionLoss, kernel::ClassLoss, kernel::JointLoss,
+                 kernel::RegionDecode, kernel::ClassDecode, kernel::JointDecode, kernel::AdamStep, kernel::Ema>;
 
 inline std::string_view name_of(const Kernel& kernel) {
   return std::visit([](const auto& kind) { return kind.name; }, kernel);

@@ -18,19 +18,19 @@ struct Line {
   SNUGNET_PORTABLE float operator()(float x) const { return gain * x + offset; }
 };
 
-SNUGNET_PORTABLE float inverse_deviation(float variance) { return 1 / sqrtf(variance + batch_norm_epsilon); }
-
 /// Per-channel terms before an activation: none, a bias alone, or all four of batch norm.
 struct ChannelTerms {
   const float* bias = nullptr;
   const float* scale = nullptr;
   const float* mean = nullptr;
   const float* variance = nullptr;
+  float epsilon = 0;
 
+  SNUGNET_PORTABLE float inverse_deviation(int64_t channel) const { return 1 / sqrtf(variance[channel] + epsilon); }
   SNUGNET_PORTABLE float centre(int64_t channel) const { return scale != nullptr ? mean[channel] : 0; }
 
   SNUGNET_PORTABLE Line line(int64_t channel) const {
-    const float gain = scale != nullptr ? scale[channel] * inverse_deviation(variance[channel]) : 1;
+    const float gain = scale != nullptr ? scale[channel] * inverse_deviation(channel) : 1;
     return {gain, (bias != nullptr ? bias[channel] : 0) - gain * centre(channel)};
   }
 };
@@ -41,7 +41,7 @@ struct Statistics {
   float* variance = nullptr;
   float* rolling_mean = nullptr;  // may be null, with rolling_variance
   float* rolling_variance = nullptr;
-  float weight = new_statistic_weight;
+  float momentum = 0;
 
   /// The sums are of x - origin and its square. An origin among the data keeps the variance from cancelling.
   SNUGNET_PORTABLE void finish(int64_t channel, float origin, double sum, double squares, int64_t count) const {
@@ -51,8 +51,8 @@ struct Statistics {
     variance[channel] = spread;
     if (rolling_mean == nullptr) return;
     const float unbiased = count > 1 ? spread * static_cast<float>(count) / static_cast<float>(count - 1) : spread;
-    rolling_mean[channel] += weight * (mean[channel] - rolling_mean[channel]);
-    rolling_variance[channel] += weight * (unbiased - rolling_variance[channel]);
+    rolling_mean[channel] += momentum * (mean[channel] - rolling_mean[channel]);
+    rolling_variance[channel] += momentum * (unbiased - rolling_variance[channel]);
   }
 };
 
@@ -67,8 +67,8 @@ struct ChannelGradients {
                                int64_t count) const {
     if (bias != nullptr) bias[channel] += static_cast<float>(sum);
     if (terms.scale == nullptr) return {0, 0};
-    const float inverse = inverse_deviation(terms.variance[channel]);
-    scale[channel] += static_cast<float>(moment) * inverse;
+    const float inverse = terms.inverse_deviation(channel);
+    if (scale != nullptr) scale[channel] += static_cast<float>(moment) * inverse;
     const float share = terms.line(channel).gain / static_cast<float>(count);
     const float gain = -share * static_cast<float>(moment) * square(inverse);
     return {gain, -share * static_cast<float>(sum) - gain * terms.mean[channel]};

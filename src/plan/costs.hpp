@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernels/kernels.hpp"
+#include "kernels/traits.hpp"
 
 namespace snugnet {
 
@@ -33,9 +33,6 @@ class Costs {
 
   virtual Speeds speeds(DataType precision) const = 0;
 };
-
-/// The bytes that the kernel must read and write, if no cache holds them.
-Bytes least_traffic(const Kernel& kernel);
 
 /// A roofline estimate of the kernel's time on its fastest engine.
 double estimate_seconds(const Kernel& kernel, const Speeds& speeds);

@@ -21,18 +21,11 @@ std::vector<Engine> modest_engines(const Kernel& kernel, Costs& costs) {
   return engines;
 }
 
-/// One of that many equal slices of the mini-batch, unless they would be uneven or misaligned.
-std::optional<kernel::Convolve> even_slice(const kernel::Convolve& whole, int64_t slices) {
-  if (whole.x.images % slices != 0) return std::nullopt;
-  const kernel::Convolve part = slice_of(whole, 0, slices);
-  return part.x.extent() % 16 == 0 && part.y.extent() % 16 == 0 ? std::optional(part) : std::nullopt;
-}
-
 /// 1, unless the whole is left to the fallback while slices of it are not.
-int64_t fewest_slices(const kernel::Convolve& whole, Costs& costs) {
+int64_t fewest_slices(const Kernel& whole, const Slicing& slicing, Costs& costs) {
   if (!costs.engines(whole).front().fallback) return 1;
-  for (int64_t slices = 2; slices <= whole.x.images; ++slices) {
-    if (const auto part = even_slice(whole, slices); part && !costs.engines(*part).front().fallback) return slices;
+  for (int64_t slices = 2; slices <= slicing.images; ++slices) {
+    if (const auto part = slice_of(whole, 0, slices); part && !costs.engines(*part).front().fallback) return slices;
   }
   return 1;
 }
@@ -45,12 +38,13 @@ Way way_of(const Engine& engine, const Kernel& part, int64_t slices, const Speed
 }
 
 /// Slicing helps where the workspace grows with the mini-batch.
-void add_sliced_ways(const kernel::Convolve& whole, Costs& costs, const Speeds& speeds, std::vector<Way>& ways) {
-  const Bytes worth_slicing = std::max(small_workspace, std::min(whole.x.extent(), whole.y.extent()) / 2);
-  if (whole.weights.extent() > worth_slicing) return;  // the workspace is then for the weights
+void add_sliced_ways(const Kernel& whole, const Slicing& slicing, Costs& costs, const Speeds& speeds,
+                     std::vector<Way>& ways) {
+  const Bytes worth_slicing = std::max(small_workspace, slicing.sliced_bytes / 2);
+  if (slicing.whole_bytes > worth_slicing) return;  // the workspace is then for those
   Bytes workspace = ways.front().workspace;
-  for (int64_t slices = ways.front().slices + 1; slices <= whole.x.images && workspace > worth_slicing; ++slices) {
-    const auto part = even_slice(whole, slices);
+  for (int64_t slices = ways.front().slices + 1; slices <= slicing.images && workspace > worth_slicing; ++slices) {
+    const auto part = slice_of(whole, 0, slices);
     if (!part) continue;
     const Engine engine = modest_engines(*part, costs).front();
     if (engine.workspace >= workspace || engine.fallback) return;
@@ -60,9 +54,9 @@ void add_sliced_ways(const kernel::Convolve& whole, Costs& costs, const Speeds& 
 }
 
 std::vector<Way> ways_to_run(const Kernel& kernel, Costs& costs, const Speeds& speeds, bool same_sums) {
-  const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
-  const int64_t slices = convolve != nullptr ? fewest_slices(*convolve, costs) : 1;
-  const Kernel part = slices > 1 ? slice_of(*convolve, 0, slices) : kernel;
+  const std::optional<Slicing> slicing = slicing_of(kernel);
+  const int64_t slices = slicing ? fewest_slices(kernel, *slicing, costs) : 1;
+  const Kernel part = *slice_of(kernel, 0, slices);
   std::vector<Way> all;
   double slowdown = 1;
   for (const Engine& engine : modest_engines(part, costs)) {
@@ -70,7 +64,7 @@ std::vector<Way> ways_to_run(const Kernel& kernel, Costs& costs, const Speeds& s
     if (same_sums) return all;
     slowdown *= 2;  // a guess: backends rank their engines, but do not time them
   }
-  if (convolve != nullptr) add_sliced_ways(*convolve, costs, speeds, all);
+  if (slicing) add_sliced_ways(kernel, *slicing, costs, speeds, all);
 
   std::stable_sort(all.begin() + 1, all.end(), [](const Way& a, const Way& b) { return a.seconds < b.seconds; });
   std::vector<Way> useful;
@@ -122,24 +116,6 @@ std::vector<Fate> options_of(const Problem& problem, int index) {
 
 }  // namespace
 
-std::optional<Kernel> second_run(Kernel kernel) {
-  if (auto* pool = std::get_if<kernel::Pool>(&kernel)) pool->winners = {};
-  int writes = 0;
-  int updates = 0;
-  for_each_operand(kernel, [&](const View&, Access access) {
-    writes += access == Access::write ? 1 : 0;
-    updates += access == Access::update ? 1 : 0;
-  });
-  return writes == 1 && updates == 0 ? std::optional(kernel) : std::nullopt;
-}
-
-kernel::Convolve slice_of(kernel::Convolve whole, int64_t slice, int64_t slices) {
-  const int64_t images = whole.x.images / slices;
-  whole.x = whole.x.some_images(slice * images, images);
-  whole.y = whole.y.some_images(slice * images, images);
-  return whole;
-}
-
 Problem::Problem(const Step& step, const Routine& routine, Costs& costs, bool same_sums)
     : tasks(routine.calls.size()),
       forward_tasks(static_cast<int>(routine.forward_calls)),
@@ -169,7 +145,7 @@ Problem::Problem(const Step& step, const Routine& routine, Costs& costs, bool sa
       if (access != Access::read) add_once(tensors[index].writers, time);
     });
 
-    const std::optional<Kernel> again = time < forward_tasks ? second_run(kernel) : std::nullopt;
+    const std::optional<Kernel> again = time < forward_tasks ? replay_of(kernel) : std::nullopt;
     if (!again) continue;
     for_each_operand(*again, [&](const View& view, Access access) {
       const auto found = indices.find(view.buffer);
@@ -185,7 +161,8 @@ Problem::Problem(const Step& step, const Routine& routine, Costs& costs, bool sa
   for (const Tensor& tensor : tensors) largest = std::max(largest, tensor.bytes);
   for (const auto& [index, time] : last_forward_use) {
     Tensor& tensor = tensors[index];
-    if (tensor.lifetime == Lifetime::output || tensor.bytes < largest / 256) continue;  // too small to be worth a look
+    if (tensor.lifetime == Lifetime::output || step.buffers[index_of(tensor.buffer)].role == Role::workspace) continue;
+    if (tensor.bytes < largest / 256) continue;  // too small to be worth a look
     tensor.options = options_of(*this, index);
     if (tensor.options.size() == 1) continue;
     movable.push_back(index);

@@ -59,10 +59,4 @@ struct Problem {
   Speeds speeds;
 };
 
-/// The kernel that computes the same tensor again and changes nothing else, if there is one.
-std::optional<Kernel> second_run(Kernel kernel);
-
-/// A convolution on slice number `slice` of `slices` of its images.
-kernel::Convolve slice_of(kernel::Convolve whole, int64_t slice, int64_t slices);
-
 }  // namespace snugnet

@@ -19,11 +19,11 @@ class Rewriter {
     std::map<int, View> on_host;
     for (const Timeline::Transfer& departure : timeline.departures()) {
       const View& from = stays_[departure.stay];
-      add_transfer(departure,
-                   {from, on_host[timeline.stays()[departure.stay].tensor] = twin_of(from.buffer, Space::host), true});
+      const View& to = on_host[timeline.stays()[departure.stay].tensor] = twin_of(from.buffer, Space::host);
+      add_transfer(departure, from, to, true);
     }
     for (const Timeline::Transfer& arrival : timeline.arrivals()) {
-      add_transfer(arrival, {on_host.at(timeline.stays()[arrival.stay].tensor), stays_[arrival.stay]});
+      add_transfer(arrival, on_host.at(timeline.stays()[arrival.stay].tensor), stays_[arrival.stay], false);
     }
   }
 
@@ -54,16 +54,17 @@ class Rewriter {
     return step_.add_vector({model.role, Lifetime::local, 0, model.layer, space}, DataType::uint8, model.bytes);
   }
 
-  void add_transfer(const Timeline::Transfer& transfer, const kernel::Copy& copy) {
-    const int layer = step_.buffers[index_of(copy.to.buffer)].layer;
-    gaps_[transfer.start].transfers.push_back({.kernel = copy, .layer = layer, .timing = Timing::start});
-    gaps_[transfer.finish].transfers.push_back({.kernel = copy, .layer = layer, .timing = Timing::finish});
+  void add_transfer(const Timeline::Transfer& when, const View& from, const View& to, bool to_host) {
+    const Kernel copy = transfer(from, to, to_host);
+    const int layer = step_.buffers[index_of(to.buffer)].layer;
+    gaps_[when.start].transfers.push_back({.kernel = copy, .layer = layer, .timing = Timing::start});
+    gaps_[when.finish].transfers.push_back({.kernel = copy, .layer = layer, .timing = Timing::finish});
   }
 
   void add_slot(const Timeline::Slot& slot) {
     const Problem::Way& way = problem_.tasks[slot.task].ways[slot.way];
     Call call = source_.calls[slot.task];
-    if (slot.task != slot.serves) call.kernel = *second_run(call.kernel);
+    if (slot.task != slot.serves) call.kernel = *replay_of(call.kernel);
     for_each_operand(call.kernel, [&](View& view, Access) {
       if (const auto renamed = names_.find(view.buffer); renamed != names_.end()) view.buffer = renamed->second;
     });
@@ -72,17 +73,11 @@ class Rewriter {
       call.workspace =
           step_.add_vector({Role::workspace, Lifetime::local, 0, call.layer}, DataType::uint8, way.workspace);
     }
-    if (way.slices == 1) return calls_.push_back(call);
-
-    const auto convolve = std::get<kernel::Convolve>(call.kernel);
+    const Kernel whole = call.kernel;
     for (int64_t slice = 0; slice < way.slices; ++slice) {
-      if (slice > 0 && convolve.direction == kernel::Direction::weight_gradient) {
-        // The next slice overwrites this one's share, so the call that adds it up is needed after each.
-        calls_.push_back(source_.calls[slot.task + 1]);
-        ensure(std::holds_alternative<kernel::Accumulate>(calls_.back().kernel),
-               "a kernel's gradient is added up at once");
-      }
-      call.kernel = slice_of(convolve, slice, way.slices);
+      // The next slice overwrites this one's share, so the call that adds it up is needed after each.
+      if (slice > 0 && slicing_of(whole)->partial) calls_.push_back(source_.calls[slot.task + 1]);
+      call.kernel = *slice_of(whole, slice, way.slices);
       calls_.push_back(call);
     }
   }

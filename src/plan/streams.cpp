@@ -5,22 +5,13 @@
 namespace snugnet {
 
 StreamId stream_of(const Routine& routine, const Call& call) {
-  const Kernel& kernel = call.kernel;
-  if (call.timing != Timing::in_order)
-    return std::get<kernel::Copy>(kernel).to_host ? StreamId::outbound : StreamId::inbound;
-  if (!routine.branches) return StreamId::main;
-  // Updates are independent of each other, and most are too small to fill a card.
-  if (std::holds_alternative<kernel::SgdStep>(kernel) || std::holds_alternative<kernel::AdamStep>(kernel) ||
-      std::holds_alternative<kernel::Ema>(kernel))
-    return static_cast<StreamId>(static_cast<size_t>(call.layer) % stream_count);
-  const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
-  const bool for_weights = std::holds_alternative<kernel::Accumulate>(kernel) ||
-                           (convolve != nullptr && convolve->direction == kernel::Direction::weight_gradient);
-  return for_weights ? StreamId::weights : StreamId::main;
+  if (call.timing == Timing::in_order && !routine.branches) return StreamId::main;
+  // Independent calls, such as updates, are mostly too small to fill a card.
+  return preferred_stream(call.kernel).value_or(static_cast<StreamId>(static_cast<size_t>(call.layer) % stream_count));
 }
 
 std::vector<Lifespan> lingering(const Routine& routine, const Liveness& liveness, Bytes ceiling) {
-  constexpr int head_start = 8;  // calls: about two layers
+  constexpr int head_start = 12;  // calls: about two layers
   const auto calls = static_cast<int>(routine.calls.size());
   std::vector<Lifespan> lifespans = liveness.lifespans;
   std::vector<Bytes> in_use(calls);

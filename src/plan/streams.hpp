@@ -1,12 +1,9 @@
 #pragma once
 
+#include "kernels/traits.hpp"
 #include "plan/liveness.hpp"
 
 namespace snugnet {
-
-/// A GPU runs several queues of calls side by side. Nothing in the backward pass waits for a weight's gradient, so
-/// those fill the gaps that the main stream leaves.
-enum class StreamId : uint8_t { main, weights, outbound, inbound };
 
 inline constexpr size_t stream_count = 4;
 

@@ -13,14 +13,16 @@ View packed(Pass& pass, const View& view) {
 }
 
 kernel::Terms channel_terms(Pass& pass, const Parameters& parameters, const View& z) {
-  kernel::Terms terms = {parameters.bias, parameters.scale, parameters.rolling_mean, parameters.rolling_variance};
+  kernel::Terms terms = {parameters.bias, parameters.scale, parameters.rolling_mean, parameters.rolling_variance,
+                         batch_norm_epsilon};
   if (parameters.scale && parameters.values && pass.spec().training) {
     const int64_t channels = z.shape.channels;
     const View statistics = pass.float_vector(2 * channels);
     terms.mean = statistics.range(0, channels);
     terms.variance = statistics.range(channels, channels);
-    pass.emit(kernel::BatchStatistics{z, terms.mean, terms.variance, parameters.rolling_mean,
-                                      parameters.rolling_variance, pass.spec().bn_momentum});
+    pass.emit(kernel::BatchNormFinish{pass.reduce(kernel::BatchNormReduce{z}), z.first_pixel(), terms.mean,
+                                      terms.variance, parameters.rolling_mean, parameters.rolling_variance,
+                                      pass.spec().bn_momentum});
   }
   return terms;
 }

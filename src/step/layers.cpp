@@ -195,7 +195,13 @@ Backward lower_and_share_out(Pass& pass, Kind layer) {
 void activate_backward(Pass& pass, Activation activation, const kernel::Terms& terms, const View& x, const View& dbias,
                        const View& dscale) {
   const std::vector<View> dy = pass.gradients().terms(pass.layer());
-  pass.emit(kernel::ActivateBackward{activation, terms, x, dy[0], dy.size() > 1 ? dy[1] : View{}, dbias, dscale});
+  const kernel::ActivationGradient gradient = {activation, terms, x, dy[0], dy.size() > 1 ? dy[1] : View{}};
+  const View lines = dscale ? pass.float_vector(2 * x.shape.channels, Role::workspace) : View{};
+  if (dbias) {
+    pass.emit(kernel::GradientFinish{pass.reduce(kernel::GradientReduce{gradient}), terms, x.shape.channels, dbias,
+                                     dscale, lines});
+  }
+  pass.emit(kernel::ActivateBackward{gradient, lines});
 }
 
 Backward activated(Pass& pass, Activation activation, const std::function<void(const View& z)>& fill,

@@ -79,8 +79,8 @@ View Pass::tensor_like(const View& model, Role role, std::optional<DataType> typ
   return step_.add_tensor({role, Lifetime::local, 0, layer_}, type.value_or(model.type), model.images, model.shape);
 }
 
-View Pass::float_vector(int64_t length) {
-  return step_.add_vector({Role::activation, Lifetime::local, 0, layer_}, DataType::fp32, length);
+View Pass::float_vector(int64_t length, Role role) {
+  return step_.add_vector({role, Lifetime::local, 0, layer_}, DataType::fp32, length);
 }
 
 void Pass::add_gradient(TensorId tensor, const std::function<Kernel(const View&)>& make) {

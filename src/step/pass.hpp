@@ -49,7 +49,17 @@ class Pass {
   void add_gradient(TensorId tensor, const std::function<Kernel(const View&)>& make);
   /// A new packed tensor in the shape of `model`, and of its type unless another is given.
   View tensor_like(const View& model, Role role, std::optional<DataType> type = {});
-  View float_vector(int64_t length);
+  View float_vector(int64_t length, Role role = Role::activation);
+  /// Gives a reduce call its partial sums, and emits it.
+  template <class Reduce>
+  kernel::PartialSums reduce(Reduce call) {
+    const int shares = step_.target.shares(call);
+    const Bytes bytes = 2 * step_.target.sum_bytes * shares * call.x.shape.channels;
+    call.sums = {step_.add_vector({Role::workspace, Lifetime::local, 0, layer_}, DataType::uint8, bytes), shares,
+                 call.x.pixels()};
+    emit(call);
+    return call.sums;
+  }
 
   // Only heads use these.
   const View& targets() const { return targets_; }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "graph/recipe.hpp"
 #include "kernels/kernels.hpp"
 
@@ -14,6 +15,10 @@ struct Target {
   DataType precision = DataType::fp32;  // of activations, their gradients and the kernels that convolutions read
   int64_t channel_multiple = 1;         // convolutions are faster on such channel counts
   Bytes alignment = 64;                 // of every buffer
+  Bytes sum_bytes = sizeof(double);     // of one of the PartialSums
+  /// Into how many shares a reduce call splits its pixels. On the CPU that is fixed, so that sums repeat whatever the
+  /// number of threads.
+  std::function<int(const Kernel& reduce)> shares = [](const Kernel&) { return 32; };
 };
 
 enum class Role : uint8_t { weights, optimiser, input, activation, gradient, workspace };

@@ -93,12 +93,49 @@ void add_convolutions(Cases& cases) {
   }
 }
 
-enum class Before : uint8_t { nothing, bias, batch_norm };
+enum class Before : uint8_t { nothing, bias, batch_norm, frozen_batch_norm };
 
 kernel::Terms make_terms(Rig& rig, Before before, int64_t channels) {
-  if (before == Before::batch_norm)
-    return {rig.floats(channels), rig.floats(channels, -2, 2), rig.floats(channels), rig.floats(channels, 0.5, 2)};
-  return {before == Before::bias ? rig.floats(channels) : View{}};
+  if (before < Before::batch_norm) return {before == Before::bias ? rig.floats(channels) : View{}};
+  return {rig.floats(channels), rig.floats(channels, -2, 2), rig.floats(channels), rig.floats(channels, 0.5, 2), 1e-3F};
+}
+
+/// Some have more shares than pixels.
+kernel::PartialSums partial_sums(Rig& rig, const View& x) {
+  return rig.memory().add_partial_sums(x, x.pixels() > 10000 ? 200 : 1 + static_cast<int>(x.shape.channels % 7));
+}
+
+Kernel activate_backward(Rig& rig, const Layout& layout, Activation activation, Before before, bool second_input) {
+  const int64_t channels = layout.shape.channels;
+  const kernel::Terms terms = make_terms(rig, before, channels);
+  const kernel::ActivationGradient gradient = {activation, terms, layout.packed(rig), layout.make(rig),
+                                               second_input ? layout.packed(rig) : View{}};
+  const View& x = gradient.x;
+  const View y = layout.packed(rig);
+  const kernel::GradientFinish finish = {partial_sums(rig, x),
+                                         terms,
+                                         channels,
+                                         terms.bias ? rig.floats(channels) : View{},
+                                         terms.scale ? rig.floats(channels) : View{},
+                                         before == Before::batch_norm ? rig.floats(2 * channels) : View{}};
+  rig.precede(kernel::GradientReduce{gradient, finish.sums}, finish.sums.memory);
+  rig.precede(finish, finish.through_statistics);
+
+  std::vector<Kernel> forward;
+  if (before == Before::batch_norm) {
+    const kernel::PartialSums sums = partial_sums(rig, x);
+    forward = {kernel::BatchNormReduce{x, sums},
+               kernel::BatchNormFinish{sums, x.first_pixel(), terms.mean, terms.variance}};
+    for (const Kernel& kernel : forward) reference::run_kernel(kernel, rig.memory());
+  }
+  forward.emplace_back(kernel::Activate{activation, terms, x, {}, y});
+  if (y.elements() <= 10000) {  // larger ones have the same formulas, and differences would be slow
+    const std::vector<View> dy = {gradient.dy, gradient.more_dy};
+    rig.differentiate(forward, y, dy, x, x);
+    if (terms.bias) rig.differentiate(forward, y, dy, terms.bias, finish.dbias, true);
+    if (terms.scale) rig.differentiate(forward, y, dy, terms.scale, finish.dscale, true);
+  }
+  return kernel::ActivateBackward{gradient, finish.through_statistics};
 }
 
 void add_activation(Cases& cases, const Layout& layout, Activation activation, Before before, bool second_input) {
@@ -112,42 +149,20 @@ void add_activation(Cases& cases, const Layout& layout, Activation activation, B
                                              second_input ? layout.make(rig) : View{}, y};
                    }});
   if (before == Before::batch_norm && layout.shape.size() == Size{1, 1}) return;  // every gradient is 0
-  cases.push_back({"activate backward " + name, [=](Rig& rig) {
-                     const kernel::Terms terms = make_terms(rig, before, channels);
-                     const kernel::ActivateBackward call = {activation,
-                                                            terms,
-                                                            layout.packed(rig),
-                                                            layout.make(rig),
-                                                            second_input ? layout.packed(rig) : View{},
-                                                            terms.bias ? rig.floats(channels) : View{},
-                                                            terms.scale ? rig.floats(channels) : View{}};
-                     const View y = layout.packed(rig);
-                     std::vector<Kernel> forward = {kernel::Activate{activation, terms, call.x, {}, y}};
-                     if (terms.scale) {
-                       forward.insert(forward.begin(), kernel::BatchStatistics{call.x, terms.mean, terms.variance});
-                       reference::run_kernel(forward.front(), rig.memory());
-                     }
-                     if (y.elements() > 10000) return call;  // the same formulas, and differences would be slow
-                     rig.differentiate(forward, y, {call.dy, call.more_dy}, call.x, call.x);
-                     if (terms.bias)
-                       rig.differentiate(forward, y, {call.dy, call.more_dy}, terms.bias, call.dbias, true);
-                     if (terms.scale)
-                       rig.differentiate(forward, y, {call.dy, call.more_dy}, terms.scale, call.dscale, true);
-                     return call;
-                   }});
+  cases.push_back({"activate backward " + name,
+                   [=](Rig& rig) { return activate_backward(rig, layout, activation, before, second_input); }});
 }
 
 void add_measurement(Cases& cases, const Layout& layout, double mean, bool rolling) {
-  cases.push_back(
-      {fmt::format("measure {} around {}", layout.name(), mean), [=](Rig& rig) {
-         const auto vector = [&](bool present) { return present ? rig.floats(layout.shape.channels, 0, 1) : View{}; };
-         return kernel::BatchStatistics{rig.tensor(layout.images, layout.shape, layout.margin, mean - 2, mean + 2),
-                                        vector(true),
-                                        vector(true),
-                                        vector(rolling),
-                                        vector(rolling),
-                                        0.04F};
-       }});
+  const auto build = [=](Rig& rig) {
+    const auto vector = [&](bool present) { return present ? rig.floats(layout.shape.channels, 0, 1) : View{}; };
+    const View x = rig.tensor(layout.images, layout.shape, layout.margin, mean - 2, mean + 2);
+    const kernel::PartialSums sums = partial_sums(rig, x);
+    rig.precede(kernel::BatchNormReduce{x, sums}, sums.memory);
+    return kernel::BatchNormFinish{sums, x.first_pixel(), vector(true), vector(true), vector(rolling), vector(rolling),
+                                   0.04F};
+  };
+  cases.push_back({fmt::format("batch statistics of {} around {}", layout.name(), mean), build});
 }
 
 void add_batch_norm(Cases& cases) {
@@ -156,6 +171,7 @@ void add_batch_norm(Cases& cases) {
     add_measurement(cases, layout, 100, false);  // the variance must not cancel
     add_activation(cases, layout, Activation::mish, Before::batch_norm, true);
     add_activation(cases, layout, Activation::leaky, Before::bias, false);
+    add_activation(cases, layout, Activation::relu, Before::frozen_batch_norm, false);
   }
   for (int kind = 0; !mixes_channels(static_cast<Activation>(kind)); ++kind) {
     const auto activation = static_cast<Activation>(kind);

@@ -49,6 +49,7 @@ TEST(KernelCases, CoverEveryKernel) {
   for (const KernelCase& test_case : kernel_cases()) {
     Rig rig(DataType::fp32);
     kinds.insert(test_case.build(rig).index());
+    for (const Kernel& earlier : rig.earlier()) kinds.insert(earlier.index());
   }
   EXPECT_EQ(kinds.size(), std::variant_size_v<Kernel>);
 }

@@ -37,7 +37,7 @@ class LargeConvolution : public OnEachDevice {
     const View total = step.add_vector(lasting, DataType::fp32, whole.weights.elements());
     Routine routine = {"convolve"};
     for (int64_t slices = split == Split::by_image ? images : 1, slice = 0; slice < slices; ++slice) {
-      routine.calls.push_back({slice_of(whole, slice, slices)});
+      routine.calls.push_back({*slice_of(whole, slice, slices)});
       if (direction == Direction::weight_gradient) routine.calls.push_back({kernel::Accumulate{whole.weights, total}});
     }
     step.add_routine(routine);

@@ -34,6 +34,12 @@ double decode(const uint8_t* from, DataType type) {
 
 using Operands = std::vector<std::pair<View, Access>>;
 
+Operands operands_of(const Kernel& kernel) {
+  Operands operands;
+  for_each_operand(kernel, [&](const View& view, Access access) { operands.emplace_back(view, access); });
+  return operands;
+}
+
 /// A plan of one call with guard bytes round each buffer, and a last buffer that spans the arena.
 Plan guarded_plan(Step step, const Kernel& kernel, const Engine& engine) {
   const View workspace = engine.workspace > 0 ? step.add_vector({}, DataType::uint8, engine.workspace) : View{};
@@ -48,8 +54,8 @@ Plan guarded_plan(Step step, const Kernel& kernel, const Engine& engine) {
 }
 
 /// Runs the call on the device, checks that it changes only its outputs, and copies those into `memory`.
-void run_on_device(Backend& backend, const Kernel& kernel, const Engine& engine, const Operands& operands,
-                   reference::Memory& memory) {
+void run_on_device(Backend& backend, const Kernel& kernel, const Engine& engine, reference::Memory& memory) {
+  const Operands operands = operands_of(kernel);
   Plan plan = guarded_plan(memory.step, kernel, engine);
   const View arena = plan.step.add_vector({}, DataType::uint8, plan.arena_bytes);
   const std::vector<Bytes> offsets = plan.offsets;
@@ -158,16 +164,19 @@ void Rig::check_derivative(const Derivative& derivative, const reference::Memory
 }
 
 void Rig::check(Backend& backend, const Kernel& kernel) {
-  Operands operands;
-  for_each_operand(kernel, [&](const View& view, Access access) { operands.emplace_back(view, access); });
+  std::vector<Kernel> kernels = earlier_;
+  kernels.push_back(kernel);
   reference::Memory expected = memory_;
-  reference::run_kernel(kernel, expected);
+  for (const Kernel& each : kernels) reference::run_kernel(each, expected);
   for (const Engine& engine : backend.engines(kernel)) {
     SCOPED_TRACE("engine " + std::to_string(engine.id));
     reference::Memory found = memory_;
-    run_on_device(backend, kernel, engine, operands, found);
-    for (const auto& [view, access] : operands) {
-      if (access != Access::read) compare(view, found, expected);
+    for (const Kernel& first : earlier_) run_on_device(backend, first, backend.engines(first).front(), found);
+    run_on_device(backend, kernel, engine, found);
+    for (const Kernel& each : kernels) {
+      for (const auto& [view, access] : operands_of(each)) {
+        if (access != Access::read && std::ranges::count(opaque_, view.buffer) == 0) compare(view, found, expected);
+      }
     }
     for (const Derivative& derivative : derivatives_) check_derivative(derivative, memory_, found);
   }

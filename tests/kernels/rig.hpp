@@ -32,6 +32,14 @@ class Rig {
   View floats(int64_t length, double low = -1, double high = 1);
   void fill(const View& view, const std::function<double()>& value);
 
+  /// Has a kernel run first, for one that cannot be checked alone. `handed_on` is what it leaves for the next, in a
+  /// layout of the backend's own, and is not compared.
+  void precede(const Kernel& kernel, const View& handed_on) {
+    earlier_.push_back(kernel);
+    opaque_.push_back(handed_on.buffer);
+  }
+  const std::vector<Kernel>& earlier() const { return earlier_; }
+
   /// Adds a check by finite differences, whose objective is the sum of `weights` times `y` after `forward`.
   void differentiate(const std::vector<Kernel>& forward, const View& y, const std::vector<View>& weights,
                      const View& variable, const View& gradient, bool accumulates = false);
@@ -45,6 +53,8 @@ class Rig {
 
   DataType precision_;
   reference::Memory memory_;
+  std::vector<Kernel> earlier_;
+  std::vector<BufferId> opaque_;
   std::vector<Derivative> derivatives_;
   std::mt19937 random_{1};
 };

@@ -189,7 +189,7 @@ TEST_F(Validator, FindsAViewBeyondItsBuffer) {
 }
 
 TEST_F(Validator, FindsAReadOfWhatWasNeverWritten) {
-  calls().erase(first([](const Call& call) { return std::holds_alternative<kernel::BatchStatistics>(call.kernel); }));
+  calls().erase(first([](const Call& call) { return std::holds_alternative<kernel::BatchNormFinish>(call.kernel); }));
   EXPECT_THAT(fault(), HasSubstr("unwritten"));
 }
 

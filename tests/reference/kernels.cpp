@@ -7,8 +7,6 @@
 namespace snugnet::reference {
 namespace {
 
-constexpr double epsilon = 1e-5;
-
 double activation_of(Activation kind, double x) {
   switch (kind) {
     case Activation::linear: return x;
@@ -94,26 +92,42 @@ void run(const kernel::Convolve& call, Memory& memory) {
   }
 }
 
-double channel_mean(const View& view, int64_t channel, const std::function<double(int64_t)>& value) {
-  double sum = 0;
-  for (int64_t pixel = 0; pixel < view.pixels(); ++pixel) sum += value(pixel * view.shape.channels + channel);
-  return sum / static_cast<double>(view.pixels());
+/// Here the partial sums are two numbers for each channel, whatever their count of shares.
+void add_up(Memory& memory, const View& x, const kernel::PartialSums& sums,
+            const std::function<std::pair<double, double>(int64_t)>& terms) {
+  clear(memory, sums.memory.range(0, 2 * x.shape.channels));
+  for (int64_t index = 0; index < x.elements(); ++index) {
+    const auto [first, second] = terms(index);
+    memory.at(sums.memory, 2 * (index % x.shape.channels)) += first;
+    memory.at(sums.memory, 2 * (index % x.shape.channels) + 1) += second;
+  }
 }
 
-void run(const kernel::BatchStatistics& call, Memory& memory) {
-  const auto count = static_cast<double>(call.x.pixels());
-  for (int64_t channel = 0; channel < call.x.shape.channels; ++channel) {
-    const double mean = channel_mean(call.x, channel, [&](int64_t index) { return memory.at(call.x, index); });
-    const double variance =
-        channel_mean(call.x, channel, [&](int64_t index) { return std::pow(memory.at(call.x, index) - mean, 2); });
+/// The squares are taken round the mean, in a second pass.
+void run(const kernel::BatchNormReduce& call, Memory& memory) {
+  const int64_t channels = call.x.shape.channels;
+  std::vector<double> means(channels);
+  for (int64_t index = 0; index < call.x.elements(); ++index)
+    means[index % channels] += memory.at(call.x, index) / static_cast<double>(call.x.pixels());
+  add_up(memory, call.x, call.sums, [&](int64_t index) {
+    const double x = memory.at(call.x, index);
+    return std::pair(x, std::pow(x - means[index % channels], 2));
+  });
+}
+
+void run(const kernel::BatchNormFinish& call, Memory& memory) {
+  const auto count = static_cast<double>(call.sums.pixels);
+  for (int64_t channel = 0; channel < call.mean.elements(); ++channel) {
+    const double mean = memory.at(call.sums.memory, 2 * channel) / count;
+    const double variance = memory.at(call.sums.memory, 2 * channel + 1) / count;
     memory.at(call.mean, channel) = mean;
     memory.at(call.variance, channel) = variance;
     if (!call.rolling_mean) continue;
     double& rolling_mean = memory.at(call.rolling_mean, channel);
     double& rolling_variance = memory.at(call.rolling_variance, channel);
-    rolling_mean = (1.0 - call.weight) * rolling_mean + call.weight * mean;
+    rolling_mean = (1.0 - call.momentum) * rolling_mean + call.momentum * mean;
     rolling_variance =
-        (1.0 - call.weight) * rolling_variance + call.weight * variance * count / std::max(count - 1, 1.0);
+        (1.0 - call.momentum) * rolling_variance + call.momentum * variance * count / std::max(count - 1, 1.0);
   }
 }
 
@@ -121,7 +135,7 @@ double normalised(Memory& memory, const kernel::Terms& terms, const View& x, int
   const int64_t channel = index % x.shape.channels;
   if (!terms.scale) return memory.at(x, index);
   return (memory.at(x, index) - memory.at(terms.mean, channel)) /
-         std::sqrt(memory.at(terms.variance, channel) + epsilon);
+         std::sqrt(memory.at(terms.variance, channel) + terms.epsilon);
 }
 
 double before_activation(Memory& memory, const kernel::Terms& terms, const View& x, int64_t index) {
@@ -137,27 +151,40 @@ void run(const kernel::Activate& call, Memory& memory) {
   });
 }
 
+double gradient_of(Memory& memory, const kernel::ActivationGradient& call, int64_t index) {
+  return (memory.at(call.dy, index) + memory.value_or(call.more_dy, index, 0)) *
+         slope_of(call.activation, before_activation(memory, call.terms, call.x, index));
+}
+
+// Between these three pass the sums, and then the means, of the gradient and of its product with the normalised x.
+
+void run(const kernel::GradientReduce& call, Memory& memory) {
+  add_up(memory, call.x, call.sums, [&](int64_t index) {
+    const double gradient = gradient_of(memory, call, index);
+    return std::pair(gradient, gradient * normalised(memory, call.terms, call.x, index));
+  });
+}
+
+void run(const kernel::GradientFinish& call, Memory& memory) {
+  for (int64_t index = 0; index < 2 * call.channels; ++index) {
+    const double sum = memory.at(call.sums.memory, index);
+    if (const View& total = index % 2 == 0 ? call.dbias : call.dscale) memory.at(total, index / 2) += sum;
+    if (call.through_statistics)
+      memory.at(call.through_statistics, index) = sum / static_cast<double>(call.sums.pixels);
+  }
+}
+
 void run(const kernel::ActivateBackward& call, Memory& memory) {
   const kernel::Terms& terms = call.terms;
-  const auto x_hat = [&](int64_t index) { return normalised(memory, terms, call.x, index); };
-  const auto gradient = [&](int64_t index) {
-    return (memory.at(call.dy, index) + memory.value_or(call.more_dy, index, 0)) *
-           slope_of(call.activation, before_activation(memory, terms, call.x, index));
-  };
-  const int64_t channels = call.x.shape.channels;
-  const auto count = static_cast<double>(call.x.pixels());
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    const double mean = channel_mean(call.x, channel, gradient);
-    const double moment = channel_mean(call.x, channel, [&](int64_t index) { return gradient(index) * x_hat(index); });
-    if (call.dbias) memory.at(call.dbias, channel) += count * mean;
-    if (call.dscale) memory.at(call.dscale, channel) += count * moment;
-    for (int64_t index = channel; index < call.x.elements(); index += channels) {
-      memory.at(call.x, index) = !terms.scale ? gradient(index)
-                                              : memory.at(terms.scale, channel) /
-                                                    std::sqrt(memory.at(terms.variance, channel) + epsilon) *
-                                                    (gradient(index) - mean - x_hat(index) * moment);
-    }
-  }
+  fill(memory, call.x, [&](int64_t index) {
+    const int64_t channel = index % call.x.shape.channels;
+    const double gradient = gradient_of(memory, call, index);
+    if (!terms.scale) return gradient;
+    const double mean = memory.value_or(call.through_statistics, 2 * channel, 0);
+    const double moment = memory.value_or(call.through_statistics, 2 * channel + 1, 0);
+    return memory.at(terms.scale, channel) / std::sqrt(memory.at(terms.variance, channel) + terms.epsilon) *
+           (gradient - mean - normalised(memory, terms, call.x, index) * moment);
+  });
 }
 
 void run(const kernel::Pool& call, Memory& memory) {

@@ -25,6 +25,11 @@ class Memory {
     return view;
   }
 
+  /// With room for any backend's.
+  kernel::PartialSums add_partial_sums(const View& x, int shares = 1) {
+    return {add(DataType::uint8, 1, {x.shape.channels * shares * 16, 1, 1}), shares, x.pixels()};
+  }
+
   /// Element `index` of the view, counted as if it were packed.
   double& at(const View& view, int64_t index) { return buffers[index_of(view.buffer)].at(place(view, index)); }
 

@@ -49,14 +49,19 @@ void PlainNetwork::add_blocks(const Network& network, int index, const LayerWeig
     const auto vector = [&](const std::vector<float>& values) {
       return values.empty() ? View{} : memory_.add_vector({values.begin(), values.end()});
     };
-    blocks_[index] = {memory_.add(DataType::fp32, filters->count, filters->kernel),
-                      {vector(weights.bias), vector(weights.scale), vector(weights.mean), vector(weights.variance)}};
+    blocks_[index] = {
+        memory_.add(DataType::fp32, filters->count, filters->kernel),
+        {vector(weights.bias), vector(weights.scale), vector(weights.mean), vector(weights.variance), 1e-5F}};
     move(index, {.kernel = weights.kernel}, 1);
   }
 }
 
 void PlainNetwork::activate(const View& y, Activation activation, const kernel::Terms& terms) {
-  if (terms.scale && training_) forward_.emplace_back(kernel::BatchStatistics{y, terms.mean, terms.variance});
+  if (terms.scale && training_) {
+    const kernel::PartialSums sums = memory_.add_partial_sums(y);
+    forward_.emplace_back(kernel::BatchNormReduce{y, sums});
+    forward_.emplace_back(kernel::BatchNormFinish{sums, y.first_pixel(), terms.mean, terms.variance});
+  }
   forward_.emplace_back(
       kernel::Activate{mixes_channels(activation) ? Activation::linear : activation, terms, y, {}, y});
   if (mixes_channels(activation)) forward_.emplace_back(kernel::NormaliseChannels{{y, y}, activation});

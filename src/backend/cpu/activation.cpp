@@ -20,38 +20,44 @@ struct Lines {
   float operator()(int64_t channel, float x) const { return gain[channel] * x + offset[channel]; }
 };
 
-/// How these kernels divide their workspace.
-class Workspace {
+/// A kernel's workspace holds two of these at most.
+Lines lines_in(const Frame& frame, int64_t channels, int which) {
+  float* first = reinterpret_cast<float*>(frame.workspace) + channels * 2 * which;
+  return {first, first + channels};
+}
+
+Bytes bytes_of_lines(const View& x) { return 4 * x.shape.channels * size_of(DataType::fp32); }
+
+Lines forward_lines(const kernel::Terms& views, const Frame& frame, int64_t channels) {
+  const Lines lines = lines_in(frame, channels, 0);
+  const ChannelTerms terms = frame.at.terms(views);
+  for (int64_t channel = 0; channel < channels; ++channel) lines.set(channel, terms.line(channel));
+  return lines;
+}
+
+/// PartialSums, as [share][which of the two][channel].
+class Partials {
  public:
-  static Bytes bytes(int64_t channels) { return channels * (5 * sizeof(float) + sizeof(double) * 2 * shares); }
+  Partials(const kernel::PartialSums& sums, const Frame& frame, int64_t channels)
+      : sums_(frame.at.of<double>(sums.memory)), shares_(sums.shares), channels_(channels) {}
 
-  Workspace(std::byte* memory, int64_t channels)
-      : sums_(reinterpret_cast<double*>(memory)),
-        floats_(reinterpret_cast<float*>(sums_ + channels * 2 * shares)),
-        channels_(channels) {}
-
-  Lines forward() const { return {floats_, floats_ + channels_}; }
-  Lines backward() const { return {floats_ + 2 * channels_, floats_ + 3 * channels_}; }
-  float* centres() const { return floats_ + 4 * channels_; }
-
-  /// Each share has two sums for each channel: `which` is 0 or 1.
   double* sums(int share, int which) const { return sums_ + (2 * share + which) * channels_; }
-  void clear_sums() const { std::fill_n(sums_, channels_ * 2 * shares, 0); }
+  void clear() const { std::fill_n(sums_, channels_ * 2 * shares_, 0); }
   double total(int which, int64_t channel) const {
     double sum = 0;
-    for (int share = 0; share < shares; ++share) sum += sums(share, which)[channel];
+    for (int share = 0; share < shares_; ++share) sum += sums(share, which)[channel];
     return sum;
   }
 
  private:
   double* sums_;
-  float* floats_;
+  int shares_;
   int64_t channels_;
 };
 
-SNUGNET_VECTORISED void sum_moments(Share share, int64_t channels, Pixels<float> x, const Workspace& workspace) {
-  double* sums = workspace.sums(share.index, 0);
-  double* squares = workspace.sums(share.index, 1);
+SNUGNET_VECTORISED void sum_moments(Share share, int64_t channels, Pixels<float> x, const Partials& partials) {
+  double* sums = partials.sums(share.index, 0);
+  double* squares = partials.sums(share.index, 1);
   for (int64_t pixel = share.begin; pixel < share.end; ++pixel) {
 #pragma omp simd
     for (int64_t channel = 0; channel < channels; ++channel) {
@@ -91,10 +97,10 @@ struct BackwardOperands {
 };
 
 template <class Curve>
-SNUGNET_VECTORISED void sum_gradients(Curve curve, Share share, BackwardOperands in, const Workspace& workspace) {
-  double* sums = workspace.sums(share.index, 0);
-  double* moments = workspace.sums(share.index, 1);
-  const float* centres = workspace.centres();
+SNUGNET_VECTORISED void sum_gradients(Curve curve, Share share, BackwardOperands in, const float* centres,
+                                      const Partials& partials) {
+  double* sums = partials.sums(share.index, 0);
+  double* moments = partials.sums(share.index, 1);
   for (int64_t pixel = share.begin; pixel < share.end; ++pixel) {
 #pragma omp simd
     for (int64_t channel = 0; channel < in.channels; ++channel) {
@@ -116,30 +122,39 @@ SNUGNET_VECTORISED void write_gradients(Curve curve, Share share, BackwardOperan
   }
 }
 
+BackwardOperands operands_of(const kernel::ActivationGradient& call, const Frame& frame) {
+  return {call.x.shape.channels,    frame.pixels(call.x),
+          frame.pixels(call.dy),    frame.pixels(call.more_dy ? call.more_dy : call.dy),
+          call.more_dy ? 1.F : 0.F, forward_lines(call.terms, frame, call.x.shape.channels)};
+}
+
 }  // namespace
 
-Bytes workspace_bytes(const kernel::BatchStatistics& call) { return Workspace::bytes(call.x.shape.channels); }
-Bytes workspace_bytes(const kernel::Activate& call) { return Workspace::bytes(call.x.shape.channels); }
-Bytes workspace_bytes(const kernel::ActivateBackward& call) { return Workspace::bytes(call.x.shape.channels); }
+Bytes workspace_bytes(const kernel::Activate& call) { return bytes_of_lines(call.x); }
+Bytes workspace_bytes(const kernel::GradientReduce& call) { return bytes_of_lines(call.x); }
+Bytes workspace_bytes(const kernel::ActivateBackward& call) { return bytes_of_lines(call.x); }
 
-void run(const kernel::BatchStatistics& call, const Frame& frame) {
+void run(const kernel::BatchNormReduce& call, const Frame& frame) {
   const int64_t channels = call.x.shape.channels;
-  const Workspace workspace(frame.workspace, channels);
-  const Pixels<float> x = frame.pixels(call.x);
-  workspace.clear_sums();
-  for_each_share(call.x.pixels(), [&](Share share) { sum_moments(share, channels, x, workspace); });
+  const Partials partials(call.sums, frame, channels);
+  partials.clear();
+  const auto sum = [&](Share share) { sum_moments(share, channels, frame.pixels(call.x), partials); };
+  for_each_share(call.x.pixels(), sum, call.sums.shares);
+}
+
+void run(const kernel::BatchNormFinish& call, const Frame& frame) {
+  const int64_t channels = call.mean.elements();
+  const Partials partials(call.sums, frame, channels);
   const Statistics statistics = frame.at.statistics(call);
   for (int64_t channel = 0; channel < channels; ++channel) {
-    statistics.finish(channel, x[0][channel], workspace.total(0, channel), workspace.total(1, channel),
-                      call.x.pixels());
+    statistics.finish(channel, frame.at.of<float>(call.origin)[channel], partials.total(0, channel),
+                      partials.total(1, channel), call.sums.pixels);
   }
 }
 
 void run(const kernel::Activate& call, const Frame& frame) {
   const int64_t channels = call.x.shape.channels;
-  const Lines lines = Workspace(frame.workspace, channels).forward();
-  const ChannelTerms terms = frame.at.terms(call.terms);
-  for (int64_t channel = 0; channel < channels; ++channel) lines.set(channel, terms.line(channel));
+  const Lines lines = forward_lines(call.terms, frame, channels);
   with_activation(call.activation, [&](auto curve) {
     for_each_share(call.x.pixels(), [&](Share share) {
       activate_share(curve, share, channels, lines, frame.pixels(call.x), frame.pixels(call.residual),
@@ -148,30 +163,39 @@ void run(const kernel::Activate& call, const Frame& frame) {
   });
 }
 
-void run(const kernel::ActivateBackward& call, const Frame& frame) {
-  const int64_t channels = call.x.shape.channels;
-  const int64_t pixels = call.x.pixels();
-  const Workspace workspace(frame.workspace, channels);
+void run(const kernel::GradientReduce& call, const Frame& frame) {
+  const BackwardOperands in = operands_of(call, frame);
+  const ChannelTerms terms = frame.at.terms(call.terms);
+  float* centres = lines_in(frame, in.channels, 1).gain;
+  for (int64_t channel = 0; channel < in.channels; ++channel) centres[channel] = terms.centre(channel);
+  const Partials partials(call.sums, frame, in.channels);
+  partials.clear();
+  with_activation(call.activation, [&](auto curve) {
+    const auto sum = [&](Share share) { sum_gradients(curve, share, in, centres, partials); };
+    for_each_share(call.x.pixels(), sum, call.sums.shares);
+  });
+}
+
+void run(const kernel::GradientFinish& call, const Frame& frame) {
+  const Partials partials(call.sums, frame, call.channels);
   const ChannelTerms terms = frame.at.terms(call.terms);
   const ChannelGradients totals = {frame.at.of<float>(call.dbias), frame.at.of<float>(call.dscale)};
-  const BackwardOperands operands = {channels,
-                                     frame.pixels(call.x),
-                                     frame.pixels(call.dy),
-                                     frame.pixels(call.more_dy ? call.more_dy : call.dy),
-                                     call.more_dy ? 1.F : 0.F,
-                                     workspace.forward()};
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    operands.forward.set(channel, terms.line(channel));
-    workspace.centres()[channel] = terms.centre(channel);
+  auto* lines = frame.at.of<Line>(call.through_statistics);
+  for (int64_t channel = 0; channel < call.channels; ++channel) {
+    const Line line =
+        totals.finish(channel, terms, partials.total(0, channel), partials.total(1, channel), call.sums.pixels);
+    if (lines != nullptr) lines[channel] = line;
   }
-  workspace.clear_sums();
+}
+
+void run(const kernel::ActivateBackward& call, const Frame& frame) {
+  const BackwardOperands in = operands_of(call, frame);
+  const Line* given = frame.at.of<Line>(call.through_statistics);
+  const Lines through_statistics = lines_in(frame, in.channels, 1);
+  for (int64_t channel = 0; channel < in.channels; ++channel)
+    through_statistics.set(channel, given != nullptr ? given[channel] : Line{0, 0});
   with_activation(call.activation, [&](auto curve) {
-    for_each_share(pixels, [&](Share share) { sum_gradients(curve, share, operands, workspace); });
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      const Line line = totals.finish(channel, terms, workspace.total(0, channel), workspace.total(1, channel), pixels);
-      workspace.backward().set(channel, line);
-    }
-    for_each_share(pixels, [&](Share share) { write_gradients(curve, share, operands, workspace.backward()); });
+    for_each_share(call.x.pixels(), [&](Share share) { write_gradients(curve, share, in, through_statistics); });
   });
 }
 

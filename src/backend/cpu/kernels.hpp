@@ -20,7 +20,7 @@ template <class Kind>
 Bytes workspace_bytes(const Kind&) {
   return 0;
 }
-Bytes workspace_bytes(const kernel::BatchStatistics& call);
+Bytes workspace_bytes(const kernel::GradientReduce& call);
 Bytes workspace_bytes(const kernel::Activate& call);
 Bytes workspace_bytes(const kernel::ActivateBackward& call);
 
@@ -29,7 +29,10 @@ void run(const kernel::Clear& call, const Frame& frame);
 void run(const kernel::Copy& call, const Frame& frame);
 void run(const kernel::Sum& call, const Frame& frame);
 void run(const kernel::Drop& call, const Frame& frame);
-void run(const kernel::BatchStatistics& call, const Frame& frame);
+void run(const kernel::BatchNormReduce& call, const Frame& frame);
+void run(const kernel::BatchNormFinish& call, const Frame& frame);
+void run(const kernel::GradientReduce& call, const Frame& frame);
+void run(const kernel::GradientFinish& call, const Frame& frame);
 void run(const kernel::Activate& call, const Frame& frame);
 void run(const kernel::ActivateBackward& call, const Frame& frame);
 void run(const kernel::Pool& call, const Frame& frame);
@@ -54,9 +57,9 @@ struct Share {
 
 /// Calls body(Share) for each share of 0 to count - 1, on all threads.
 template <class Body>
-void for_each_share(int64_t count, const Body& body) {
+void for_each_share(int64_t count, const Body& body, int parts = shares) {
 #pragma omp parallel for schedule(static)
-  for (int index = 0; index < shares; ++index) body(Share{index, count * index / shares, count * (index + 1) / shares});
+  for (int index = 0; index < parts; ++index) body(Share{index, count * index / parts, count * (index + 1) / parts});
 }
 
 }  // namespace snugnet::cpu

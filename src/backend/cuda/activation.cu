@@ -7,12 +7,7 @@
 namespace snugnet::cuda {
 namespace {
 
-// Blocks for each multiprocessor. All are resident at once, so a kernel has one wave and no tail.
-constexpr int forward_residents = 4;
-constexpr int backward_residents = 2;
-
-// Pixels in flight for each thread. More would spill registers in the kernels that read several tensors.
-constexpr int depth = 4;
+// Pixels in flight for each thread of the kernels that read several tensors, where more would spill registers.
 constexpr int shallow_depth = 2;
 
 /// Two sums over pixels for one channel.
@@ -99,10 +94,11 @@ __global__ void __launch_bounds__(block_threads, forward_residents)
 }
 
 template <class T>
-__global__ void finish_statistics(Extent extent, const T* first_pixel, Partials partials, Statistics statistics) {
+__global__ void finish_statistics(int channels, int64_t pixels, const T* first_pixel, Partials partials,
+                                  Statistics statistics) {
   await_earlier_kernels();
-  partials.total(extent.channels, [&](int channel, Sums sums) {
-    statistics.finish(channel, first_pixel[channel], sums.plain, sums.weighted, extent.pixels);
+  partials.total(channels, [&](int channel, Sums sums) {
+    statistics.finish(channel, first_pixel[channel], sums.plain, sums.weighted, pixels);
   });
 }
 
@@ -171,11 +167,12 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
   partials.store<P>(sums, extent.channels);
 }
 
-__global__ void finish_gradients(Extent extent, ChannelTerms terms, Partials partials, ChannelGradients totals,
-                                 Line* through_statistics) {
+__global__ void finish_gradients(int channels, int64_t pixels, ChannelTerms terms, Partials partials,
+                                 ChannelGradients totals, Line* through_statistics) {
   await_earlier_kernels();
-  partials.total(extent.channels, [&](int channel, Sums sums) {
-    through_statistics[channel] = totals.finish(channel, terms, sums.plain, sums.weighted, extent.pixels);
+  partials.total(channels, [&](int channel, Sums sums) {
+    const Line line = totals.finish(channel, terms, sums.plain, sums.weighted, pixels);
+    if (through_statistics != nullptr) through_statistics[channel] = line;
   });
 }
 
@@ -187,7 +184,7 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
     Line forward, backward;
   } channels[P::width];
   fetch_per_channel<P>(channels, extent.channels, [&](int at) {
-    return Channel{in.terms.line(at), through_statistics[at]};
+    return Channel{in.terms.line(at), through_statistics != nullptr ? through_statistics[at] : Line{0, 0}};
   });
   stream_pixels<P, shallow_depth>(extent, in, [&](int64_t pixel, const auto& loaded) {
     P::store(in.x, pixel, own_channel<P>(), [&](int index) {
@@ -197,33 +194,42 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
   });
 }
 
-Tiling tiling_of(const kernel::BatchStatistics& call, int multiprocessors) {
-  return tile_pixels(call.x, pack_width({call.x}), forward_residents * multiprocessors, depth);
+Partials partials_of(const kernel::PartialSums& sums, const Frame& frame) {
+  return {frame.at.of<Sums>(sums.memory), sums.shares};
 }
 
-Tiling tiling_of(const kernel::ActivateBackward& call, int multiprocessors) {
-  return tile_pixels(call.x, pack_width({call.x, call.dy, call.more_dy}), backward_residents * multiprocessors, depth);
+/// A row of blocks for each share.
+Tiling tile_shares(const View& x, int width, const kernel::PartialSums& sums) {
+  Tiling tiling = tile_pixels(x, width, 1);
+  tiling.grid.x = sums.shares;
+  return tiling;
+}
+
+/// Calls body(operands, curve).
+template <class Body>
+void with_gradient(const kernel::ActivationGradient& call, const Frame& frame, const Body& body) {
+  with_pack({call.x, call.dy, call.more_dy}, [&]<class P>(P) {
+    using T = typename P::Element;
+    const BackwardOperands<P> in = {frame.at.terms(call.terms), frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.dy),
+                                    frame.at.pixels<T>(call.more_dy)};
+    with_activation(call.activation, [&](auto curve) { body(in, curve); });
+  });
 }
 
 }  // namespace
 
-Bytes workspace_bytes(const kernel::BatchStatistics& call, int multiprocessors) {
-  return call.x.shape.channels * tiling_of(call, multiprocessors).grid.x * sizeof(Sums);
-}
-
-Bytes workspace_bytes(const kernel::ActivateBackward& call, int multiprocessors) {
-  return call.x.shape.channels * (tiling_of(call, multiprocessors).grid.x * sizeof(Sums) + sizeof(Line));
-}
-
-void launch(const kernel::BatchStatistics& call, const Frame& frame) {
-  const Extent extent = call.x;
-  const Tiling tiling = tiling_of(call, frame.multiprocessors);
-  const Partials partials = {reinterpret_cast<Sums*>(frame.workspace), static_cast<int>(tiling.grid.x)};
+void launch(const kernel::BatchNormReduce& call, const Frame& frame) {
   with_pack({call.x}, [&]<class P>(P) {
-    using T = typename P::Element;
-    start_early(sum_moments<P>, tiling, frame, extent, frame.at.pixels<T>(call.x), partials);
-    start_early(finish_statistics<T>, tile_channels(extent.channels), frame, extent, frame.at.of<T>(call.x), partials,
-                frame.at.statistics(call));
+    start_early(sum_moments<P>, tile_shares(call.x, P::width, call.sums), frame, call.x,
+                frame.at.pixels<typename P::Element>(call.x), partials_of(call.sums, frame));
+  });
+}
+
+void launch(const kernel::BatchNormFinish& call, const Frame& frame) {
+  const auto channels = static_cast<int>(call.mean.elements());
+  with_element(call.origin.type, [&]<class T>(T) {
+    start_early(finish_statistics<T>, tile_channels(channels), frame, channels, call.sums.pixels,
+                frame.at.of<T>(call.origin), partials_of(call.sums, frame), frame.at.statistics(call));
   });
 }
 
@@ -238,21 +244,25 @@ void launch(const kernel::Activate& call, const Frame& frame) {
   });
 }
 
-void launch(const kernel::ActivateBackward& call, const Frame& frame) {
-  const Extent extent = call.x;
-  const Tiling tiling = tiling_of(call, frame.multiprocessors);
-  const Partials partials = {reinterpret_cast<Sums*>(frame.workspace), static_cast<int>(tiling.grid.x)};
-  auto* lines = reinterpret_cast<Line*>(partials.sums + int64_t{extent.channels} * partials.rows);
+void launch(const kernel::GradientReduce& call, const Frame& frame) {
+  with_gradient(call, frame, [&]<class P, class Curve>(const BackwardOperands<P>& in, Curve curve) {
+    start_early(sum_gradients<P, Curve>, tile_shares(call.x, P::width, call.sums), frame, curve, call.x, in,
+                partials_of(call.sums, frame));
+  });
+}
+
+void launch(const kernel::GradientFinish& call, const Frame& frame) {
+  const auto channels = static_cast<int>(call.channels);
   const ChannelGradients totals = {frame.at.of<float>(call.dbias), frame.at.of<float>(call.dscale)};
-  with_pack({call.x, call.dy, call.more_dy}, [&]<class P>(P) {
-    using T = typename P::Element;
-    const BackwardOperands<P> in = {frame.at.terms(call.terms), frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.dy),
-                                    frame.at.pixels<T>(call.more_dy)};
-    with_activation(call.activation, [&]<class Curve>(Curve curve) {
-      start_early(sum_gradients<P, Curve>, tiling, frame, curve, extent, in, partials);
-      start_early(finish_gradients, tile_channels(extent.channels), frame, extent, in.terms, partials, totals, lines);
-      start_early(write_gradients<P, Curve>, tiling, frame, curve, extent, in, lines);
-    });
+  start_early(finish_gradients, tile_channels(channels), frame, channels, call.sums.pixels, frame.at.terms(call.terms),
+              partials_of(call.sums, frame), totals, frame.at.of<Line>(call.through_statistics));
+}
+
+void launch(const kernel::ActivateBackward& call, const Frame& frame) {
+  with_gradient(call, frame, [&]<class P, class Curve>(const BackwardOperands<P>& in, Curve curve) {
+    const Tiling tiling = tile_pixels(call.x, P::width, backward_residents * frame.multiprocessors, depth);
+    start_early(write_gradients<P, Curve>, tiling, frame, curve, call.x, in,
+                frame.at.of<Line>(call.through_statistics));
   });
 }
 

@@ -22,8 +22,6 @@ Bytes workspace_bytes([[maybe_unused]] const Kind& call, [[maybe_unused]] int mu
   if constexpr (std::is_base_of_v<kernel::Loss, Kind>) return loss_workspace_bytes(call.slots(), multiprocessors);
   return 0;
 }
-Bytes workspace_bytes(const kernel::BatchStatistics& call, int multiprocessors);
-Bytes workspace_bytes(const kernel::ActivateBackward& call, int multiprocessors);
 Bytes workspace_bytes(const kernel::YoloLoss& call, int multiprocessors);
 
 void launch(const kernel::LoadImages& call, const Frame& frame);
@@ -31,7 +29,10 @@ void launch(const kernel::Clear& call, const Frame& frame);
 void launch(const kernel::Copy& call, const Frame& frame);
 void launch(const kernel::Sum& call, const Frame& frame);
 void launch(const kernel::Drop& call, const Frame& frame);
-void launch(const kernel::BatchStatistics& call, const Frame& frame);
+void launch(const kernel::BatchNormReduce& call, const Frame& frame);
+void launch(const kernel::BatchNormFinish& call, const Frame& frame);
+void launch(const kernel::GradientReduce& call, const Frame& frame);
+void launch(const kernel::GradientFinish& call, const Frame& frame);
 void launch(const kernel::Activate& call, const Frame& frame);
 void launch(const kernel::ActivateBackward& call, const Frame& frame);
 void launch(const kernel::Pool& call, const Frame& frame);

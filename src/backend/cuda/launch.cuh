@@ -10,12 +10,11 @@
 
 #include "backend/cuda/check.hpp"
 #include "backend/cuda/kernels.hpp"
+#include "cards/tiling.hpp"
 
 namespace snugnet::cuda {
 
-inline constexpr int block_threads = 256;
 inline constexpr int warp_threads = 32;
-inline constexpr int widest_access = 16;  // bytes
 
 struct Tiling {
   dim3 grid;
@@ -100,16 +99,6 @@ struct alignas(sizeof(T) * count) Pack {
 template <class P>
 using PixelsOf = Pixels<typename P::Element>;
 
-/// The first view gives the type. Packs are as wide as an access can be if every view allows it, else one channel.
-inline int pack_width(std::initializer_list<View> views) {
-  const Bytes size = size_of(views.begin()->type);
-  const int width = static_cast<int>(widest_access / size);
-  const bool aligned = std::ranges::all_of(views, [&](const View& view) {
-    return view.shape.channels % width == 0 && view.pitch % width == 0 && view.offset % widest_access == 0;
-  });
-  return aligned ? width : 1;
-}
-
 /// Calls `body` with a Pack that suits all the views.
 template <class Body>
 void with_pack(std::initializer_list<View> views, const Body& body) {
@@ -126,16 +115,9 @@ struct Extent {
   Extent(const View& view) : pixels(view.pixels()), channels(static_cast<int>(view.shape.channels)) {}
 };
 
-inline constexpr int most_packs_in_block = 32;
-
-/// At most `blocks` blocks, and fewer if threads would get under `pixels_per_thread` each.
 inline Tiling tile_pixels(Extent extent, int width, int blocks, int pixels_per_thread = 1) {
-  const int packs = extent.channels / width;
-  const int64_t columns = divide_up(packs, most_packs_in_block);
-  const int64_t across = divide_up(packs, columns);
-  const int64_t down = block_threads / across;
-  const int64_t rows =
-      std::min(divide_up(extent.pixels, down * pixels_per_thread), std::max<int64_t>(blocks / columns, 1));
+  const auto [rows, columns, across, down] =
+      pixel_grid(extent.pixels, extent.channels / width, blocks, pixels_per_thread);
   return {dim3(rows, columns), dim3(across, down)};
 }
 

@@ -9,7 +9,8 @@ namespace {
 void fold_batch_norm(LayerWeights& weights) {
   if (weights.scale.empty()) return;
   if (weights.kernel.empty()) weights.kernel.assign(weights.bias.size(), 1);
-  const ChannelTerms terms = {weights.bias.data(), weights.scale.data(), weights.mean.data(), weights.variance.data()};
+  const ChannelTerms terms = {weights.bias.data(), weights.scale.data(), weights.mean.data(), weights.variance.data(),
+                              batch_norm_epsilon};
   const int64_t length = std::ssize(weights.kernel) / std::ssize(weights.bias);
   for (int64_t filter = 0; filter < std::ssize(weights.bias); ++filter) {
     const Line line = terms.line(filter);

@@ -1,0 +1,49 @@
+#pragma once
+
+// How our CUDA kernels share a tensor out among blocks. A plan needs it too, for the size of their partial sums.
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "kernels/view.hpp"
+
+namespace snugnet::cuda {
+
+inline constexpr int block_threads = 256;
+inline constexpr int widest_access = 16;  // bytes
+inline constexpr int most_packs_in_block = 32;
+
+// Blocks for each multiprocessor, in batch norm's kernels. All are resident at once, so there is one wave and no tail.
+inline constexpr int forward_residents = 4;
+inline constexpr int backward_residents = 2;
+
+/// Pixels in flight for each thread there.
+inline constexpr int depth = 4;
+
+/// A pack is the neighbouring channels that move in one access. The first view gives the type. Packs are as wide as an
+/// access can be if every view allows it, else one channel.
+inline int pack_width(std::initializer_list<View> views) {
+  const Bytes size = size_of(views.begin()->type);
+  const int width = static_cast<int>(widest_access / size);
+  const bool aligned = std::ranges::all_of(views, [&](const View& view) {
+    return view.shape.channels % width == 0 && view.pitch % width == 0 && view.offset % widest_access == 0;
+  });
+  return aligned ? width : 1;
+}
+
+/// Each thread keeps one pack of channels, and strides over the pixels.
+struct PixelGrid {
+  int64_t rows, columns;  // of blocks: over the pixels, and over the packs
+  int64_t across, down;   // threads in a block: over the packs, and over the pixels
+};
+
+/// At most `blocks` blocks, and fewer if threads would get under `pixels_per_thread` each.
+inline PixelGrid pixel_grid(int64_t pixels, int64_t packs, int blocks, int pixels_per_thread) {
+  const int64_t columns = divide_up(packs, most_packs_in_block);
+  const int64_t across = divide_up(packs, columns);
+  const int64_t down = block_threads / across;
+  return {std::min(divide_up(pixels, down * pixels_per_thread), std::max<int64_t>(blocks / columns, 1)), columns,
+          across, down};
+}
+
+}  // namespace snugnet::cuda
