@@ -1,7 +1,10 @@
+find_library(CSV_LIBRARY csv REQUIRED)
+
 snugnet_library(snugnet_base
-  SOURCES bytes.cpp control_groups.cpp encoding.cpp error.cpp file.cpp file_lock.cpp host_memory.cpp output.cpp
+  SOURCES bytes.cpp control_groups.cpp csv.cpp encoding.cpp error.cpp file.cpp file_lock.cpp host_memory.cpp output.cpp
           spill.cpp text.cpp workers.cpp
-  STANDS_ON fmt::fmt Threads::Threads)
+  STANDS_ON fmt::fmt Threads::Threads
+  USES ${CSV_LIBRARY})
 
 # The exceptions are public, so the shared library exports them.
 set_source_files_properties(error.cpp PROPERTIES COMPILE_OPTIONS -fvisibility=default)

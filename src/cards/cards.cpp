@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "base/csv.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cards_csv.hpp"
@@ -13,7 +14,7 @@
 namespace snugnet {
 namespace {
 
-Card parse_card(std::span<const std::string_view> columns, std::span<const std::string_view> cells) {
+Card parse_card(std::span<const std::string> columns, std::span<const std::string> cells) {
   const auto cell = [&](std::string_view column) {
     const size_t at = std::ranges::find(columns, column) - columns.begin();
     ensure(at < columns.size() && cells.size() == columns.size(), "each row of cards.csv has every column");
@@ -25,7 +26,7 @@ Card parse_card(std::span<const std::string_view> columns, std::span<const std::
     return value;
   };
   const auto whole = [&](std::string_view column) { return static_cast<int>(real(column)); };
-  return {.name = std::string(cell("name")),
+  return {.name = cell("name"),
           .capability = whole("capability"),
           .usable_bytes = (whole("total_mib") - whole("reserved_mib")) * mebibyte,
           .context_bytes = whole("context_mib") * mebibyte,
@@ -42,9 +43,9 @@ Card parse_card(std::span<const std::string_view> columns, std::span<const std::
 std::vector<Card> parse_catalogue(std::string_view csv) {
   std::vector<std::string_view> rows = split(csv, "\n");
   std::erase_if(rows, [](std::string_view row) { return row.starts_with('#'); });
-  const auto columns = split(rows.at(0), ",");
+  const auto columns = csv_fields(rows.at(0));
   std::vector<Card> cards;
-  for (const std::string_view row : std::span(rows).subspan(1)) cards.push_back(parse_card(columns, split(row, ",")));
+  for (const std::string_view row : std::span(rows).subspan(1)) cards.push_back(parse_card(columns, csv_fields(row)));
   return cards;
 }
 

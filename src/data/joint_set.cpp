@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/csv.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "data/image_list.hpp"
@@ -17,29 +18,10 @@ namespace {
 
 constexpr float unknown_mark = -1;  // DeepPose's
 
-/// Trimmed, and without the quotes that may be round them.
-std::vector<std::string> fields_of(std::string_view line, char separator) {
-  std::vector<std::string> fields(1);
-  bool quoted = false;
-  for (size_t at = 0; at < line.size(); ++at) {
-    if (quoted && line.substr(at, 2) == "\"\"") {
-      fields.back() += line[at++];
-    } else if (line[at] == '"' && (quoted || trim(fields.back()).empty())) {
-      quoted = !quoted;
-    } else if (line[at] == separator && !quoted) {
-      fields.emplace_back();
-    } else {
-      fields.back() += line[at];
-    }
-  }
-  for (std::string& field : fields) field = std::string(trim(field));
-  return fields;
-}
-
 /// With decimal commas a line has as many commas as separators, so the comma comes last.
 char separator_of(std::string_view line) {
   for (const char separator : {'\t', ';'}) {
-    if (fields_of(line, separator).size() > 2) return separator;
+    if (csv_fields(line, separator).size() > 2) return separator;
   }
   return ',';
 }
@@ -75,7 +57,7 @@ class RowReader {
     require_utf8(line, where_);
     const bool is_first = separator_ == 0;
     if (is_first) separator_ = separator_of(line);
-    std::vector<std::string> fields = fields_of(line, separator_);
+    std::vector<std::string> fields = csv_fields(line, separator_);
     if (is_first && !locate(fields.front()).path() && is_header(fields)) {
       columns_ = read_joint_columns(fields, known_names_, where_);
       header_size_ = fields.size();

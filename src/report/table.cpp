@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "base/csv.hpp"
 #include "base/text.hpp"
 #include "report/words.hpp"
 
@@ -90,9 +91,8 @@ std::string markdown_label(std::string_view text) {
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 std::string csv_label(std::string_view text) {
   const std::string line = on_one_line(text);
-  std::string cell = trim(line).find_first_of("=+-@") == 0 ? "'" : "";
-  for (const char letter : line) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell.find_first_of("\",;") == std::string::npos ? cell : '"' + cell + '"';
+  std::string cell = (trim(line).find_first_of("=+-@") == 0 ? "'" : "") + line;
+  return cell.find_first_of("\",;") == std::string::npos ? cell : csv_quoted(cell);
 }
 
 std::string caption(const SweepResult& sweep) {
