@@ -4,6 +4,7 @@ find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(WEBP_LIBRARY webp REQUIRED)
 find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
+find_library(EXIF_LIBRARY exif REQUIRED)
 find_library(STB_LIBRARY stb REQUIRED)
 
 snugnet_library(snugnet_data
@@ -14,7 +15,7 @@ snugnet_library(snugnet_data
     image_list.cpp image_marks.cpp image_set.cpp joint_columns.cpp joint_set.cpp labels.cpp packed_sets.cpp
     pose_samples.cpp resample.cpp sample_layout.cpp shapes.cpp tally.cpp warp.cpp written_path.cpp
   STANDS_ON snugnet_graph
-  USES JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB ${STB_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
+  USES JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB ${EXIF_LIBRARY} ${STB_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
 
 # Without fused multiply-adds, every generation of processor makes the same bytes.
 set_source_files_properties(resample.cpp warp.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "data/codecs/orientation.hpp"
 #include "data/drawing.hpp"
 #include "data/fit_image.hpp"
 #include "data/image_files.hpp"
@@ -113,6 +114,16 @@ TEST_F(ImageFiles, EveryOrientationIsTurnedAsAViewerShowsIt) {
     EXPECT_LE(largest_difference(decode(with_orientation(jpeg_file(stored), orientation, true), 1), upright), 1);
     EXPECT_EQ(largest_difference(decode(tiff_file(stored, orientation), 1), upright), 0);
   }
+}
+
+TEST(Exif, OnlyTheMainImagesOrientationCounts) {
+  const std::string header = "II*\0\x08\0\0\0"s;
+  const std::string turned = "\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0"s;  // a directory of one entry
+  const std::string empty = "\0\0\x0E\0\0\0"s;                                     // which points to the thumbnail's
+  EXPECT_EQ(exif_orientation(header + turned), 6);
+  EXPECT_EQ(exif_orientation(header + empty + turned), 1);
+  EXPECT_EQ(exif_orientation(header + turned.substr(0, 8)), 1);
+  EXPECT_EQ(exif_orientation({}), 1);
 }
 
 TEST_F(ImageFiles, AFileThatIsCutShortIsRefusedInSilence) {

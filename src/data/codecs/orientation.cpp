@@ -1,26 +1,24 @@
 #include "data/codecs/orientation.hpp"
 
+#include <libexif/exif-data.h>
+
 #include <algorithm>
+#include <memory>
+#include <new>
+#include <string>
 
 namespace snugnet {
 
 int exif_orientation(std::string_view exif) {
-  constexpr uint64_t orientation_tag = 0x112;
-  constexpr uint64_t entry_bytes = 12;
-  const bool little_endian = exif.starts_with("II");
-  const auto number = [&](uint64_t at, uint64_t bytes) {
-    uint64_t value = 0;
-    for (uint64_t i = 0; i < bytes && at + bytes <= exif.size(); ++i) {
-      value = value << 8U | static_cast<uint8_t>(exif[at + (little_endian ? bytes - 1 - i : i)]);
-    }
-    return value;
-  };
-  const uint64_t directory = number(4, 4);
-  for (uint64_t i = 0; i < number(directory, 2); ++i) {
-    const uint64_t entry = directory + 2 + i * entry_bytes;
-    if (number(entry, 2) == orientation_tag) return static_cast<int>(number(entry + 8, 2));
-  }
-  return 1;
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(exif_data_new(), exif_data_unref);
+  if (!data) throw std::bad_alloc();
+  exif_data_unset_option(data.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);  // which would add and rewrite tags
+  const std::string block = std::string("Exif\0\0", 6).append(exif);          // libexif wants JPEG's prefix
+  exif_data_load_data(data.get(), reinterpret_cast<const uint8_t*>(block.data()), static_cast<unsigned>(block.size()));
+  // The other directories may hold the thumbnail's orientation.
+  const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (entry == nullptr || entry->size < sizeof(ExifShort)) return 1;
+  return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
 }
 
 Image turned_upright(const Image& stored, int orientation) {
