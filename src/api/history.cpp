@@ -2,10 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace snugnet {
+namespace {
+
+/// Without the digits that widening a float would make up.
+double to_seven_digits(double value) { return parse_real(fmt::format("{:.7g}", value)).value_or(value); }
+
+}  // namespace
 
 History::History(Path metrics, std::vector<Path> charts, const Model& model, const Past& past, const Warn& warn)
     : metrics_path_(std::move(metrics)),
@@ -64,20 +73,22 @@ bool History::inherit(const std::string& line, const Past& past) {
 void History::add(const Progress& progress) {
   constexpr double most_seconds_unflushed = 2;
   chart_.add_loss(progress.iteration, progress.average_loss);
-  unwritten_ += fmt::format(R"({{"iteration":{},"loss":{},"average_loss":{},"learning_rate":{:.7g},"seconds":{:.6f},)"
-                            R"("device_bytes":{},"host_bytes":{}}})",
-                            progress.iteration, progress.loss, progress.average_loss, progress.learning_rate,
-                            progress.seconds, progress.device_bytes, progress.host_bytes) +
-                '\n';
+  const nlohmann::ordered_json record = {{"iteration", progress.iteration},
+                                         {"loss", progress.loss},
+                                         {"average_loss", progress.average_loss},
+                                         {"learning_rate", to_seven_digits(progress.learning_rate)},
+                                         {"seconds", std::round(progress.seconds * 1e6) / 1e6},
+                                         {"device_bytes", progress.device_bytes},
+                                         {"host_bytes", progress.host_bytes}};
+  unwritten_ += record.dump() + '\n';
   if (since_flushed_.seconds() > most_seconds_unflushed) flush_metrics();
 }
 
 void History::add(int64_t iteration, const EvalResult& validation) {
   chart_.add_score(iteration, validation.score());
-  const std::string iou =
-      validation.iou_threshold == 0.5F ? "" : fmt::format(R"(,"iou_threshold":{})", validation.iou_threshold);
-  unwritten_ +=
-      fmt::format(R"({{"iteration":{},"{}":{}{}}})", iteration, score_name_.key, validation.score(), iou) + '\n';
+  nlohmann::ordered_json record = {{"iteration", iteration}, {score_name_.key, validation.score()}};
+  if (validation.iou_threshold != 0.5F) record["iou_threshold"] = to_seven_digits(validation.iou_threshold);
+  unwritten_ += record.dump() + '\n';
   flush_metrics();
 }
 
