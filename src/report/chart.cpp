@@ -2,31 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
-#include "base/text.hpp"
-
 namespace snugnet {
 namespace {
 
 constexpr double chart_width = 900;
-constexpr double left_margin = 60;
-constexpr double right_margin = 24;
-constexpr double top_margin = 30;
-constexpr double bottom_margin = 44;
+constexpr double chart_font_size = 13;  // as in page.css
 
-/// From zero to `most`, in steps of 1, 2 or 5 times a power of ten.
-std::vector<double> round_values(double most, int at_most) {
-  double step = std::pow(10, std::floor(std::log10(most / at_most)));
-  for (const double factor : {2.0, 2.5, 2.0}) step *= most / step > at_most ? factor : 1;
-  std::vector<double> values;
-  for (int index = 0; index * step <= most * (1 + 1e-9); ++index) values.push_back(index * step);
-  return values;
-}
-
-std::string tick_label(double value) {
-  return value >= 1000 ? with_thousands(std::llround(value)) : fmt::format("{:g}", value);
-}
+std::string svg_point(Plot::Point pixel) { return fmt::format("{:.1f},{:.1f} ", pixel.x, pixel.y); }
 
 }  // namespace
 
@@ -45,22 +27,12 @@ std::string escape_html(std::string_view text) {
   return escaped;
 }
 
-Chart::Chart(std::string_view description, const Axis& across, const Axis& up, int height)
-    : most_{std::max(across.most, 1e-6), std::max(up.most, 1e-6)},
-      height_(height),
+Chart::Chart(std::string_view description, const Plot::Axis& across, const Plot::Axis& up, int height)
+    : plot_({chart_width, static_cast<double>(height), chart_font_size}, across, up),
       svg_(fmt::format("<svg viewBox='0 0 {} {}' role='img' aria-label='{}'>\n", chart_width, height,
                        escape_html(description))) {
-  for (const double value : round_values(most_.y, 6)) {
-    const Point ends[] = {{0, value}, {most_.x, value}};
-    add_line(ends, "grid");
-    add_text({left_margin - 8, place(ends[0]).y + 4}, "end", tick_label(value));
-  }
-  for (const double value : across.numbered ? round_values(most_.x, 10) : std::vector<double>()) {
-    add_text({place({value, 0}).x, height - bottom_margin + 18}, "middle", tick_label(value));
-  }
-  add_text({(left_margin + chart_width - right_margin) / 2, height - (across.numbered ? 6.0 : 24.0)}, "middle",
-           across.title);
-  add_text({0, 12}, "start", up.title);
+  for (const Plot::Line& line : plot_.grid(Plot::Side::left)) add_rule(line, "grid");
+  for (const Plot::Label& label : plot_.labels()) add_text(label.text, label.pixel, label.anchor);
 }
 
 void Chart::add_band(std::span<const double> lower, std::span<const double> upper, std::string_view style,
@@ -79,8 +51,8 @@ void Chart::add_band(std::span<const double> lower, std::span<const double> uppe
 }
 
 void Chart::add_box(Point low, Point high, std::string_view style, std::string_view tip) {
-  const Point from = place({low.x, high.y});
-  const Point to = place({high.x, low.y});
+  const Point from = plot_.place({low.x, high.y});
+  const Point to = plot_.place({high.x, low.y});
   svg_ +=
       fmt::format("<rect class='{}' x='{:.2f}' y='{:.2f}' width='{:.2f}' height='{:.2f}'><title>{}</title></rect>\n",
                   style, from.x, from.y, to.x - from.x, to.y - from.y, escape_html(tip));
@@ -93,30 +65,29 @@ void Chart::add_line(std::span<const Point> points, std::string_view style) {
 }
 
 void Chart::add_dot(Point point, std::string_view style, std::string_view tip) {
-  const Point pixel = place(point);
+  const Point pixel = plot_.place(point);
   svg_ += fmt::format("<circle class='{}' cx='{:.1f}' cy='{:.1f}' r='5'><title>{}</title></circle>\n", style, pixel.x,
                       pixel.y, escape_html(tip));
 }
 
 void Chart::add_divider(double x, std::string_view on_left, std::string_view on_right) {
-  const Point ends[] = {{x, 0}, {x, most_.y}};
-  add_line(ends, "divider");
-  add_text({place(ends[0]).x - 8, top_margin - 6}, "end", on_left);
-  add_text({place(ends[0]).x + 8, top_margin - 6}, "start", on_right);
+  constexpr double gap = 8;
+  const Plot::Line line = plot_.vertical_at(x);
+  add_rule(line, "divider");
+  add_text(on_left, {line[0].x - gap, line[0].y - gap}, Plot::Anchor::end);
+  add_text(on_right, {line[0].x + gap, line[0].y - gap}, Plot::Anchor::start);
 }
 
-Chart::Point Chart::place(Point point) const {
-  return {std::lerp(left_margin, chart_width - right_margin, point.x / most_.x),
-          std::lerp(height_ - bottom_margin, top_margin, point.y / most_.y)};
+std::string Chart::coordinates(Point point) const { return svg_point(plot_.place(point)); }
+
+void Chart::add_rule(const Plot::Line& pixels, std::string_view style) {
+  svg_ += fmt::format("<polyline class='{}' points='{}{}'/>\n", style, svg_point(pixels[0]), svg_point(pixels[1]));
 }
 
-std::string Chart::coordinates(Point point) const {
-  const Point pixel = place(point);
-  return fmt::format("{:.1f},{:.1f} ", pixel.x, pixel.y);
-}
-
-void Chart::add_text(Point pixel, std::string_view anchor, std::string_view text) {
-  svg_ += fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}'>{}</text>\n", pixel.x, pixel.y, anchor,
+void Chart::add_text(std::string_view text, Point pixel, Plot::Anchor anchor) {
+  const char* name = anchor == Plot::Anchor::start ? "start" : anchor == Plot::Anchor::end ? "end" : "middle";
+  const double baseline = pixel.y + chart_font_size / 3;
+  svg_ += fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}'>{}</text>\n", pixel.x, baseline, name,
                       escape_html(text));
 }
 

@@ -3,28 +3,20 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "base/plot.hpp"
 
 namespace snugnet {
 
 /// Makes any bytes into text of a page, or into the value of an attribute.
 std::string escape_html(std::string_view text);
 
-/// One SVG chart, with both axes from zero. Colours come from the page's style sheet, by the class of each mark.
+/// Draws a Plot as SVG. Colours come from the page's style sheet, by the class of each mark.
 class Chart {
  public:
-  struct Axis {
-    std::string title;
-    double most = 1;
-    bool numbered = true;
-  };
+  using Point = Plot::Point;
 
-  struct Point {
-    double x = 0;
-    double y = 0;
-  };
-
-  Chart(std::string_view description, const Axis& across, const Axis& up, int height = 300);
+  Chart(std::string_view description, const Plot::Axis& across, const Plot::Axis& up, int height = 300);
 
   /// Fills between two staircases, whose step n runs from n to n + 1.
   void add_band(std::span<const double> lower, std::span<const double> upper, std::string_view style,
@@ -38,12 +30,11 @@ class Chart {
   std::string svg() const { return svg_ + "</svg>\n"; }
 
  private:
-  Point place(Point point) const;
   std::string coordinates(Point point) const;
-  void add_text(Point pixel, std::string_view anchor, std::string_view text);
+  void add_rule(const Plot::Line& pixels, std::string_view style);
+  void add_text(std::string_view text, Point pixel, Plot::Anchor anchor);
 
-  Point most_;
-  int height_;
+  Plot plot_;
   std::string svg_;
 };
 

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
+#include <utility>
 
+#include "base/plot.hpp"
 #include "base/text.hpp"
 #include "data/canvas.hpp"
 
@@ -13,67 +16,52 @@ namespace snugnet {
 namespace {
 
 constexpr Shape picture = {3, 640, 1000};
-constexpr Rectangle plot = {60, 100, 520, 801};
+constexpr int64_t last_column = 800;
 constexpr int64_t dot = 2;
-constexpr int64_t gap = 10;
+constexpr Plot::Sheet chart_sheet = {picture.width, picture.height, dot*(canvas::text_height + 1)};
 constexpr Rgb loss_colour = {30, 90, 200};
 constexpr Rgb score_colour = {205, 60, 40};
 constexpr Rgb rule_colour = {225, 225, 225};
 
-/// `height` runs from 0 at the bottom to 1 at the top.
-Point place(int64_t column, double height) {
-  return {static_cast<float>(plot.left + column), static_cast<float>(plot.bottom() - height * plot.height)};
+Point on_canvas(Plot::Point pixel) { return {static_cast<float>(pixel.x), static_cast<float>(pixel.y)}; }
+
+void draw_axes(Image& image, const Plot& plot) {
+  for (const Plot::Side side : {Plot::Side::bottom, Plot::Side::left}) {
+    for (const auto& [from, to] : plot.grid(side)) {
+      canvas::draw_line(image, on_canvas(from), on_canvas(to), 1, rule_colour);
+    }
+  }
+  for (const auto& [text, pixel, anchor, side] : plot.labels()) {
+    const int64_t width = dot * canvas::text_width(text);
+    const int64_t overhang = anchor == Plot::Anchor::start ? 0 : anchor == Plot::Anchor::end ? width : width / 2;
+    const Rgb colour = side == Plot::Side::left    ? loss_colour
+                       : side == Plot::Side::right ? score_colour
+                                                   : canvas::black;
+    canvas::draw_text(image, text, std::llround(pixel.y) - dot * canvas::text_height / 2,
+                      std::llround(pixel.x) - overhang, dot, colour);
+  }
 }
 
-/// `anchor` is the share of the text that lies left of x.
-void label(Image& image, const std::string& text, Point at, float anchor, const Rgb& colour) {
-  const float left = at.x - anchor * static_cast<float>(dot * canvas::text_width(text));
-  canvas::draw_text(image, text, std::llround(at.y) - dot * canvas::text_height / 2, std::llround(left), dot, colour);
-}
-
-/// Joins each point to the one before.
-class Pen {
- public:
-  Pen(Image& image, const Rgb& colour, int64_t mark) : image_(image), colour_(colour), mark_(mark) {}
-
-  void move_to(Point point) {
-    canvas::draw_line(image_, last_.value_or(point), point, 2, colour_);
-    canvas::draw_line(image_, point, point, mark_, colour_);
-    last_ = point;
-  }
-
- private:
-  Image& image_;
-  Rgb colour_;
-  int64_t mark_;
-  std::optional<Point> last_;
-};
-
-void draw_axes(Image& image, int64_t iterations, int lowest_power, int decades, bool has_scores) {
-  constexpr int parts = 5;
-  for (int part = 0; part <= parts; ++part) {
-    const int64_t column = part * (plot.width - 1) / parts;
-    const Point foot = place(column, 0);
-    const Point side = place(plot.width + gap, static_cast<double>(part) / parts);
-    canvas::draw_line(image, foot, place(column, 1), 1, rule_colour);
-    label(image, with_thousands(iterations * part / parts), {foot.x, foot.y + 2 * gap}, 0.5F, canvas::black);
-    if (has_scores) label(image, fmt::format("{}%", 100 * part / parts), side, 0, score_colour);
-  }
-  for (int decade = 0; decade <= decades; ++decade) {
-    const double height = static_cast<double>(decade) / decades;
-    canvas::draw_line(image, place(0, height), place(plot.width - 1, height), 1, rule_colour);
-    label(image, fmt::format("{:g}", std::pow(10, lowest_power + decade)), place(-gap, height), 1, loss_colour);
+/// Joins each point to the one before, and puts a square of `mark` pixels on it.
+void draw_series(Image& image, const Plot& plot, Plot::Side side, std::span<const Plot::Point> series,
+                 const Rgb& colour, int64_t mark) {
+  std::optional<Point> last;
+  for (const Plot::Point values : series) {
+    const Point point = on_canvas(plot.place(values, side));
+    canvas::draw_line(image, last.value_or(point), point, 2, colour);
+    canvas::draw_line(image, point, point, mark, colour);
+    last = point;
   }
 }
 
 }  // namespace
 
 LossChart::LossChart(int64_t iterations, std::string score_name)
-    : iterations_(iterations), score_name_(std::move(score_name)), columns_(plot.width) {}
+    : iterations_(iterations), score_name_(std::move(score_name)), columns_(last_column + 1) {}
 
 LossChart::Column& LossChart::column_of(int64_t iteration) {
   latest_ = iteration;
-  return columns_[std::min(iteration, iterations_) * (plot.width - 1) / iterations_];
+  return columns_[std::min(iteration, iterations_) * last_column / iterations_];
 }
 
 void LossChart::add_loss(int64_t iteration, double loss) {
@@ -86,34 +74,34 @@ void LossChart::add_loss(int64_t iteration, double loss) {
 void LossChart::add_score(int64_t iteration, double score) { column_of(iteration).score = score; }
 
 Image LossChart::draw() const {
-  std::vector<double> losses;
-  std::vector<double> scores;
-  for (const Column& column : columns_) {
-    if (column.losses > 0) losses.push_back(column.loss_sum / column.losses);
-    if (column.score >= 0) scores.push_back(column.score);
+  std::vector<Plot::Point> losses;
+  std::vector<Plot::Point> scores;
+  for (int64_t index = 0; index <= last_column; ++index) {
+    const auto& [loss_sum, count, score] = columns_[index];
+    const double iteration = static_cast<double>(index * iterations_) / last_column;
+    if (count > 0) losses.push_back({iteration, loss_sum / count});
+    if (score >= 0) scores.push_back({iteration, 100 * score});
   }
-  if (losses.empty()) losses.push_back(1);
-  const auto lowest = static_cast<int>(std::floor(std::log10(std::ranges::min(losses))));
-  const int decades = std::max(1, static_cast<int>(std::ceil(std::log10(std::ranges::max(losses)))) - lowest);
+
+  Plot::Axis loss_axis = {.title = "loss", .logarithmic = true, .least = 1};
+  if (!losses.empty()) {
+    loss_axis.title = fmt::format("loss {:.4g} at iteration {}", losses.back().y, with_thousands(latest_));
+    loss_axis.least = std::ranges::min(losses, {}, &Plot::Point::y).y;
+    loss_axis.most = std::ranges::max(losses, {}, &Plot::Point::y).y;
+  }
+  std::optional<Plot::Axis> score_axis;
+  if (!scores.empty()) {
+    const double best = std::ranges::max(scores, {}, &Plot::Point::y).y;
+    score_axis = Plot::Axis{
+        .title = fmt::format("{} {:.1f}%, best {:.1f}%", score_name_, scores.back().y, best), .most = 100, .unit = "%"};
+  }
+  const Plot plot(chart_sheet, {.title = "iteration", .most = static_cast<double>(iterations_), .whole = true},
+                  loss_axis, score_axis);
 
   Image image = {picture, std::vector<uint8_t>(values_in(picture), to_byte(full_intensity))};
-  draw_axes(image, iterations_, lowest, decades, !scores.empty());
-  Pen loss_pen(image, loss_colour, 2);
-  Pen score_pen(image, score_colour, 6);
-  for (int64_t index = 0; index < plot.width; ++index) {
-    const auto& [loss_sum, count, score] = columns_[index];
-    if (count > 0) loss_pen.move_to(place(index, (std::log10(loss_sum / count) - lowest) / decades));
-    if (score >= 0) score_pen.move_to(place(index, score));
-  }
-
-  constexpr double above = 1.06;
-  label(image, fmt::format("loss {:.4g} at iteration {}", losses.back(), with_thousands(latest_)), place(0, above), 0,
-        loss_colour);
-  if (!scores.empty()) {
-    label(image,
-          fmt::format("{} {:.1f}%, best {:.1f}%", score_name_, 100 * scores.back(), 100 * std::ranges::max(scores)),
-          place(plot.width, above), 1, score_colour);
-  }
+  draw_axes(image, plot);
+  draw_series(image, plot, Plot::Side::left, losses, loss_colour, 2);
+  draw_series(image, plot, Plot::Side::right, scores, score_colour, 6);
   return image;
 }
 

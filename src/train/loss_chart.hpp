@@ -20,7 +20,7 @@ class LossChart {
   Image draw() const;
 
  private:
-  /// What falls into one column of pixels, so that a run of any length takes the same memory.
+  /// What falls into about one column of pixels, so that a run of any length takes the same memory.
   struct Column {
     double loss_sum = 0;
     double losses = 0;
