@@ -57,9 +57,11 @@ sanitize:
 sanitize-threads:
 	@tools/install-packages build test
 	@$(CONFIGURE) -B build/threads -DSNUGNET_TESTS=ON -DSNUGNET_SANITIZE_THREADS=ON -DSNUGNET_CUDA=OFF $(CMAKE_FLAGS)
-	@cmake --build build/threads --target base_test data_test
+	@cmake --build build/threads --target base_test data_test image_test tasks_test
 	@RC_PARAMS=seed=1 build/threads/base_test --gtest_brief=1
 	@RC_PARAMS=seed=1 build/threads/data_test --gtest_brief=1
+	@RC_PARAMS=seed=1 build/threads/image_test --gtest_brief=1
+	@RC_PARAMS=seed=1 build/threads/tasks_test --gtest_brief=1
 
 fuzz:
 	@tools/install-packages build test fuzz

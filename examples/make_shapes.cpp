@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <exception>
 
-#include "data/shapes.hpp"
+#include "tasks/detection/shapes.hpp"
 
 int main(int count, char** words) {
   if (count != 2) {

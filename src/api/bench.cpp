@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "api/inputs.hpp"
-#include "api/job.hpp"
 #include "base/stopwatch.hpp"
-#include "data/shapes.hpp"
+#include "job/job.hpp"
+#include "tasks/detection/shapes.hpp"
 #include "train/device_weights.hpp"
 #include "train/trainer.hpp"
 

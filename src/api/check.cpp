@@ -1,5 +1,5 @@
 #include "api/inputs.hpp"
-#include "api/preflight.hpp"
+#include "train/preflight.hpp"
 
 namespace snugnet {
 namespace {

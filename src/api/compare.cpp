@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "api/darknet_job.hpp"
 #include "api/inputs.hpp"
-#include "api/job.hpp"
+#include "forecast/darknet_job.hpp"
+#include "job/job.hpp"
 
 namespace snugnet {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "api/data_sets.hpp"
-#include "data/detection_set.hpp"
 #include "data/image_list.hpp"
-#include "metrics/anchors.hpp"
+#include "tasks/data_sets.hpp"
+#include "tasks/detection/anchors.hpp"
+#include "tasks/detection/detection_set.hpp"
 
 namespace snugnet {
 

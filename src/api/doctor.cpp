@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include "api/inputs.hpp"
-#include "api/job.hpp"
-#include "api/tiny_run.hpp"
 #include "base/host_memory.hpp"
 #include "base/workers.hpp"
 #include "cards/card_costs.hpp"
+#include "job/job.hpp"
 #include "runtime/installed_cards.hpp"
+#include "train/tiny_run.hpp"
 
 namespace snugnet {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/output.hpp"
 #include "base/text.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 namespace snugnet {
 

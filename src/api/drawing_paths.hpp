@@ -1,8 +1,8 @@
 #pragma once
 
-#include "api/protected_files.hpp"
 #include "api/snugnet.hpp"
 #include "graph/shape.hpp"
+#include "train/protected_files.hpp"
 
 namespace snugnet {
 

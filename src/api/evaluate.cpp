@@ -1,12 +1,12 @@
 #include <fmt/core.h>
-#include "api/data_sets.hpp"
 #include "api/inputs.hpp"
-#include "api/job.hpp"
-#include "api/trained_model.hpp"
-#include "api/weights_files.hpp"
 #include "base/text.hpp"
 #include "data/image_check.hpp"
+#include "job/job.hpp"
+#include "tasks/data_sets.hpp"
 #include "train/device_weights.hpp"
+#include "train/trained_model.hpp"
+#include "train/weights_files.hpp"
 
 namespace snugnet {
 

@@ -2,14 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/class_names.hpp"
 #include "api/inputs.hpp"
-#include "api/protected_files.hpp"
-#include "api/weights_files.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "formats/onnx/encoding.hpp"
 #include "formats/onnx/translation.hpp"
+#include "train/class_names.hpp"
+#include "train/protected_files.hpp"
+#include "train/weights_files.hpp"
 
 namespace snugnet {
 namespace {

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "api/darknet_job.hpp"
 #include "api/inputs.hpp"
-#include "api/protected_files.hpp"
-#include "api/trial.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "forecast/darknet_job.hpp"
+#include "forecast/trial.hpp"
 #include "formats/cuda_cnn/config.hpp"
 #include "formats/darknet/cfg_editor.hpp"
+#include "train/protected_files.hpp"
 
 namespace snugnet {
 namespace {

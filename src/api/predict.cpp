@@ -1,16 +1,16 @@
-#include "api/class_names.hpp"
 #include "api/drawing_paths.hpp"
 #include "api/inputs.hpp"
-#include "api/job.hpp"
 #include "api/lent_images.hpp"
-#include "api/weights_files.hpp"
 #include "base/text.hpp"
 #include "data/data_file.hpp"
-#include "data/drawing.hpp"
-#include "train/classifier.hpp"
-#include "train/detector.hpp"
+#include "job/job.hpp"
+#include "tasks/classification/classifier.hpp"
+#include "tasks/detection/detector.hpp"
+#include "tasks/detection/drawing.hpp"
+#include "tasks/pose/pose_estimator.hpp"
+#include "train/class_names.hpp"
 #include "train/device_weights.hpp"
-#include "train/pose_estimator.hpp"
+#include "train/weights_files.hpp"
 
 namespace snugnet {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "api/compare.hpp"
-#include "api/darknet_job.hpp"
-#include "api/forecast.hpp"
 #include "api/inputs.hpp"
+#include "forecast/darknet_job.hpp"
 #include "formats/model_file.hpp"
+#include "job/plan_description.hpp"
 #include "plan/memory_use.hpp"
 
 namespace snugnet {

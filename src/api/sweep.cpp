@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "api/compare.hpp"
-#include "api/darknet_job.hpp"
-#include "api/fitting.hpp"
 #include "api/inputs.hpp"
 #include "base/text.hpp"
+#include "forecast/darknet_job.hpp"
+#include "job/fitting.hpp"
 
 namespace snugnet {
 namespace {

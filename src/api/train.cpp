@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "api/meter.hpp"
-#include "api/ranks.hpp"
-#include "api/run_keeper.hpp"
-#include "api/weights_files.hpp"
+#include "train/meter.hpp"
+#include "train/ranks.hpp"
+#include "train/run_keeper.hpp"
 #include "train/sample_pictures.hpp"
+#include "train/weights_files.hpp"
 
 namespace snugnet {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "cli/darknet_command.hpp"
-#include "data/labels.hpp"
 #include "report/darknet_lines.hpp"
+#include "tasks/detection/labels.hpp"
 
 namespace snugnet::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 // What Darknet's commands have in common.
 
-#include "api/protected_files.hpp"
 #include "cli/command.hpp"
+#include "train/protected_files.hpp"
 
 namespace snugnet::cli {
 

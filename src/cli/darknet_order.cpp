@@ -5,7 +5,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 namespace snugnet::cli {
 namespace {

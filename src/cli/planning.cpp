@@ -1,9 +1,9 @@
-#include "api/protected_files.hpp"
 #include "base/file.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "report/html.hpp"
+#include "train/protected_files.hpp"
 
 namespace snugnet::cli {
 namespace {

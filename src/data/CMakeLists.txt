@@ -1,21 +1,7 @@
-find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
-find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
-find_library(WEBP_LIBRARY webp REQUIRED)
-find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
-find_library(EXIF_LIBRARY exif REQUIRED)
-find_library(STB_LIBRARY stb REQUIRED)
 
 snugnet_library(snugnet_data
-  SOURCES
-    codecs/bitmap.cpp codecs/jpeg.cpp codecs/orientation.cpp codecs/png.cpp codecs/tiff.cpp codecs/webp.cpp audit.cpp
-    augmented_samples.cpp canvas.cpp checked_images.cpp class_folders.cpp class_samples.cpp class_set.cpp data_file.cpp
-    detection_set.cpp drawing.cpp epoch_order.cpp fit_image.cpp image.cpp image_cache.cpp image_check.cpp
-    image_list.cpp image_marks.cpp image_set.cpp joint_columns.cpp joint_set.cpp labels.cpp packed_sets.cpp
-    pose_samples.cpp resample.cpp sample_layout.cpp shapes.cpp tally.cpp warp.cpp written_path.cpp
-  STANDS_ON snugnet_graph
-  USES JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB ${EXIF_LIBRARY} ${STB_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY})
-
-# Without fused multiply-adds, every generation of processor makes the same bytes.
-set_source_files_properties(resample.cpp warp.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+  SOURCES audit.cpp checked_images.cpp data_file.cpp epoch_order.cpp image_cache.cpp image_check.cpp image_list.cpp
+          image_marks.cpp image_set.cpp tally.cpp written_path.cpp
+  STANDS_ON snugnet_image
+  USES ZLIB::ZLIB)

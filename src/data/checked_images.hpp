@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/spill.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 namespace snugnet {
 

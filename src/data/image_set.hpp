@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/spill.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 namespace snugnet {
 

@@ -10,7 +10,7 @@
 
 #include "base/plot.hpp"
 #include "base/text.hpp"
-#include "data/canvas.hpp"
+#include "image/canvas.hpp"
 
 namespace snugnet {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 namespace snugnet {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/output.hpp"
-#include "data/drawing.hpp"
-#include "data/pose_samples.hpp"
+#include "tasks/detection/drawing.hpp"
+#include "tasks/pose/pose_samples.hpp"
 
 namespace snugnet {
 namespace {

@@ -3,7 +3,7 @@
 #include <regex>
 
 #include "api/command_line.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 namespace snugnet::testing {
 namespace {

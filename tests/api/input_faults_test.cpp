@@ -4,7 +4,7 @@
 
 #include "api/users_project.hpp"
 #include "base/text.hpp"
-#include "data/image_files.hpp"
+#include "image/image_files.hpp"
 
 namespace snugnet::testing {
 namespace {

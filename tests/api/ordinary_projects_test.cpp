@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include "api/users_project.hpp"
-#include "data/image_files.hpp"
+#include "image/image_files.hpp"
 
 namespace snugnet::testing {
 namespace {

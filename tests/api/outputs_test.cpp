@@ -1,7 +1,7 @@
 // No output lands on an input, and each goes through links, pipes and devices.
 
 #include "api/users_project.hpp"
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 namespace snugnet::testing {
 namespace {

@@ -8,10 +8,10 @@
 #include <set>
 
 #include "api/snugnet.hpp"
-#include "data/shapes.hpp"
 #include "formats/darknet/cfg.hpp"
 #include "formats/darknet/weights.hpp"
 #include "support/files.hpp"
+#include "tasks/detection/shapes.hpp"
 
 namespace snugnet::testing {
 

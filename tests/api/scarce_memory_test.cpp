@@ -2,12 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "api/host_plan.hpp"
 #include "api/inputs.hpp"
-#include "api/job.hpp"
 #include "api/project.hpp"
 #include "base/host_memory.hpp"
 #include "cards/card_costs.hpp"
+#include "job/host_plan.hpp"
+#include "job/job.hpp"
 #include "support/devices.hpp"
 #include "support/wrapped_backend.hpp"
 

@@ -5,12 +5,12 @@
 #include "api/inputs.hpp"
 #include "api/project.hpp"
 #include "base/text.hpp"
-#include "data/canvas.hpp"
-#include "data/joint_set.hpp"
 #include "graph/starting_weights.hpp"
+#include "image/canvas.hpp"
 #include "maths/random.hpp"
 #include "support/devices.hpp"
 #include "support/packed_files.hpp"
+#include "tasks/pose/joint_set.hpp"
 
 namespace snugnet::testing {
 namespace {

@@ -2,11 +2,11 @@
 #include <rapidcheck.h>
 
 #include "data/data_file.hpp"
-#include "data/detection_set.hpp"
-#include "data/image_files.hpp"
 #include "data/image_list.hpp"
-#include "data/labels.hpp"
+#include "image/image_files.hpp"
 #include "support/files.hpp"
+#include "tasks/detection/detection_set.hpp"
+#include "tasks/detection/labels.hpp"
 
 namespace snugnet::testing {
 namespace {

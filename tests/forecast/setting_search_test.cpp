@@ -1,4 +1,4 @@
-#include "forecast/setting_search.hpp"
+#include "job/setting_search.hpp"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>

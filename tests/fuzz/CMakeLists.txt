@@ -4,7 +4,7 @@ list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
 
 add_library(fuzz_targets STATIC harness.cpp ${sources})
 target_link_libraries(fuzz_targets
-  PUBLIC test_support snugnet_data snugnet_forecast snugnet_runtime JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)
+  PUBLIC test_support snugnet_forecast snugnet_runtime snugnet_tasks JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)
 
 if(NOT SNUGNET_FUZZ)
   # Never run here, but kept compiling and linted.

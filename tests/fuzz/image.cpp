@@ -1,4 +1,4 @@
-#include "data/image.hpp"
+#include "image/image.hpp"
 
 #include "base/checksum.hpp"
 #include "fuzz/harness.hpp"

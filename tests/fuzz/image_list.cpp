@@ -1,6 +1,6 @@
-#include "data/class_set.hpp"
-#include "data/detection_set.hpp"
 #include "fuzz/harness.hpp"
+#include "tasks/classification/class_set.hpp"
+#include "tasks/detection/detection_set.hpp"
 
 namespace snugnet::fuzz::target {
 

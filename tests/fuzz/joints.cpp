@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/joint_set.hpp"
 #include "fuzz/harness.hpp"
+#include "tasks/pose/joint_set.hpp"
 
 namespace snugnet::fuzz::target {
 

@@ -1,4 +1,4 @@
-#include "data/packed_sets.hpp"
+#include "tasks/classification/packed_sets.hpp"
 
 #include "fuzz/harness.hpp"
 

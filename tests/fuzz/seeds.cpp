@@ -5,11 +5,11 @@
 #include <zlib.h>
 
 #include "base/output.hpp"
-#include "data/image_files.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/state_file.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/small_network.hpp"
+#include "image/image_files.hpp"
 #include "support/files.hpp"
 #include "support/packed_files.hpp"
 

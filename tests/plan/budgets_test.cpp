@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "data/shapes.hpp"
 #include "maths/random.hpp"
 #include "plan/liveness.hpp"
 #include "plan/planner.hpp"
@@ -13,6 +12,7 @@
 #include "support/random_network.hpp"
 #include "support/trained_weights.hpp"
 #include "support/wrapped_backend.hpp"
+#include "tasks/detection/shapes.hpp"
 #include "train/device_weights.hpp"
 #include "train/trainer.hpp"
 

@@ -1,0 +1,172 @@
+#include "forecast/trial.hpp"
+
+#include <fmt/core.h>
+
+#include "api/compare.hpp"
+#include "api/inputs.hpp"
+#include "forecast/darknet_job.hpp"
+#include "job/plan_description.hpp"
+
+namespace snugnet {
+namespace {
+
+template <class Check>
+bool passes(Check check) {
+  std::string ignored;
+  return unless_refused(ignored, check).has_value();
+}
+
+class DarknetTrial final : public Trial {
+ public:
+  DarknetTrial(const FitRequest& request, const Options& options) : job_(request.plan, ChosenCard(options), options) {
+    if (job_.chosen().budget) return;
+    throw InputError("no GPU was found here, so it is not known what must fit",
+                     "Name the card with --card, or give its free memory with --memory.");
+  }
+
+  Setting own() const override { return job_.setting(); }
+  bool has_batch_norm() const override { return std::ranges::any_of(job_.outline().layers, &OutlineLayer::batch_norm); }
+  bool draws_sizes() const override { return job_.forecast(own()).largest_size != own().size; }
+  bool takes(Size size) const override {
+    return passes([&] { return outline_shapes(job_.outline(), size); });
+  }
+
+  std::optional<size_t> climb(const Ladder& ladder) override {
+    // cuDNN's workspace can make a step need more than the next, so a short ladder is tried whole.
+    const auto search = ladder.size() <= 32 ? highest_fitting : bisect_fitting;
+    return search(ladder, [this](const Setting& setting) { return job_.fits(setting); });
+  }
+
+  FitResult describe(const Setting& setting) override {
+    const DarknetForecast forecast = job_.forecast(setting);
+    return {.framework = job_.framework(),
+            .device_name = job_.chosen().assumed ? "GPU" : job_.chosen().card.name,
+            .budget_bytes = job_.chosen().budget.value_or(0),
+            .device_bytes = forecast.device_bytes,
+            .device_bytes_high = forecast.device_bytes_high};
+  }
+
+  std::string objection(const Setting& setting) override { return job_.objection(setting); }
+  std::vector<std::string> caveats(const Setting& setting) const override { return job_.caveats(setting); }
+
+ private:
+  DarknetJob job_;
+};
+
+class SnugnetTrial final : public Trial {
+ public:
+  SnugnetTrial(const FitRequest& request, const Options& options)
+      : model_(read_model(request.plan.model, options)),
+        context_(options),
+        inference_(request.plan.inference),
+        max_slowdown_(request.max_slowdown) {}
+
+  Setting own() const override {
+    return {model_.recipe.mini_batch, model_.recipe.subdivisions, model_.network.input.size()};
+  }
+
+  bool has_batch_norm() const override { return uses_batch_norm(model_.network); }
+
+  bool draws_sizes() const override { return !inference_ && model_.recipe.multi_scale.range != 1; }
+
+  bool takes(Size size) const override {
+    return passes([&] { return infer_shapes(model_.network, size); });
+  }
+
+  std::optional<size_t> climb(const Ladder& ladder) override {
+    // A floor is found ten times as fast as a plan, and the highest setting above it is often fast enough.
+    const Fits fast_enough = [this](const Setting& setting) { return objection(setting).empty(); };
+    auto step = bisect_fitting(ladder, [this](const Setting& setting) { return !floor_objection(setting); });
+    if (step && !fast_enough(ladder[*step])) step = bisect_fitting(std::span(ladder).first(*step), fast_enough);
+    return step;
+  }
+
+  FitResult describe(const Setting& setting) override {
+    // A smaller size may use a little more of the budget, but planning dozens of them takes too long to wait for.
+    const bool plans_all = draws_sizes() && model_.recipe.training_sizes(setting.size).size() <= 20;
+    const PlanResult plan = plans_all ? plan_with(setting, at_all_sizes(setting)) : planned(setting);
+    return {.framework = "snugnet",
+            .device_name = plan.device_name,
+            .budget_bytes = plan.budget_bytes,
+            .device_bytes = plan.device_bytes,
+            .device_bytes_high = std::min(plan.fastest_bytes, plan.budget_bytes),
+            .slowdown = plan.slowdown};
+  }
+
+  std::string objection(const Setting& setting) override {
+    if (auto too_large = floor_objection(setting)) return std::move(*too_large);
+    const double slowdown = planned(setting).slowdown;
+    if (slowdown > max_slowdown_) {
+      return fmt::format("would take {:.3f} times as long as at full speed, and --max-slowdown is {:g}", slowdown,
+                         max_slowdown_);
+    }
+    // So far only the largest size has been tried, but a smaller one can have a slightly higher floor.
+    if (!draws_sizes()) return "";
+    Fitting whole = at_all_sizes(setting);
+    return floor_objection(whole).value_or("");
+  }
+
+ private:
+  Model model_with(const Setting& setting) const {
+    Model model = model_;
+    model.recipe.mini_batch = setting.mini_batch;
+    model.recipe.subdivisions = setting.subdivisions;
+    model.network.input = {model.network.input.channels, setting.size.height, setting.size.width};
+    return model;
+  }
+
+  Fitting fitting_of(const Model& model) const {
+    return inference_ ? Fitting(inference_step(model.network, 1, context_.target), context_)
+                      : Fitting::at_largest_size(model, context_);
+  }
+
+  std::optional<std::string> floor_objection(const Setting& setting) const {
+    const Model model = model_with(setting);
+    // No library is asked about tensors that could never be there.
+    const Shapes shapes = infer_shapes(model.network);
+    const int64_t images = inference_ ? 1 : setting.mini_batch;
+    for (int layer = 0; layer < model.network.layer_count(); ++layer) {
+      const Bytes bytes = checked_product({images, values_in(shapes[layer]), size_of(context_.target.precision)});
+      if (bytes > context_.budget) return fmt::format("needs {} for one tensor alone", format_bytes(bytes));
+    }
+    Fitting fitting = fitting_of(model);
+    return floor_objection(fitting);
+  }
+
+  std::optional<std::string> floor_objection(Fitting& fitting) const {
+    if (fitting.floor_bytes() <= context_.budget) return std::nullopt;
+    return fmt::format("needs at least {}", format_bytes(fitting.floor_bytes()));
+  }
+
+  Fitting at_all_sizes(const Setting& setting) const {
+    return {training_step(model_with(setting), context_.target), context_};
+  }
+
+  PlanResult plan_with(const Setting& setting, Fitting fitting) const {
+    return describe_plan(model_with(setting), context_.device_model->device(), fitting, fitting.plan(context_.budget),
+                         context_.budget);
+  }
+
+  const PlanResult& planned(const Setting& setting) {
+    if (!plans_.contains(setting)) plans_[setting] = plan_with(setting, fitting_of(model_with(setting)));
+    return plans_[setting];
+  }
+
+  Model model_;
+  DeviceContext context_;
+  bool inference_;
+  double max_slowdown_;
+  std::map<Setting, PlanResult> plans_;
+};
+
+}  // namespace
+
+std::unique_ptr<Trial> darknet_trial(const FitRequest& request, const Options& options) {
+  return std::make_unique<DarknetTrial>(request, options);
+}
+
+std::unique_ptr<Trial> snugnet_trial(const FitRequest& request, const Options& options) {
+  return std::make_unique<SnugnetTrial>(request, options);
+}
+
+}  // namespace snugnet

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "image/image.hpp"
+#include "maths/colour.hpp"
+
+namespace snugnet {
+
+/// The two rows, or columns, of an image that make one of the result. What their weights lack of 1 is background.
+struct Tap {
+  int32_t first = 0;
+  int32_t second = 0;
+  float first_weight = 0;
+  float second_weight = 0;
+
+  /// Linear interpolation at `position`, where the image has the whole positions from 0 to `length` - 1.
+  static Tap at(double position, int64_t length);
+};
+
+struct Resampling {
+  std::span<const Tap> rows;
+  std::span<const Tap> columns;
+  Rgb background;  // a grey image takes its red
+  ColourShift colour;
+};
+
+/// Writes a pixel for each row and column, with the image's channels. The result's rows are `row_bytes` apart.
+void resample(const Image& image, const Resampling& resampling, std::span<uint8_t> result, int64_t row_bytes);
+
+}  // namespace snugnet

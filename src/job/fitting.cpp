@@ -1,0 +1,136 @@
+#include "job/fitting.hpp"
+
+#include <algorithm>
+
+#include "plan/memory_use.hpp"
+#include "plan/streams.hpp"
+
+namespace snugnet {
+namespace {
+
+using Count = int64_t (*)(const Routine&);
+
+int64_t launches(const Routine& routine) {
+  return std::ranges::count_if(routine.calls, [](const Call& call) { return call.timing != Timing::finish; });
+}
+
+int64_t branches(const Routine& routine) {
+  return std::ranges::count_if(routine.calls,
+                               [&](const Call& call) { return stream_of(routine, call) != StreamId::main; });
+}
+
+int64_t in_all(const Step& step, Count count) {
+  int64_t total = 0;
+  for (const Routine& routine : step.routines) total += count(routine);
+  return total;
+}
+
+int64_t in_learning(const Step& step, Count count) {
+  int64_t total = 0;
+  for (const TrainingPass& pass : step.training) total += count(step.routines[static_cast<size_t>(pass.learn)]);
+  return total;
+}
+
+/// Ranks compile each training pass twice.
+int64_t other_passes(const DeviceContext& context, int64_t other_sizes) {
+  return context.rules.shared ? 2 * other_sizes + 1 : other_sizes;
+}
+
+}  // namespace
+
+Fitting::Fitting(Step step, const DeviceContext& context, int64_t other_sizes)
+    : device_model_(*context.device_model),
+      exchange_bytes_(context.exchange_bytes()),
+      opening_bytes_(device_model_.capacity_bytes() < device_model_.device().opening_bytes
+                         ? device_model_.device().opening_bytes
+                         : 0),
+      unit_(device_model_.device().allocation_unit),
+      unplanned_(unplanned_bytes(step)),
+      other_calls_(other_passes(context, other_sizes) * in_learning(step, launches)),
+      calls_(in_all(step, launches)),
+      branch_bytes_(
+          round_up(device_model_.device().branch_bytes *
+                       (in_all(step, branches) + other_passes(context, other_sizes) * in_learning(step, branches)),
+                   unit_)),
+      planner_(std::move(step), device_model_, context.rules) {
+  measure_overhead();
+}
+
+Fitting Fitting::at_largest_size(Model model, const DeviceContext& context) {
+  const std::vector<Size> sizes = model.recipe.training_sizes(model.network.input.size());
+  model.network.input = {model.network.input.channels, sizes.back().height, sizes.back().width};
+  model.recipe.multi_scale = {};
+  return {training_step(model, context.target), context, std::ssize(sizes) - 1};
+}
+
+Plan Fitting::plan(Bytes budget) {
+  for (;;) {
+    const Bytes room = (budget - most_overhead_) / unit_ * unit_;
+    const bool may_branch = planner_.is_roomy(room - branch_bytes_);
+    Plan plan = planner_.plan(room - (may_branch ? branch_bytes_ : 0));
+    for (Routine& routine : plan.step.routines) routine.branches = may_branch;
+    const Bytes needed = overhead(in_all(plan.step, launches) + other_calls_);
+    if (needed <= most_overhead_) return plan;
+    most_overhead_ = needed;  // the rare plan that more than doubles them
+  }
+}
+
+Bytes Fitting::likely_bytes(const Plan& plan) const {
+  return round_up(plan.arena_bytes, unit_) + overhead(in_all(plan.step, launches) + other_calls_) +
+         branch_bytes_of(plan);
+}
+
+Bytes Fitting::unplanned_arena_bytes(const Plan& plan) const {
+  Bytes workspace = 0;
+  for (const Routine& routine : plan.step.routines) {
+    for (const Call& call : routine.calls)
+      workspace = std::max(workspace, call.workspace ? call.workspace.extent() : 0);
+  }
+  return unplanned_ + workspace;
+}
+
+Model with_subdivisions(Model model, int64_t subdivisions) {
+  model.recipe.mini_batch = model.recipe.batch() / subdivisions;
+  model.recipe.subdivisions = subdivisions;
+  return model;
+}
+
+bool floor_within(const Model& model, const DeviceContext& context) {
+  // Its largest size alone rules a model out in a fraction of the time.
+  if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, context).floor_bytes() > context.budget)
+    return false;
+  return Fitting(training_step(model, context.target), context).floor_bytes() <= context.budget;
+}
+
+std::optional<int64_t> subdivisions_within(const Model& model, const DeviceContext& context) {
+  const int64_t batch = model.recipe.batch();
+  const auto fits = [&](int64_t subdivisions) { return floor_within(with_subdivisions(model, subdivisions), context); };
+  if (model.recipe.mini_batch == 1 || !fits(batch)) return std::nullopt;
+  for (int64_t subdivisions = model.recipe.subdivisions + 1; subdivisions < batch; ++subdivisions) {
+    if (batch % subdivisions == 0 && subdivisions % context.ranks == 0 && fits(subdivisions)) return subdivisions;
+  }
+  return batch;
+}
+
+std::optional<Size> size_within(const Model& model, const DeviceContext& context) {
+  constexpr int64_t step = 32;
+  const Shape own = model.network.input;
+  std::vector<Model> smaller;
+  for (int64_t width = step; width < own.width; width += step) {
+    Model candidate = model;
+    candidate.network.input = {own.channels, std::max(step, (own.height * width / own.width + step / 2) / step * step),
+                               width};
+    try {
+      for (const Size size : model.recipe.training_sizes(candidate.network.input.size()))
+        infer_shapes(candidate.network, size);
+      smaller.push_back(std::move(candidate));
+    } catch (const InputError&) {
+      continue;  // the layers do not meet at this size
+    }
+  }
+  const auto fits = [&](const Model& candidate) { return floor_within(candidate, context); };
+  if (smaller.empty() || !fits(smaller.front())) return std::nullopt;
+  return std::prev(std::partition_point(smaller.begin() + 1, smaller.end(), fits))->network.input.size();
+}
+
+}  // namespace snugnet

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+
+#include "job/device_context.hpp"
+
+namespace snugnet {
+
+/// A step on a device model, in memory as --memory counts it: the planner's arena, and what the device model needs
+/// beside it. Not public.
+class Fitting {
+ public:
+  /// `other_sizes` are left out of the step. Their routines count only towards the overhead.
+  Fitting(Step step, const DeviceContext& context, int64_t other_sizes = 0);
+
+  /// Of training at the largest size that `random=` draws. That size sets the floor and the slowdown, and is planned
+  /// in a fraction of the time that all take.
+  static Fitting at_largest_size(Model model, const DeviceContext& context);
+
+  /// Asks the device model again what it needs beside the arena. Recomputation and transfers may double the calls.
+  void measure_overhead() { most_overhead_ = overhead(2 * (calls_ + other_calls_)); }
+
+  Bytes floor_bytes() { return bound(planner_.floor().arena_bytes); }
+  int floor_layer() { return planner_.floor().layer; }
+  Bytes fastest_bytes() { return bound(planner_.fastest_arena_bytes()) + branch_bytes_; }
+  Bytes unplanned_arena_bytes(const Plan& plan) const;
+
+  /// Below the floor, gives a plan at the floor.
+  Plan plan(Bytes budget);
+
+  /// What a process with this plan will hold, and a bound that it will not pass.
+  Bytes likely_bytes(const Plan& plan) const;
+  Bytes most_bytes(const Plan& plan) const { return bound(plan.arena_bytes) + branch_bytes_of(plan); }
+
+  /// For a plan that does not branch.
+  Bytes bound(Bytes arena_bytes) const {
+    return std::max(round_up(arena_bytes, unit_) + most_overhead_, opening_bytes_);
+  }
+
+ private:
+  Bytes overhead(int64_t calls) const { return device_model_.overhead_bytes(calls) + exchange_bytes_; }
+  Bytes branch_bytes_of(const Plan& plan) const { return plan.step.routines.front().branches ? branch_bytes_ : 0; }
+
+  DeviceModel& device_model_;
+  Bytes exchange_bytes_;
+  Bytes opening_bytes_;  // counted only on a card with less free than that, which could not be opened
+  Bytes unit_;
+  Bytes unplanned_;
+  int64_t other_calls_;
+  int64_t calls_;
+  Bytes branch_bytes_;
+  Planner planner_;
+  Bytes most_overhead_ = 0;
+};
+
+bool floor_within(const Model& model, const DeviceContext& context);
+
+/// The fewest subdivisions, above the model's own, with which its floor is within the budget.
+std::optional<int64_t> subdivisions_within(const Model& model, const DeviceContext& context);
+
+/// The largest smaller input, in steps of 32 and of about the same shape, with which it is.
+std::optional<Size> size_within(const Model& model, const DeviceContext& context);
+
+Model with_subdivisions(Model model, int64_t subdivisions);
+
+}  // namespace snugnet

@@ -1,0 +1,111 @@
+#include "job/plan_description.hpp"
+
+#include <fmt/core.h>
+
+#include "graph/weights.hpp"
+#include "job/host_plan.hpp"
+#include "plan/memory_use.hpp"
+
+namespace snugnet {
+namespace {
+
+std::vector<MemoryPart> parts_of(const Plan& plan, Bytes device_bytes) {
+  const MemoryUse use = memory_use(plan);
+  std::vector<MemoryPart> parts = parts_by_role(use.by_role);
+  parts.push_back({"gaps", plan.arena_bytes - use.live_bytes});
+  parts.push_back({"context", device_bytes - plan.arena_bytes});
+  return parts;
+}
+
+std::string reason_for(const Decision& decision, bool all_fit) {
+  if (all_fit) return "there is room for everything";
+  const auto time = [](double seconds) { return fmt::format("{:.2f} ms", 1e3 * seconds); };
+  const std::string recomputing =
+      decision.recompute_seconds ? "recomputing takes " + time(*decision.recompute_seconds) : "it cannot be recomputed";
+  const std::string moving = decision.transfer_seconds
+                                 ? fmt::format("moving takes the link {} each way", time(*decision.transfer_seconds))
+                                 : "there is no host memory to move it to";
+  if (recomputes(decision.fate)) return fmt::format("{}, while {}", recomputing, moving);
+  if (offloads(decision.fate))
+    return fmt::format("{}, beside the kernels where there is room, while {}", moving, recomputing);
+  return fmt::format("others free the room for less: {}, and {}", recomputing, moving);
+}
+
+std::string kind_of(const Decision& decision) {
+  if (decision.maker.empty()) return "bytes";
+  if (decision.maker == kernel::Convolve::name) return "before activation";
+  if (decision.maker == kernel::BatchNormFinish::name) return "batch statistics";
+  if (decision.maker == kernel::Sum::name) return "copy or sum";
+  return decision.maker == kernel::Pool::name && !decision.recompute_seconds ? "pool positions" : "output";
+}
+
+/// Adds what the plan gives up in its heaviest pass.
+void add_moves(const Model& model, const Plan& plan, PlanResult& result) {
+  result.slowdown = slowdown_of(model, plan);
+  const RoutineNotes& learn = plan.notes[static_cast<size_t>(heaviest_pass(plan.step).learn)];
+  for (const Decision& decision : learn.decisions) {
+    const Buffer& buffer = plan.step.buffers[index_of(decision.buffer)];
+    const char* fate = recomputes(decision.fate) ? "recomputed" : offloads(decision.fate) ? "offloaded" : "kept";
+    result.tensors.push_back({buffer.layer, kind_of(decision), buffer.bytes, fate,
+                              reason_for(decision, result.budget_bytes >= result.fastest_bytes)});
+    result.recomputed_bytes += recomputes(decision.fate) ? buffer.bytes : 0;
+  }
+}
+
+}  // namespace
+
+std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes) {
+  return {{"weights", bytes[Role::weights]},    {"optimiser", bytes[Role::optimiser]},
+          {"input", bytes[Role::input]},        {"activations", bytes[Role::activation]},
+          {"gradients", bytes[Role::gradient]}, {"workspace", bytes[Role::workspace]}};
+}
+
+const TrainingPass& heaviest_pass(const Step& step) {
+  const TrainingPass* heaviest = &step.training.front();
+  for (const TrainingPass& pass : step.training) {
+    if (pass.frozen_layers == heaviest->frozen_layers) heaviest = &pass;
+  }
+  return *heaviest;
+}
+
+double slowdown_of(const Model& model, const Plan& plan) {
+  const TrainingPass& pass = heaviest_pass(plan.step);
+  const RoutineNotes& learn = plan.notes[static_cast<size_t>(pass.learn)];
+  const RoutineNotes& update = plan.notes[static_cast<size_t>(pass.update)];
+  const auto mini_batches = static_cast<double>(model.recipe.subdivisions);
+  return (mini_batches * learn.seconds + update.seconds) /
+         (mini_batches * learn.fastest_seconds + update.fastest_seconds);
+}
+
+PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitting, const Plan& plan, Bytes budget) {
+  const bool inference = plan.step.training.empty();
+  const Size own = model.network.input.size();
+  const Size largest = inference ? own : model.recipe.training_sizes(own).back();
+  const Bytes device_bytes = fitting.likely_bytes(plan);
+  PlanResult result = {.device = device.id,
+                       .device_name = device.name,
+                       .precision = std::string(name_of(plan.step.target.precision)),
+                       .layers = model.network.layer_count(),
+                       .parameters = parameter_count(model.network),
+                       .batch = inference ? plan.step.inference.images.images : model.recipe.batch(),
+                       .subdivisions = inference ? 1 : model.recipe.subdivisions,
+                       .width = largest.width,
+                       .height = largest.height,
+                       .fits = fitting.floor_bytes() <= budget,
+                       .budget_bytes = budget,
+                       .device_bytes = device_bytes,
+                       .device_bytes_high = fitting.most_bytes(plan),
+                       .allocated_bytes = plan.arena_bytes,
+                       .unplanned_bytes = fitting.unplanned_arena_bytes(plan),
+                       .floor_bytes = fitting.floor_bytes(),
+                       .host_bytes = fixed_host_bytes(model, plan.step) + plan.host_arena_bytes,
+                       .parts = parts_of(plan, device_bytes),
+                       .fastest_bytes = fitting.fastest_bytes(),
+                       .floor_layer = fitting.floor_layer(),
+                       .offloaded_bytes = plan.host_arena_bytes,
+                       .inference = inference};
+  if (!inference) add_moves(model, plan, result);
+  return result;
+}
+
+}  // namespace snugnet

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+
+#include "api/results.hpp"
+#include "job/fitting.hpp"
+
+namespace snugnet {
+
+/// A plan as the user is told it. Nothing here is public.
+PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitting, const Plan& plan, Bytes budget);
+
+std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes);
+
+/// That of the largest size, with the fewest layers frozen.
+const TrainingPass& heaviest_pass(const Step& step);
+
+/// Of the heaviest pass, against the fastest plan.
+double slowdown_of(const Model& model, const Plan& plan);
+
+}  // namespace snugnet

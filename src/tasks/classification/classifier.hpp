@@ -1,0 +1,23 @@
+#pragma once
+
+#include "tasks/classification/class_set.hpp"
+#include "tasks/inference.hpp"
+
+namespace snugnet {
+
+struct Guess {
+  int32_t class_id = 0;
+  float probability = 0;
+};
+
+/// Calls `found` for each image in order, with its `top` likeliest classes. Of equals, the lower class comes first.
+void classify(Inference& inference, const Model& model, const ImageSet& images, int64_t top,
+              const TakeFindings<Guess>& found);
+
+/// The shares of the images whose class is the first guess, and among the first `top`.
+std::pair<double, double> score_classifier(Inference& inference, const Model& model, const ClassSet& set, int64_t top);
+
+/// The share whose class wins a vote among the recipe's glances. Nothing if it has only one.
+std::optional<double> score_by_vote(Inference& inference, const Model& model, const ClassSet& set);
+
+}  // namespace snugnet

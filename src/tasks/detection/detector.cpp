@@ -1,0 +1,51 @@
+#include "tasks/detection/detector.hpp"
+
+#include "image/fit_image.hpp"
+
+namespace snugnet {
+namespace {
+
+std::vector<Detection> candidates_in(std::span<const float> answers, int64_t classes, float threshold,
+                                     const Box& placement) {
+  std::vector<Detection> candidates;
+  for (size_t first = 0; first < answers.size(); first += value_first_class + classes) {
+    const float* slot = &answers[first];
+    if (slot[value_object] <= threshold) continue;
+    const Box box = to_original({slot[value_x], slot[value_y], slot[value_width], slot[value_height]}, placement);
+    if (!std::isfinite(box.x + box.y + box.area())) continue;
+    for (int32_t class_id = 0; class_id < classes; ++class_id) {
+      const float confidence = slot[value_object] * slot[value_first_class + class_id];
+      if (confidence > threshold) candidates.push_back({box, class_id, confidence});
+    }
+  }
+  return candidates;
+}
+
+}  // namespace
+
+void detect(Inference& inference, const Model& model, const ImageSet& images, const DetectionLimits& limits,
+            const TakeFindings<Detection>& found) {
+  const Shape& shape = inference.shape();
+  const int64_t classes = model.network.classes();
+  const auto load = [&](int64_t index, std::span<uint8_t> pixels) {
+    const Image image = images.read(index, shape.channels);
+    return std::pair(image.shape.size(), fit_image(image, shape.size(), model.recipe.letterbox, pixels));
+  };
+  const auto read = [&](const std::pair<Size, Box>& fitted, std::span<const float> answers) {
+    return Findings<Detection>{
+        fitted.first, suppress_overlaps(candidates_in(answers, classes, limits.least_confidence, fitted.second),
+                                        model.recipe.suppression, limits.most_overlap)};
+  };
+  inference.run(images.size(), load, read, found);
+}
+
+DetectionScore score_detector(Inference& inference, const Model& model, const DetectionSet& set, float least_iou,
+                              float threshold, int64_t recall_points) {
+  constexpr float least_confidence = 0.005F;  // Darknet's
+  DetectionScorer scorer(model.network.classes(), least_iou);
+  detect(inference, model, set, {least_confidence},
+         [&](int64_t index, const Findings<Detection>& found) { scorer.add_image(found.items, set.truths(index)); });
+  return scorer.score(threshold, recall_points);
+}
+
+}  // namespace snugnet

@@ -1,0 +1,17 @@
+#pragma once
+
+// Finds the names of a trained model's classes. Not public.
+
+#include <optional>
+#include <vector>
+
+#include "train/trained_model.hpp"
+
+namespace snugnet {
+
+/// Those in `given`; else those that the run left in a file beside the weights, or in their state; else a fitting
+/// .names file's beside the model; else numbered ones.
+std::vector<std::string> class_names(const std::optional<Path>& given, const TrainedModel& model, const Path& weights,
+                                     size_t classes, const Warn& note);
+
+}  // namespace snugnet

@@ -1,0 +1,190 @@
+#include "train/preflight.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+#include "api/inputs.hpp"
+#include "base/host_memory.hpp"
+#include "base/text.hpp"
+#include "job/host_plan.hpp"
+#include "train/cautions.hpp"
+#include "train/run_pictures.hpp"
+#include "train/weights_files.hpp"
+
+namespace snugnet {
+namespace {
+
+void check_length(const Path& file, const Model& model) {
+  const Schedule& schedule = model.recipe.schedule;
+  if (schedule.iterations > 0 || schedule.epochs > 0) return;
+  throw InputError({file.string()}, "[net] does not say how long to train",
+                   model.network.task() == Task::detection
+                       ? "Set max_batches to the number of iterations: 2000 for each class is usual, and at least 6000."
+                       : "Set max_batches to the number of iterations, or pass --set epochs=N.");
+}
+
+std::string course_of(const Schedule& schedule) {
+  std::vector<std::string> parts;
+  if (schedule.burn_in > 0) parts.push_back(fmt::format("warms up until iteration {}", schedule.burn_in));
+  std::vector<int64_t> steps;
+  for (const Schedule::Drop& drop : schedule.drops) steps.push_back(drop.iteration);
+  if (!steps.empty()) parts.push_back(fmt::format("steps at {}", fmt::join(steps, ", ")));
+  return parts.empty() ? "" : fmt::format("; the learning rate {}", fmt::join(parts, ", and "));
+}
+
+}  // namespace
+
+Preflight::Preflight(const TrainRequest& request, const Options& options, Purpose purpose,
+                     std::optional<DeviceContext> context)
+    : request_(request), options_(options), purpose_(purpose), audit_(audit_for(options)) {
+  audit_.on_progress = request.on_check;
+  audit_.skips_bad_images = request.skip_bad_images;
+  // One list often serves for training and validation, so each thing is said once.
+  audit_.warn = [this, said = std::set<std::string>()](const std::string& warning) mutable {
+    if (said.insert(warning).second) options_.warn(warning);
+  };
+  audit_.on_fault = [this](const Fault& fault) {
+    if (std::ranges::count(faults, fault.message, &Fault::message) == 0) faults.push_back(fault);
+  };
+  read_model_and_data();
+  if (request.skip_bad_images) decode_images();  // early, as the length of an epoch depends on it
+  count_iterations();
+  plan_memory(std::move(context));
+  if (purpose == Purpose::following) return;
+  find_start();
+  if (!request.skip_bad_images) decode_images();
+  check_pictures();
+  give_cautions();
+}
+
+int64_t Preflight::iterations_ahead() const {
+  return model ? model->recipe.schedule.iterations - start.iterations_done : 0;
+}
+
+double Preflight::epochs_ahead() const {
+  if (!model || training_size() == 0) return 0;
+  return static_cast<double>(iterations_ahead() * model->recipe.batch()) / static_cast<double>(training_size());
+}
+
+void Preflight::read_model_and_data() {
+  audit_.attempt("model", [&] {
+    source = read_model_source(request_.model, options_);
+    model = std::make_unique<Model>(parse_model_with_head(source, options_.warn));
+    int64_t& period = model->recipe.schedule.validation_epochs;
+    period = std::min<int64_t>(request_.validation_epochs.value_or(period), INT32_MAX);
+    check_length(request_.model, *model);
+  });
+  end_stage();
+  const DataWanted wanted = {true, request_.validate, request_.allow_missing_labels, request_.must_validate};
+  audit_.attempt("data", [&] {
+    data = model ? read_data_sets(request_.data, *model, wanted, audit_)
+                 : read_data_sets_without_model(request_.data, wanted, audit_);
+  });
+  if (data && request_.ignore_orientation) data->ignore_orientation();
+  end_stage();
+}
+
+void Preflight::plan_memory(std::optional<DeviceContext> context) {
+  if (!model) return;
+  const auto plan = [&] {
+    job = std::make_unique<Job>(Job::for_training(*model, options_, std::move(context)));
+    job->require_fit();
+  };
+  if (purpose_ != Purpose::checking) return plan();
+  try {
+    audit_.attempt("model", plan);
+  } catch (const DoesNotFit& refusal) {
+    faults.push_back({std::string(memory_fault), 1, refusal.what()});
+  } catch (const Error& failure) {
+    faults.push_back({"device", 1, failure.what()});
+  }
+}
+
+int64_t Preflight::training_size() const { return data && data->training() != nullptr ? data->training()->size() : 0; }
+
+void Preflight::count_iterations() {
+  if (!model || model->recipe.schedule.iterations > 0) return;
+  Recipe& recipe = model->recipe;
+  const int64_t iterations = divide_up(recipe.schedule.epochs * training_size(), recipe.batch());
+  const auto is_epochs = [](const Override& given) { return lower_case(trim(given.key)) == "epochs"; };
+  if (std::ranges::any_of(source.overrides, is_epochs) && iterations <= INT32_MAX) {
+    // Only now can the file's schedule be scaled to the run.
+    ModelSource counted = source;
+    counted.overrides.push_back({"max_batches", std::to_string(iterations)});
+    Recipe scaled = parse_model(counted, Options().warn).recipe;
+    scaled.schedule.validation_epochs = recipe.schedule.validation_epochs;
+    recipe.schedule = scaled.schedule;
+    recipe.bn_momentum = scaled.bn_momentum;
+  }
+  recipe.schedule.iterations = iterations;
+}
+
+void Preflight::find_start() {
+  // A model that is too large even to hold has failed the check of memory.
+  if (!model || (purpose_ == Purpose::checking && 2 * weights_bytes(model->network) > available_host_memory())) return;
+  const Recipe& recipe = model->recipe;
+  if (!data || recipe.schedule.iterations == 0) {
+    if (!request_.weights) return;
+    Weights weights = initial_weights(model->network, 0);
+    audit_.attempt("weights", [&] {
+      read_starting_weights(*request_.weights, source, model->network, request_.fine_tune, weights);
+    });
+    return;
+  }
+  DataFile file = data->file();
+  if (request_.save_every) file.save_every = request_.save_every;
+  folder = std::make_unique<RunFolder>(checkpoint_folder(), request_.model, file.names_file);
+  checkpoints = std::make_unique<Checkpoints>(file, recipe, training_size(), data->validation() != nullptr);
+  const bool has_folder = audit_.attempt("checkpoints", [&] {
+    folder->check_writable();
+    if (purpose_ == Purpose::training) folder->claim(options_.warn);
+  });
+  end_stage();
+  audit_.attempt("weights", [&] { start = find_starting_point({request_, options_, source, *model, *data, *folder}); });
+  if (has_folder) {
+    audit_.attempt("checkpoints", [&] {
+      checkpoints->check_room(*folder, weights_bytes(model->network), start.iterations_done, start.in_place());
+    });
+  }
+  end_stage();
+}
+
+void Preflight::decode_images() {
+  if (!data) return;
+  // There, rather than in the user's cache, since on Colab only the drive outlasts the machine.
+  if (std::error_code refused_later; purpose_ == Purpose::training)
+    create_directories(checkpoint_folder(), refused_later);
+  CheckedImages memory(purpose_ == Purpose::following ? Path() : checkpoint_folder());
+  const int64_t channels = model ? model->network.input.channels : 3;
+  audit_.attempt("model", [&] {
+    if (ImageSet* set = data->training()) training_images = check_images(*set, channels, memory, audit_);
+    if (ImageSet* set = data->validation()) validation_images = check_images(*set, channels, memory, audit_);
+  });
+  end_stage();
+}
+
+void Preflight::check_pictures() {
+  if (data) audit_.attempt("outputs", [&] { check_pictures_spare_inputs(request_, *data); });
+  end_stage();
+}
+
+void Preflight::give_cautions() const {
+  if (data) warn_of_data(*data, model.get(), faults.empty(), options_.warn);
+  if (iterations_ahead() <= 0 || training_size() == 0) return;
+  warn_of_recipe(source, model->recipe, options_.warn);
+  options_.note(fmt::format("{} ahead, which is {:.{}f} epochs of the {}{}",
+                            counted(iterations_ahead(), "iteration is", "iterations are"), epochs_ahead(),
+                            epochs_ahead() < 1 ? 2 : 1, counted(training_size(), "training image", "training images"),
+                            course_of(model->recipe.schedule)));
+}
+
+void Preflight::end_stage() const {
+  if (purpose_ == Purpose::checking || faults.empty()) return;
+  std::string messages;
+  for (const Fault& fault : faults) messages += (messages.empty() ? "" : "\n") + fault.message;
+  throw InputError(messages);
+}
+
+Path Preflight::checkpoint_folder() const { return request_.out.value_or(data->file().backup); }
+
+}  // namespace snugnet

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "data/image_check.hpp"
+#include "job/job.hpp"
+#include "tasks/data_sets.hpp"
+#include "train/checkpoints.hpp"
+#include "train/starting_point.hpp"
+
+namespace snugnet {
+
+/// Reads and checks all that a run needs, the quick things first. Not public.
+class Preflight {
+ public:
+  enum class Purpose : uint8_t {
+    /// It claims the checkpoints, and throws the faults of the first stage that has any. Every part is then there.
+    training,
+    /// It changes none of the user's files, and goes on past faults. A part that could not be made is absent.
+    checking,
+    /// For a rank whose leader has checked all: only the model, the training set and the job.
+    following
+  };
+
+  Preflight(const TrainRequest& request, const Options& options, Purpose purpose,
+            std::optional<DeviceContext> context = {});
+
+  /// 0 unless they are known.
+  int64_t iterations_ahead() const;
+  double epochs_ahead() const;
+
+  ModelSource source;
+  std::unique_ptr<Model> model;
+  std::unique_ptr<DataSets> data;
+  std::unique_ptr<Job> job;
+  std::unique_ptr<RunFolder> folder;
+  std::unique_ptr<Checkpoints> checkpoints;
+  StartingPoint start;
+  ImageSurvey training_images, validation_images;
+  std::vector<Fault> faults;
+
+ private:
+  void read_model_and_data();
+  void plan_memory(std::optional<DeviceContext> context);
+  void count_iterations();
+  void find_start();
+  void decode_images();
+  void check_pictures();
+  void give_cautions() const;
+  void end_stage() const;
+  int64_t training_size() const;
+  Path checkpoint_folder() const;
+
+  const TrainRequest& request_;
+  const Options& options_;
+  Purpose purpose_;
+  Audit audit_;
+};
+
+/// The kind of the fault that is no fault of a file.
+inline constexpr std::string_view memory_fault = "memory";
+
+}  // namespace snugnet

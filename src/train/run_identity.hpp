@@ -1,0 +1,24 @@
+#pragma once
+
+// Whether a checkpoint belongs to the run that a command describes. Not public.
+
+#include "formats/run_record.hpp"
+#include "tasks/data_sets.hpp"
+
+namespace snugnet {
+
+/// As it is before its first iteration.
+RunRecord record_of(const ModelSource& source, const Recipe& recipe, DataSets& data);
+
+/// Each field is empty where the two agree.
+struct RunDifferences {
+  std::string kind;      // another graph or other data
+  std::string shape;     // another batch or input size, which `undo` takes back
+  std::string undo;      // options
+  std::string settings;  // the learning rate, augmentation and the like
+
+  RunDifferences() = default;
+  RunDifferences(const RunRecord& stored, const ModelSource& source, const Model& model, DataSets& data);
+};
+
+}  // namespace snugnet

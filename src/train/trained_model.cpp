@@ -1,0 +1,46 @@
+#include "train/trained_model.hpp"
+
+#include <fmt/format.h>
+
+#include "api/inputs.hpp"
+#include "base/text.hpp"
+#include "formats/model_changes.hpp"
+#include "train/saved_states.hpp"
+
+namespace snugnet {
+namespace {
+
+/// The weights may be sound though their state is not.
+std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn) {
+  for (const Path& state : states_of(weights)) {
+    try {
+      if (std::optional<RunRecord> record = read_run_record(state)) return record;
+    } catch (const InputError& fault) {
+      warn(fmt::format("{}; going on with the model file alone", split_lines(fault.what()).front()));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+TrainedModel read_trained_model(const Path& model, const Path& weights, const Options& options) {
+  ModelSource source = read_model_source(model, options);
+  std::optional<RunRecord> record = stored_record(weights, options.warn);
+  if (!record) return {source};
+  const std::vector<Override> kept = overrides_to_keep(record->model, source);
+  source.overrides.insert(source.overrides.begin(), kept.begin(), kept.end());
+  if (!kept.empty()) {
+    std::string settings;
+    for (const auto& [key, value] : kept) settings += fmt::format("{}={} ", key, value);
+    options.note(
+        fmt::format("using {}as in the run that trained {}; --set overrides that", settings, weights.string()));
+  }
+  if (const std::optional<std::string> difference = graph_difference(record->model, source)) {
+    options.warn(located({weights.string()}, fmt::format("these weights were trained as {}, and this model differs: {}",
+                                                         record->model.name, *difference)));
+  }
+  return {std::move(source), std::move(record->names)};
+}
+
+}  // namespace snugnet

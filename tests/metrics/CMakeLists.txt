@@ -1,1 +1,0 @@
-snugnet_test(metrics_test SOURCES metrics_test.cpp USES snugnet_metrics)

@@ -1,0 +1,200 @@
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "maths/random.hpp"
+#include "tasks/detection/anchors.hpp"
+#include "tasks/detection/average_precision.hpp"
+#include "tasks/detection/suppression.hpp"
+
+namespace snugnet {
+namespace {
+
+using ::testing::ElementsAre;
+using Detections = std::vector<Detection>;
+using Truths = std::vector<TargetBox>;
+
+Box square_at(float x) { return {x, 0.5F, 0.2F, 0.2F}; }
+
+std::vector<float> confidences(const Detections& detections) {
+  std::vector<float> found;
+  for (const Detection& detection : detections) found.push_back(detection.confidence);
+  return found;
+}
+
+/// Crowded boxes of many sizes, some off the image. The most confident comes first, and no two tie.
+Detections crowd(Random& random, int count, int classes) {
+  Detections detections;
+  for (int rank = 0; rank < count; ++rank) {
+    const Box box = {random.uniform(-0.1F, 1.1F), random.uniform(-0.1F, 1.1F), std::exp(random.uniform(-3, 0.5F)),
+                     std::exp(random.uniform(-3, 0.5F))};
+    detections.push_back({box, static_cast<int32_t>(random.below(classes)), 1 / static_cast<float>(rank + 1)});
+  }
+  return detections;
+}
+
+TEST(SuppressOverlaps, OnlyASurvivorOfTheSameClassSuppresses) {
+  const Detections candidates = {{square_at(0.40F), 0, 0.7F},
+                                 {square_at(0.35F), 0, 0.8F},
+                                 {square_at(0.30F), 0, 0.9F},
+                                 {square_at(0.3F), 1, 0.75F}};
+  EXPECT_THAT(confidences(suppress_overlaps(candidates, {})), ElementsAre(0.9F, 0.75F, 0.7F));
+  EXPECT_TRUE(suppress_overlaps({}, {}).empty());
+}
+
+TEST(SuppressOverlaps, DistanceSavesABoxThatIoUAloneWouldDrop) {
+  // IoU is 0.6 and the relative distance 0.0025 / 0.1025, so the overlap is 0.492 with exponent 0.6 and 0.576 with 1.
+  const Detections pair = {{square_at(0.30F), 0, 0.9F}, {square_at(0.35F), 0, 0.8F}};
+  EXPECT_EQ(suppress_overlaps(pair, {}, 0.5F).size(), 1);
+  EXPECT_EQ(suppress_overlaps(pair, {true, 0.6F}, 0.5F).size(), 2);
+  EXPECT_EQ(suppress_overlaps(pair, {true, 0.6F}, 0.49F).size(), 1);
+  EXPECT_EQ(suppress_overlaps(pair, {true, 1}, 0.5F).size(), 1);
+}
+
+TEST(SuppressOverlaps, TiesFallTheSameWayInAnyOrder) {
+  const Detection left = {square_at(0.30F), 0, 0.5F};
+  const Detection right = {square_at(0.32F), 0, 0.5F};
+  EXPECT_EQ(suppress_overlaps({left, right}, {}).at(0).box.x, suppress_overlaps({right, left}, {}).at(0).box.x);
+}
+
+TEST(SuppressOverlaps, CopesWithADivergedNetwork) {
+  const Detections candidates = {{{NAN, 0.5F, 0.1F, 0.1F}, 0, 0.9F},
+                                 {{0.5F, 0.5F, INFINITY, 0}, 0, 0.8F},
+                                 {square_at(0.5F), 0, NAN},
+                                 {{0.5F, 0.5F, 0, 0}, 0, 0.6F},
+                                 {{1e30F, -1e30F, 3e38F, 1}, 0, 0.5F}};
+  EXPECT_THAT(confidences(suppress_overlaps(candidates, {})), ElementsAre(0.6F, 0.5F));
+}
+
+TEST(SuppressOverlaps, AgreesWithComparingEveryPair) {
+  EXPECT_TRUE(rc::check([](uint64_t seed, bool weighs_distance) {
+    Random random(seed, Draw::generated_data);
+    const float most = *rc::gen::element(0.0F, 0.1F, 0.3F, 0.45F, 0.7F);
+    Detections candidates = crowd(random, 1000, 2);
+    Detections expected;
+    for (const Detection& next : candidates) {
+      const auto suppresses = [&](const Detection& kept) {
+        const float penalty = weighs_distance ? std::pow(relative_centre_distance(kept.box, next.box), 0.6F) : 0;
+        return kept.class_id == next.class_id && iou(kept.box, next.box) - penalty > most;
+      };
+      if (std::ranges::none_of(expected, suppresses)) expected.push_back(next);
+    }
+    std::ranges::reverse(candidates);
+    RC_ASSERT(confidences(suppress_overlaps(candidates, {weighs_distance}, most)) == confidences(expected));
+  }));
+}
+
+// Comparing every pair would take minutes.
+TEST(SuppressOverlaps, TakesAQuarterOfAMillionBoxesOfOneClass) {
+  constexpr int side = 360;
+  Detections candidates;
+  for (int row = 0; row < side; ++row) {
+    for (int column = 0; column < side; ++column) {
+      const Box box = {static_cast<float>(column) / side, static_cast<float>(row) / side, 1.0F / side, 1.0F / side};
+      candidates.insert(candidates.end(), 2, {box, 0, 0.25F});
+    }
+  }
+  EXPECT_EQ(suppress_overlaps(candidates, {}).size(), side * side);
+}
+
+TEST(Scorer, TakesTheAreaUnderThePrecisionEnvelope) {
+  DetectionScorer scorer(2);
+  // By confidence: hit, miss, miss, hit, hit, and one truth of four is never found.
+  scorer.add_image(Detections{{square_at(0.2F), 0, 0.9F}, {square_at(0.2F), 0, 0.8F}, {square_at(0.8F), 0, 0.2F}},
+                   Truths{{square_at(0.2F), 0}, {square_at(0.8F), 0}});
+  scorer.add_image(Detections{{square_at(0.5F), 0, 0.7F}, {square_at(0.2F), 0, 0.6F}, {square_at(0.8F), 1, 0.9F}},
+                   Truths{{square_at(0.2F), 0}, {square_at(0.8F), 0}});
+  const DetectionScore score = scorer.score(0.25F);
+  EXPECT_DOUBLE_EQ(score.classes[0].average_precision, (1 + 0.6 + 0.6) / 4);
+  EXPECT_EQ(score.classes[0].truths, 4);
+  EXPECT_EQ(score.classes[0].true_positives, 2);
+  EXPECT_EQ(score.classes[0].false_positives, 2);
+  EXPECT_EQ(score.classes[1].false_positives, 1);
+  EXPECT_DOUBLE_EQ(score.mean_average_precision, 0.55) << "a class without truths is left out";
+  EXPECT_EQ(scorer.score(0.95F).mean_average_precision, score.mean_average_precision);
+}
+
+TEST(Scorer, ADetectionHasNoSecondChoice) {
+  DetectionScorer scorer(1);
+  scorer.add_image(Detections{{square_at(0.50F), 0, 0.9F}, {square_at(0.51F), 0, 0.8F}},
+                   Truths{{square_at(0.54F), 0}, {square_at(0.50F), 0}});
+  EXPECT_DOUBLE_EQ(scorer.score(0).mean_average_precision, 0.5);
+}
+
+TEST(Scorer, TiedDetectionsCountTogether) {
+  const Detection hit = {square_at(0.2F), 0, 0.5F};
+  const Detection miss = {square_at(0.8F), 0, 0.5F};
+  for (const Detections& detections : {Detections{hit, miss}, Detections{miss, hit}}) {
+    DetectionScorer scorer(1);
+    scorer.add_image(detections, Truths{{hit.box, 0}});
+    EXPECT_DOUBLE_EQ(scorer.score(0).mean_average_precision, 0.5);
+  }
+}
+
+TEST(Scorer, ANegativeClassEndsTheTruths) {
+  DetectionScorer scorer(1);
+  scorer.add_image({}, Truths{{square_at(0.2F), 0}, {}, {square_at(0.8F), 0}});
+  EXPECT_EQ(scorer.score(0).classes[0].truths, 1);
+  EXPECT_EQ(scorer.score(0).mean_average_precision, 0);
+}
+
+TEST(Scorer, AgreesWithWalkingDownTheRanking) {
+  EXPECT_TRUE(rc::check([](uint64_t seed) {
+    Random random(seed, Draw::generated_data);
+    constexpr float least_iou = 0.3F;
+    Detections detections = crowd(random, 200, 1);
+    Truths truths;
+    for (const Detection& each : crowd(random, 30, 1)) truths.push_back({each.box, 0});
+
+    std::vector<bool> taken(truths.size());
+    std::vector<double> precision_at_hit;
+    for (size_t rank = 0; rank < detections.size(); ++rank) {
+      const auto overlap = [&](const TargetBox& truth) { return iou(truth.box, detections[rank].box); };
+      const auto best = std::ranges::max_element(truths, {}, overlap);
+      if (overlap(*best) <= least_iou || taken[best - truths.begin()]) continue;
+      taken[best - truths.begin()] = true;
+      precision_at_hit.push_back(static_cast<double>(precision_at_hit.size() + 1) / static_cast<double>(rank + 1));
+    }
+    double expected = 0;
+    for (auto hit = precision_at_hit.begin(); hit != precision_at_hit.end(); ++hit) {
+      expected += *std::max_element(hit, precision_at_hit.end()) / 30;
+    }
+
+    DetectionScorer scorer(1, least_iou);
+    std::ranges::reverse(detections);
+    scorer.add_image(detections, truths);
+    RC_ASSERT(std::abs(scorer.score(0).mean_average_precision - expected) < 1e-12);
+  }));
+}
+
+TEST(AveragePrecision, AtRecallPointsReadsTheEnvelopeThere) {
+  DetectionScorer scorer(1);
+  // Of four objects, one is found at a precision of 1, and a second at 2 / 3.
+  scorer.add_image(Detections{{square_at(0.1F), 0, 0.9F}, {square_at(5), 0, 0.8F}, {square_at(0.44F), 0, 0.7F}},
+                   Truths{{square_at(0.1F), 0}, {square_at(0.4F), 0}, {square_at(0.7F), 0}, {square_at(1), 0}});
+  const DetectionScore score = scorer.score(0.5F, 11);
+  EXPECT_NEAR(score.mean_average_precision, (3 * 1 + 3 * 2 / 3.0) / 11, 1e-9);
+  EXPECT_NEAR(score.average_iou, (1 + 0 + 2 / 3.0) / 3, 1e-6);
+  EXPECT_EQ(score.detections, 3);
+}
+
+TEST(Anchors, AreFoundAtTheMiddlesOfTheirClusters) {
+  const std::vector<Anchor> middles = {{10, 12}, {20, 60}, {70, 25}, {200, 180}};
+  Random random(1, Draw::generated_data);
+  std::vector<Anchor> sizes;
+  for (size_t index = 0; index < 800; ++index) {
+    const Anchor& middle = middles[index % 4];
+    sizes.push_back({middle.width * random.uniform(0.9F, 1.1F), middle.height * random.uniform(0.9F, 1.1F)});
+  }
+  const AnchorFit fit = fit_anchors(sizes, 4, 0);
+  for (size_t index = 0; index < middles.size(); ++index) {
+    EXPECT_NEAR(fit.anchors.at(index).width / middles[index].width, 1, 0.02);
+    EXPECT_NEAR(fit.anchors.at(index).height / middles[index].height, 1, 0.02);
+  }
+  EXPECT_NEAR(fit.mean_iou, 0.9, 0.02);
+}
+
+}  // namespace
+}  // namespace snugnet
