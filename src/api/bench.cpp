@@ -16,17 +16,17 @@ class RepeatedSamples final : public SampleSource {
  public:
   RepeatedSamples(const SampleSource& source, const Shape& shape, const Recipe& recipe) {
     for (int64_t index = 0; index < recipe.mini_batch; ++index) {
-      auto& [pixels, truths] = samples_.emplace_back(shape.channels * shape.height * shape.width, recipe.max_boxes);
-      source.draw(1, index, {shape, pixels, truths});
+      auto& [pixels, targets] = samples_.emplace_back(shape.channels * shape.height * shape.width, recipe.max_boxes);
+      source.draw(1, index, {shape, pixels, targets});
     }
   }
 
   void draw(int64_t /*iteration*/, int64_t index, const SampleSlot& slot) const override {
-    const auto& [pixels, truths] = samples_[index % samples_.size()];
+    const auto& [pixels, targets] = samples_[index % samples_.size()];
     std::ranges::copy(pixels, slot.pixels.begin());
-    std::copy_n(truths.begin(), slot.truths.size(), slot.truths.begin());
-    std::ranges::fill(slot.answers, 0);
-    if (!slot.answers.empty()) slot.answers[index % slot.answers.size()] = 1;
+    std::copy_n(targets.begin(), slot.boxes.size(), slot.boxes.begin());
+    std::ranges::fill(slot.values, 0);
+    if (!slot.values.empty()) slot.values[index % slot.values.size()] = 1;
   }
 
  private:

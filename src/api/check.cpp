@@ -4,12 +4,12 @@
 namespace snugnet {
 namespace {
 
-SetSummary summary_of(std::string name, const ImageSet& set, const TruthCounts& truths, const ImageSurvey& survey) {
+SetSummary summary_of(std::string name, const ImageSet& set, const TargetCounts& targets, const ImageSurvey& survey) {
   return {.name = std::move(name),
           .images = set.size(),
-          .counts = truths.counts,
-          .background_images = truths.background_images,
-          .most_boxes = truths.most_boxes,
+          .counts = targets.counts,
+          .background_images = targets.background_images,
+          .most_boxes = targets.most_boxes,
           .smallest = {survey.smallest.width, survey.smallest.height},
           .largest = {survey.largest.width, survey.largest.height},
           .turned_images = survey.turned};
@@ -20,9 +20,9 @@ void summarise(const Preflight& checked, CheckResult& result) {
   result.answers = answers_of(data.task());
   if (data.task() != Task::pose) result.names = data.file().names;
   if (const ImageSet* set = data.training())
-    result.sets.push_back(summary_of("training", *set, data.count_truths(true), checked.training_images));
+    result.sets.push_back(summary_of("training", *set, data.count_targets(true), checked.training_images));
   if (const ImageSet* set = data.validation())
-    result.sets.push_back(summary_of("validation", *set, data.count_truths(false), checked.validation_images));
+    result.sets.push_back(summary_of("validation", *set, data.count_targets(false), checked.validation_images));
   result.iterations = checked.iterations_ahead();
   result.epochs = checked.epochs_ahead();
 }

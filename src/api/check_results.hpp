@@ -5,7 +5,7 @@
 
 namespace snugnet {
 
-/// Of the images and truths that have no fault.
+/// Of the images and targets that have no fault.
 struct SetSummary {
   std::string name;  // "training" or "validation"
   int64_t images = 0;

@@ -25,7 +25,7 @@ AnchorResult find_anchors(const AnchorRequest& request, const Options& options) 
   AnchorResult result = {.images = set.size(), .boxes = std::vector<int64_t>(file.names.size())};
   std::vector<Anchor> sizes;
   for (int64_t index = 0; index < set.size(); ++index) {
-    for (const auto& [box, class_id] : set.truths(index)) {
+    for (const auto& [box, class_id] : set.targets(index)) {
       sizes.push_back({box.width * static_cast<float>(request.width), box.height * static_cast<float>(request.height)});
       ++result.boxes[class_id];
     }

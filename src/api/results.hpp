@@ -85,7 +85,7 @@ struct ClassifierResult {
 struct PoseResult {
   double pck = 0;  // the fraction within a tenth of the longer side of the box round the image's joints
   double mean_error = 0;
-  double mean_pose_error = 0;  // of always answering the set's mean pose
+  double mean_pose_error = 0;  // of always predicting the set's mean pose
 };
 
 /// A detector's, unless `classifier` or `pose` is there.

@@ -80,7 +80,7 @@ FitResult fit(const FitRequest& request, const Options& options = {});
 /// The catalogue behind Options::card.
 std::vector<CardInfo> cards();
 
-/// What the model answers with: "boxes", "classes" or "joints".
+/// What the model predicts: "boxes", "classes" or "joints".
 std::string answers_of(const std::filesystem::path& model, const Options& options = {});
 
 struct TrainRequest {
@@ -105,7 +105,7 @@ struct TrainRequest {
   float threshold = 0.25F;  // these two as in EvalRequest
   float iou_threshold = 0.5F;
   std::vector<std::filesystem::path> charts;     // a .png or .jpg of loss and score is kept up to date in each
-  std::optional<std::filesystem::path> samples;  // a folder for pictures of the first samples, with their truths
+  std::optional<std::filesystem::path> samples;  // a folder for pictures of the first samples, with their targets
   bool must_validate = false;                    // where a .data file names no validation list, on its training list
   /// Is asked after each iteration. Once it says yes it must go on saying so, and the run saves and returns.
   std::function<bool()> should_stop;
@@ -162,16 +162,16 @@ struct PredictRequest {
   float most_overlap = 0.45F;                  // of two boxes of one class
 
   // All optional.
-  /// Is asked for an image after `images`, and again once that is answered, until it gives none. Their drawings
+  /// Is asked for an image after `images`, and again once that is done, until it gives none. Their drawings
   /// replace each other if `out` is a picture.
   std::function<std::optional<std::filesystem::path>()> next_image;
   /// Takes the fault of such an image, which then does not end the job.
   std::function<void(const InputError&)> on_fault;
-  /// Takes each answer as it comes, in place of the result.
+  /// Takes each prediction as it comes, in place of the result.
   std::function<void(const ImageResult&)> on_image;
 
   bool ignore_orientation = false;    // as in TrainRequest
-  std::vector<ImageInMemory> pixels;  // are answered after `images`, with empty paths
+  std::vector<ImageInMemory> pixels;  // come after `images`, with empty paths
   bool data_is_a_guess = false;       // `data` counts only if it fits the model, and the run stored no names
   std::function<bool(int class_id)> skips_class;  // a detector's objects of such a class are left out
 };

@@ -139,16 +139,16 @@ void add_darknet_commands(Program& program) {
   CLI::App& detector = add_family(program, "detector", "train, map, test, valid and calc_anchors");
   add_train(program, detector, true);
   add_scoring(program, detector, true);
-  add_answering(program, detector, "test", "Finds objects in images");
+  add_prediction(program, detector, "test", "Finds objects in images");
   add_valid(program, detector);
   add_anchors(program, detector);
 
   CLI::App& classifier = add_family(program, "classifier", "train, valid and predict");
   add_train(program, classifier, false);
   add_scoring(program, classifier, false);
-  add_answering(program, classifier, "predict", "Names the likeliest classes of images");
+  add_prediction(program, classifier, "predict", "Names the likeliest classes of images");
 
-  add_answering(program, program.app, "detect", "Darknet's: `detector test` with cfg/coco.data");
+  add_prediction(program, program.app, "detect", "Darknet's: `detector test` with cfg/coco.data");
   add_partial(program);
 }
 

@@ -19,7 +19,7 @@ void check_task(const Program& program, const Path& model, bool detector);
 ProtectedFiles inputs_of(const Program& program);
 
 /// `detector test`, `detect` and `classifier predict`.
-void add_answering(Program& program, CLI::App& parent, const std::string& name, const std::string& help);
+void add_prediction(Program& program, CLI::App& parent, const std::string& name, const std::string& help);
 /// `detector valid`.
 void add_valid(Program& program, CLI::App& detector);
 

@@ -16,7 +16,7 @@ class ImageSet {
   virtual int64_t size() const = 0;
   virtual Image read(int64_t index, int64_t channels) const = 0;
 
-  /// The number that an image had before any was left out, by which its truths are kept.
+  /// The number that an image had before any was left out, by which its targets are kept.
   virtual int64_t first_number(int64_t index) const { return index; }
 
   /// These two tell an image from others, wherever the set lies and whichever decoder reads it.
@@ -45,7 +45,7 @@ class ImageFiles : public ImageSet {
   std::string name(int64_t index) const override { return image_path(index).filename(); }
   std::string stored_bytes(int64_t index) const override { return read_file(image_path(index), "image"); }
 
-  /// Why the truths of an image cannot be meant for one of this size, with their place. Nothing if they can.
+  /// Why the targets of an image cannot be meant for one of this size, with their place. Nothing if they can.
   virtual std::optional<std::string> misfit(int64_t /*index*/, Size /*size*/) const { return std::nullopt; }
 
  private:

@@ -11,9 +11,10 @@ namespace snugnet {
 /// Where one training sample goes.
 struct SampleSlot {
   Shape shape;
-  std::span<uint8_t> pixels;    // interleaved rows
-  std::span<TargetBox> truths;  // a detector's; places left over get TargetBox{}
-  std::span<float> answers;     // any other model's: each class's share, or each joint's x and y
+  std::span<uint8_t> pixels;  // interleaved rows
+  // The targets, in whichever form the head's loss reads.
+  std::span<TargetBox> boxes;  // places left over get TargetBox{}
+  std::span<float> values;     // such as each class's share, or each joint's x and y
 };
 
 /// Makes training samples. Many threads may call it at once.

@@ -26,13 +26,13 @@ constexpr Bytes likely_nccl_bytes = 1024 * mebibyte;
 /// The card on which the figures were measured. Few have a larger context.
 constexpr std::string_view stand_in = "H100 80GB";
 
-std::unique_ptr<DeviceModel> absent_site(const Card& card, const Options& options) {
+std::unique_ptr<DeviceModel> absent_card(const Card& card, const Options& options) {
   if (!is_supported(card)) options.warn(too_old(card));
   return std::make_unique<AbsentCard>(card);
 }
 
-std::unique_ptr<DeviceModel> choose_site(const Options& options) {
-  if (options.card) return absent_site(find_card(*options.card), options);
+std::unique_ptr<DeviceModel> choose_device(const Options& options) {
+  if (options.card) return absent_card(find_card(*options.card), options);
   return choose_backend(options);
 }
 
@@ -53,8 +53,8 @@ ChosenCard::ChosenCard(const Options& options) {
   budget = std::min(options.memory.value_or(card.usable_bytes), card.usable_bytes);
 }
 
-DeviceContext::DeviceContext(std::unique_ptr<DeviceModel> place, std::optional<Bytes> memory, const Options& options)
-    : device_model(std::move(place)),
+DeviceContext::DeviceContext(std::unique_ptr<DeviceModel> device, std::optional<Bytes> memory, const Options& options)
+    : device_model(std::move(device)),
       target(device_model->target(choose_precision(options, device_model->device()))),
       asked(memory),
       most_offloaded(host_budget(options)),
@@ -87,10 +87,10 @@ void DeviceContext::measure(Bytes fixed_host_bytes) {
   rules.host_bytes = std::min(most_offloaded, std::max<Bytes>(*host_capacity - fixed_host_bytes, 0) / 2);
 }
 
-DeviceContext::DeviceContext(const Options& options) : DeviceContext(choose_site(options), options.memory, options) {}
+DeviceContext::DeviceContext(const Options& options) : DeviceContext(choose_device(options), options.memory, options) {}
 
 DeviceContext::DeviceContext(const ChosenCard& chosen, const Options& options)
-    : DeviceContext(absent_site(chosen.card, options), chosen.budget, options) {}
+    : DeviceContext(absent_card(chosen.card, options), chosen.budget, options) {}
 
 bool wants_cpu(const Options& options) { return !options.card && !chosen_gpu(options); }
 

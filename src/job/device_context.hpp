@@ -25,7 +25,7 @@ struct DeviceContext {
   explicit DeviceContext(const Options& options);
   /// That card, modelled as if it were not here.
   DeviceContext(const ChosenCard& chosen, const Options& options);
-  DeviceContext(std::unique_ptr<DeviceModel> place, std::optional<Bytes> memory, const Options& options);
+  DeviceContext(std::unique_ptr<DeviceModel> device, std::optional<Bytes> memory, const Options& options);
 
   /// Null unless the device is here.
   Backend* backend() const { return dynamic_cast<Backend*>(device_model.get()); }

@@ -19,24 +19,24 @@ namespace {
 ImageSet* images_of(ImageSet* set) { return set; }
 ImageSet* images_of(ClassSet* set) { return set != nullptr ? &set->images() : nullptr; }
 
-TruthCounts counts_of(const DetectionSet& set, const DataFile& file) {
-  TruthCounts counted = {std::vector<int64_t>(file.names.size())};
+TargetCounts counts_of(const DetectionSet& set, const DataFile& file) {
+  TargetCounts counted = {std::vector<int64_t>(file.names.size())};
   for (int64_t index = 0; index < set.size(); ++index) {
-    const std::vector<TargetBox> truths = set.truths(index);
-    for (const TargetBox& truth : truths) ++counted.counts[truth.class_id];
-    counted.background_images += truths.empty() ? 1 : 0;
-    counted.most_boxes = std::max<int64_t>(counted.most_boxes, std::ssize(truths));
+    const std::vector<TargetBox> targets = set.targets(index);
+    for (const TargetBox& target : targets) ++counted.counts[target.class_id];
+    counted.background_images += targets.empty() ? 1 : 0;
+    counted.most_boxes = std::max<int64_t>(counted.most_boxes, std::ssize(targets));
   }
   return counted;
 }
 
-TruthCounts counts_of(const ClassSet& set, const DataFile& file) {
+TargetCounts counts_of(const ClassSet& set, const DataFile& file) {
   std::vector<int64_t> counts(file.names.size());
   for (int64_t index = 0; index < set.images().size(); ++index) ++counts[set.class_of(index)];
   return {counts};
 }
 
-TruthCounts counts_of(const JointSet& set, const DataFile& /*file*/) {
+TargetCounts counts_of(const JointSet& set, const DataFile& /*file*/) {
   std::vector<int64_t> counts(set.joint_count());
   for (int64_t index = 0; index < set.size(); ++index) {
     const std::vector<Point> joints = set.joints(index);
@@ -68,9 +68,9 @@ EvalResult score_of(const DetectionSet& set, Inference& inference, const Model& 
                        .detections = score.detections,
                        .average_iou = score.average_iou};
   for (const ClassScore& own : score.classes) {
-    result.classes.push_back({file.names[result.classes.size()], own.average_precision, own.truths, own.true_positives,
-                              own.false_positives});
-    if (own.truths == 0) result.classes_left_out.push_back(result.classes.back().name);
+    result.classes.push_back({file.names[result.classes.size()], own.average_precision, own.ground_truths,
+                              own.true_positives, own.false_positives});
+    if (own.ground_truths == 0) result.classes_left_out.push_back(result.classes.back().name);
   }
   if (scoring.counts_absent_classes && !result.classes_left_out.empty()) {
     result.map50 *=
@@ -110,7 +110,7 @@ class SetsOf final : public DataSets {
   ImageSet* training() override { return images_of(training_.get()); }
   ImageSet* validation() override { return images_of(validation_.get()); }
 
-  TruthCounts count_truths(bool of_training) const override {
+  TargetCounts count_targets(bool of_training) const override {
     return counts_of(of_training ? *training_ : *validation_, file());
   }
   std::unique_ptr<SampleSource> samples(const Model& model, uint64_t seed, Bytes cache_bytes) const override {

@@ -18,7 +18,7 @@ struct Scoring {
   bool counts_absent_classes = false;
 };
 
-struct TruthCounts {
+struct TargetCounts {
   std::vector<int64_t> counts;  // as in SetSummary
   int64_t background_images = 0;
   int64_t most_boxes = 0;
@@ -42,7 +42,7 @@ class DataSets {
   /// Has both read their images as they are stored.
   void ignore_orientation();
 
-  virtual TruthCounts count_truths(bool of_training) const = 0;
+  virtual TargetCounts count_targets(bool of_training) const = 0;
   /// The model must outlive them.
   virtual std::unique_ptr<SampleSource> samples(const Model& model, uint64_t seed, Bytes cache_bytes) const = 0;
   virtual EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const = 0;

@@ -7,22 +7,22 @@ Inference::Inference(Executor& executor, Workers& workers)
       workers_(workers),
       pass_(executor.step().inference),
       images_(executor.allocate_staging(pass_.images.extent())),
-      answers_(executor.allocate_staging(pass_.outputs.extent())) {}
+      outputs_(executor.allocate_staging(pass_.outputs.extent())) {}
 
 std::span<uint8_t> Inference::pixels(int64_t image) const {
   const auto count = static_cast<size_t>(values_in(shape()));
   return {reinterpret_cast<uint8_t*>(images_.get()) + image * count, count};
 }
 
-std::span<const float> Inference::answers(int64_t image) const {
+std::span<const float> Inference::outputs(int64_t image) const {
   const auto count = static_cast<size_t>(pass_.outputs.pitch);
-  return {reinterpret_cast<const float*>(answers_.get()) + image * count, count};
+  return {reinterpret_cast<const float*>(outputs_.get()) + image * count, count};
 }
 
 void Inference::infer() {
   executor_.upload(pass_.images, images_.get());
   executor_.run(pass_.infer);
-  executor_.download(pass_.outputs, answers_.get());
+  executor_.download(pass_.outputs, outputs_.get());
   executor_.wait();
 }
 

@@ -17,13 +17,13 @@ class Inference {
   /// Of the network's input.
   const Shape& shape() const { return pass_.images.shape; }
 
-  /// For each index below `count`: load(index, pixels) fills the input and returns a note, read(note, answers) makes a
-  /// result of the network's answers, and use(index, result) takes that. The first two run on many threads, and the
+  /// For each index below `count`: load(index, pixels) fills the input and returns a note, read(note, outputs) makes a
+  /// result of the network's outputs, and use(index, result) takes that. The first two run on many threads, and the
   /// last in order.
   template <class Load, class Read, class Use>
   void run(int64_t count, const Load& load, const Read& read, const Use& use) {
     using Note = decltype(load(0, pixels(0)));
-    using Result = decltype(read(std::declval<Note>(), answers(0)));
+    using Result = decltype(read(std::declval<Note>(), outputs(0)));
     const int64_t at_once = pass_.images.images;
     std::vector<std::optional<Note>> notes(at_once);
     std::vector<std::optional<Result>> results(at_once);
@@ -31,7 +31,7 @@ class Inference {
       const int64_t images = std::min(at_once, count - first);
       workers_.for_each(images, [&](int64_t image) { notes[image] = load(first + image, pixels(image)); }).get();
       infer();
-      workers_.for_each(images, [&](int64_t image) { results[image] = read(*notes[image], answers(image)); }).get();
+      workers_.for_each(images, [&](int64_t image) { results[image] = read(*notes[image], outputs(image)); }).get();
       for (int64_t image = 0; image < images; ++image) use(first + image, std::move(*results[image]));
     }
   }
@@ -43,14 +43,14 @@ class Inference {
 
  private:
   std::span<uint8_t> pixels(int64_t image) const;
-  std::span<const float> answers(int64_t image) const;
+  std::span<const float> outputs(int64_t image) const;
   void infer();
 
   Executor& executor_;
   Workers& workers_;
   const InferencePass& pass_;
   Memory images_;
-  Memory answers_;
+  Memory outputs_;
 };
 
 /// What a model has found in an image of this size.

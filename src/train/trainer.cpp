@@ -43,9 +43,9 @@ SampleSlot Trainer::Slot::sample(int64_t image) const {
   const auto length = static_cast<size_t>(pass->targets.pitch);
   SampleSlot own = {pass->images.shape, {images() + image * bytes, bytes}};
   if (pass->targets.type == DataType::fp32) {
-    own.answers = {reinterpret_cast<float*>(truths()) + image * length, length};
+    own.values = {reinterpret_cast<float*>(targets()) + image * length, length};
   } else {
-    own.truths = {reinterpret_cast<TargetBox*>(truths() + image * length), length / sizeof(TargetBox)};
+    own.boxes = {reinterpret_cast<TargetBox*>(targets() + image * length), length / sizeof(TargetBox)};
   }
   return own;
 }
@@ -71,7 +71,7 @@ void Trainer::submit(int64_t mini_batch) {
   slot.drawn.get();
   executor_.upload_early(pass.images, slot.images());
   executor_.upload(executor_.step().scalars, &slot.header().scalars);
-  executor_.upload(pass.targets, slot.truths());
+  executor_.upload(pass.targets, slot.targets());
   settings_.team != nullptr&& ends_iteration(mini_batch) ? executor_.run_shared(pass.learn) : executor_.run(pass.learn);
   executor_.download(pass.loss, &slot.header().loss);
   if (ends_iteration(mini_batch)) executor_.run(pass.update);

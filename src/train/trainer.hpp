@@ -47,7 +47,7 @@ class Trainer {
   static Bytes staging_bytes(const Step& step);
 
  private:
-  /// The first bytes of a slot's memory. The truths and then the images follow.
+  /// The first bytes of a slot's memory. The targets and then the images follow.
   struct Header {
     StepScalars scalars;
     float loss;
@@ -61,8 +61,8 @@ class Trainer {
     std::unique_ptr<Fence> done;
 
     Header& header() const { return *reinterpret_cast<Header*>(memory.get()); }
-    std::byte* truths() const { return memory.get() + sizeof(Header); }
-    uint8_t* images() const { return reinterpret_cast<uint8_t*>(truths()) + pass->targets.extent(); }
+    std::byte* targets() const { return memory.get() + sizeof(Header); }
+    uint8_t* images() const { return reinterpret_cast<uint8_t*>(targets()) + pass->targets.extent(); }
     SampleSlot sample(int64_t image) const;
   };
 

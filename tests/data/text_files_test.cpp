@@ -47,7 +47,7 @@ class UsersFiles : public ::testing::Test {
   std::vector<TargetBox> truths_from(std::string_view labels) {
     add_image("a.jpg", "a.txt", labels);
     const DetectionSet set = set_from("a.jpg");
-    return set.truths(0);
+    return set.targets(0);
   }
   std::string refusal_of(std::string_view labels) {
     return message_of([&] { truths_from(labels); });
@@ -126,7 +126,7 @@ TEST_F(UsersFiles, EveryOrdinaryNameFindsItsImageAndLabels) {
       "./images/coco/images/train/e.Jpg\n" +
       (folder / "mine/photos/f.bmp").string());
   ASSERT_EQ(set.size(), 6);
-  for (int64_t i = 0; i < set.size(); ++i) EXPECT_EQ(set.truths(i).size(), 1) << set.image_path(i);
+  for (int64_t i = 0; i < set.size(); ++i) EXPECT_EQ(set.targets(i).size(), 1) << set.image_path(i);
   EXPECT_THAT(warnings, IsEmpty());
 }
 
@@ -139,7 +139,7 @@ TEST_F(UsersFiles, ALongListKeepsItsOrder) {
   ASSERT_EQ(set.size(), 5000);
   for (int i = 0; i < 5000; ++i) {
     ASSERT_EQ(set.image_path(i), i % 3 == 0 ? "a.jpg" : "bb.jpg");
-    ASSERT_EQ(set.truths(i).back().class_id, i % 3 == 0 ? 0 : 2);
+    ASSERT_EQ(set.targets(i).back().class_id, i % 3 == 0 ? 0 : 2);
   }
 }
 
@@ -154,12 +154,12 @@ TEST_F(UsersFiles, MissingLabelsNeedTheFlagButEmptyOnesAreBackground) {
   add_image("a.jpg", "a.txt");
   add_image("empty.jpg", "empty.txt", "");
   folder.write("bare.jpg", jpeg);
-  EXPECT_THAT(set_from("a.jpg\nempty.jpg").truths(1), IsEmpty());
+  EXPECT_THAT(set_from("a.jpg\nempty.jpg").targets(1), IsEmpty());
   EXPECT_THAT(message_of([&] { set_from("empty.jpg"); }), says("no box"));
   EXPECT_THAT(message_of([&] { set_from("a.jpg\nbare.jpg"); }),
               says("1 image has no label file", "bare.txt", "--allow-missing-labels"));
   rules.allow_missing_labels = true;
-  EXPECT_THAT(set_from("a.jpg\nbare.jpg").truths(1), IsEmpty());
+  EXPECT_THAT(set_from("a.jpg\nbare.jpg").targets(1), IsEmpty());
   EXPECT_THAT(warnings, ElementsAre(says("1 image has no label file", "background")));
 }
 

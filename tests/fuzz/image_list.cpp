@@ -21,8 +21,8 @@ void image_list(std::string_view input) {
   });
   const DetectionSet set(list, {.classes = 3, .data_folder = scratch()}, ignore_warning);
   for (int64_t index = 0; index < set.size(); ++index) {
-    for (const TargetBox& truth : set.truths(index)) {
-      require(truth.class_id >= 0 && truth.class_id < 3 && truth.box.width > 0 && truth.box.height > 0,
+    for (const TargetBox& target : set.targets(index)) {
+      require(target.class_id >= 0 && target.class_id < 3 && target.box.width > 0 && target.box.height > 0,
               "a box has a class of the model's, and an area");
     }
   }

@@ -107,8 +107,8 @@ class AnySamples final : public SampleSource {
   void draw(int64_t iteration, int64_t index, const SampleSlot& slot) const override {
     std::array<TargetBox, 3> spare;
     GeneratedShapes(2, 1, 3, 1)
-        .draw(iteration, index, {slot.shape, slot.pixels, slot.truths.empty() ? spare : slot.truths});
-    for (size_t answer = 0; answer < slot.answers.size(); ++answer) slot.answers[answer] = answer == index % 4 ? 1 : 0;
+        .draw(iteration, index, {slot.shape, slot.pixels, slot.boxes.empty() ? spare : slot.boxes});
+    for (size_t value = 0; value < slot.values.size(); ++value) slot.values[value] = value == index % 4 ? 1 : 0;
   }
 };
 

@@ -169,7 +169,7 @@ Image numbered(int64_t height, int64_t width) {
 
 struct ClassSample {
   std::vector<uint8_t> pixels;
-  std::vector<float> answers;
+  std::vector<float> outputs;
 };
 
 std::vector<ClassSample> samples_of(const std::vector<Image>& images, const Recipe& recipe, int64_t side, int count) {
@@ -178,7 +178,7 @@ std::vector<ClassSample> samples_of(const std::vector<Image>& images, const Reci
   const ClassSamples source(set, recipe, 1, 0);
   std::vector<ClassSample> samples(count, {std::vector<uint8_t>(side * side), std::vector<float>(images.size())});
   for (int index = 0; index < count; ++index)
-    source.draw(index + 1, 0, {{1, side, side}, samples[index].pixels, {}, samples[index].answers});
+    source.draw(index + 1, 0, {{1, side, side}, samples[index].pixels, {}, samples[index].outputs});
   return samples;
 }
 
@@ -201,10 +201,10 @@ TEST(ClassSamples, MixedOnesShareTheirClassesAsTheirPixels) {
     const Recipe recipe = {.augmentation = {.mosaic = kind == 2},
                            .framing = {.least_side = 20, .most_side = 20, .mixup = kind == 0, .cutmix = kind == 1}};
     int mixed = 0;
-    for (const auto& [pixels, answers] : samples_of(images, recipe, 20, 100)) {
-      EXPECT_NEAR(answers[1], std::accumulate(pixels.begin(), pixels.end(), 0.0) / 400 / 200, 1e-5);
-      EXPECT_NEAR(answers[0] + answers[1], 1, 1e-5);
-      mixed += answers[0] > 0.01 && answers[1] > 0.01 ? 1 : 0;
+    for (const auto& [pixels, outputs] : samples_of(images, recipe, 20, 100)) {
+      EXPECT_NEAR(outputs[1], std::accumulate(pixels.begin(), pixels.end(), 0.0) / 400 / 200, 1e-5);
+      EXPECT_NEAR(outputs[0] + outputs[1], 1, 1e-5);
+      mixed += outputs[0] > 0.01 && outputs[1] > 0.01 ? 1 : 0;
     }
     EXPECT_THAT(mixed, AllOf(::testing::Gt(12), ::testing::Lt(60))) << kind;
   }

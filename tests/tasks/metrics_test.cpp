@@ -108,11 +108,11 @@ TEST(Scorer, TakesTheAreaUnderThePrecisionEnvelope) {
                    Truths{{square_at(0.2F), 0}, {square_at(0.8F), 0}});
   const DetectionScore score = scorer.score(0.25F);
   EXPECT_DOUBLE_EQ(score.classes[0].average_precision, (1 + 0.6 + 0.6) / 4);
-  EXPECT_EQ(score.classes[0].truths, 4);
+  EXPECT_EQ(score.classes[0].ground_truths, 4);
   EXPECT_EQ(score.classes[0].true_positives, 2);
   EXPECT_EQ(score.classes[0].false_positives, 2);
   EXPECT_EQ(score.classes[1].false_positives, 1);
-  EXPECT_DOUBLE_EQ(score.mean_average_precision, 0.55) << "a class without truths is left out";
+  EXPECT_DOUBLE_EQ(score.mean_average_precision, 0.55) << "a class without ground_truth is left out";
   EXPECT_EQ(scorer.score(0.95F).mean_average_precision, score.mean_average_precision);
 }
 
@@ -136,7 +136,7 @@ TEST(Scorer, TiedDetectionsCountTogether) {
 TEST(Scorer, ANegativeClassEndsTheTruths) {
   DetectionScorer scorer(1);
   scorer.add_image({}, Truths{{square_at(0.2F), 0}, {}, {square_at(0.8F), 0}});
-  EXPECT_EQ(scorer.score(0).classes[0].truths, 1);
+  EXPECT_EQ(scorer.score(0).classes[0].ground_truths, 1);
   EXPECT_EQ(scorer.score(0).mean_average_precision, 0);
 }
 
@@ -145,16 +145,16 @@ TEST(Scorer, AgreesWithWalkingDownTheRanking) {
     Random random(seed, Draw::generated_data);
     constexpr float least_iou = 0.3F;
     Detections detections = crowd(random, 200, 1);
-    Truths truths;
-    for (const Detection& each : crowd(random, 30, 1)) truths.push_back({each.box, 0});
+    Truths ground_truth;
+    for (const Detection& each : crowd(random, 30, 1)) ground_truth.push_back({each.box, 0});
 
-    std::vector<bool> taken(truths.size());
+    std::vector<bool> taken(ground_truth.size());
     std::vector<double> precision_at_hit;
     for (size_t rank = 0; rank < detections.size(); ++rank) {
-      const auto overlap = [&](const TargetBox& truth) { return iou(truth.box, detections[rank].box); };
-      const auto best = std::ranges::max_element(truths, {}, overlap);
-      if (overlap(*best) <= least_iou || taken[best - truths.begin()]) continue;
-      taken[best - truths.begin()] = true;
+      const auto overlap = [&](const TargetBox& box) { return iou(box.box, detections[rank].box); };
+      const auto best = std::ranges::max_element(ground_truth, {}, overlap);
+      if (overlap(*best) <= least_iou || taken[best - ground_truth.begin()]) continue;
+      taken[best - ground_truth.begin()] = true;
       precision_at_hit.push_back(static_cast<double>(precision_at_hit.size() + 1) / static_cast<double>(rank + 1));
     }
     double expected = 0;
@@ -164,7 +164,7 @@ TEST(Scorer, AgreesWithWalkingDownTheRanking) {
 
     DetectionScorer scorer(1, least_iou);
     std::ranges::reverse(detections);
-    scorer.add_image(detections, truths);
+    scorer.add_image(detections, ground_truth);
     RC_ASSERT(std::abs(scorer.score(0).mean_average_precision - expected) < 1e-12);
   }));
 }

@@ -79,19 +79,19 @@ TEST_F(JointFiles, SamplesShowEachJointWhereItsAnswerSays) {
                        {.augmentation = {.flip = true}, .framing = {.angle = 10}, .pose_crop = {1.5F, 2, 2}}};
   const PoseSamples samples(set, model, 1, 0);
   std::vector<uint8_t> pixels(values_in(model.network.input));
-  std::vector<float> answers(4);
+  std::vector<float> outputs(4);
   int mirrored = 0;
   for (int iteration = 1; iteration <= 50; ++iteration) {
-    samples.draw(iteration, 0, {model.network.input, pixels, {}, answers});
+    samples.draw(iteration, 0, {model.network.input, pixels, {}, outputs});
     // In a mirror the joints change places, so the first is always on the left, but then it is the lower one.
-    ASSERT_LT(answers[0], answers[2]);
-    const int swapped = answers[1] > answers[3] ? 1 : 0;
+    ASSERT_LT(outputs[0], outputs[2]);
+    const int swapped = outputs[1] > outputs[3] ? 1 : 0;
     mirrored += swapped;
     for (const size_t joint : {0, 1}) {
-      const auto place = [&](size_t axis) { return static_cast<size_t>((answers[2 * joint + axis] + 0.5F) * side); };
+      const auto place = [&](size_t axis) { return static_cast<size_t>((outputs[2 * joint + axis] + 0.5F) * side); };
       EXPECT_EQ(pixels.at(3 * (place(1) * side + place(0)) + (joint ^ swapped)), 255);
     }
-    const float reach = std::hypot(answers[2] - answers[0], answers[3] - answers[1]) / std::sqrt(2.F);
+    const float reach = std::hypot(outputs[2] - outputs[0], outputs[3] - outputs[1]) / std::sqrt(2.F);
     EXPECT_THAT(reach, AllOf(::testing::Ge(0.499), ::testing::Le(0.667)));
   }
   EXPECT_NEAR(mirrored, 25, 12);
@@ -100,8 +100,8 @@ TEST_F(JointFiles, SamplesShowEachJointWhereItsAnswerSays) {
 TEST(PoseViewpoint, StaysWithinTheImage) {
   const Viewpoint viewpoint =
       usual_pose_viewpoint(std::vector<Point>{{2, 10}, {NAN, NAN}, {22, 28}}, {2, 2}, {30, 100}, {10, 10});
-  const Point first = from_answer(viewpoint, {-0.5F, -0.5F});
-  const Point last = from_answer(viewpoint, {0.5F, 0.5F});
+  const Point first = from_output(viewpoint, {-0.5F, -0.5F});
+  const Point last = from_output(viewpoint, {0.5F, 0.5F});
   EXPECT_THAT((std::vector{first.x, first.y, last.x, last.y}), ElementsAre(0, 1, 40, 30));
 }
 

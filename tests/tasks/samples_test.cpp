@@ -29,13 +29,13 @@ constexpr Augmentation everything = {
 
 struct Sample {
   Image image;
-  std::vector<TargetBox> truths;  // without the places left over
+  std::vector<TargetBox> targets;  // without the places left over
 
   Sample(const SampleSource& source, int64_t iteration, int64_t index, Shape shape, size_t places = 30)
       : image{shape, std::vector<uint8_t>(shape.channels * shape.height * shape.width)},
-        truths(places, TargetBox{.class_id = 99}) {
-    source.draw(iteration, index, {shape, image.pixels, truths});
-    while (!truths.empty() && truths.back().class_id < 0) truths.pop_back();
+        targets(places, TargetBox{.class_id = 99}) {
+    source.draw(iteration, index, {shape, image.pixels, targets});
+    while (!targets.empty() && targets.back().class_id < 0) targets.pop_back();
   }
 
   const uint8_t* at(int64_t y, int64_t x) const {
@@ -54,7 +54,7 @@ struct Sample {
     const auto same = [](const TargetBox& a, const TargetBox& b) {
       return ::testing::Value(a, FieldsAre(FieldsAre(b.box.x, b.box.y, b.box.width, b.box.height), b.class_id));
     };
-    return image.pixels == other.image.pixels && std::ranges::equal(truths, other.truths, same);
+    return image.pixels == other.image.pixels && std::ranges::equal(targets, other.targets, same);
   }
 };
 
@@ -64,10 +64,10 @@ bool holds(const Rectangle& area, int64_t y, int64_t x) {
 
 class Augmented : public ::testing::Test {
  protected:
-  void add(const Image& image, const std::vector<TargetBox>& truths) {
+  void add(const Image& image, const std::vector<TargetBox>& targets) {
     images.push_back(folder / (std::to_string(images.size()) + ".png"));
     write_image(images.back(), image);
-    write_labels(Path(images.back()).replace_extension(".txt"), truths);
+    write_labels(Path(images.back()).replace_extension(".txt"), targets);
   }
 
   /// Black, with a block of pure red, green and blue for the classes 0, 1 and 2. Two of them touch the edge.
@@ -102,7 +102,7 @@ TEST_F(Augmented, WithEverythingOffTheImageComesThroughUnchanged) {
     for (const int64_t channels : {1, 3}) {
       const Sample sample(samples, 1, 0, {channels, 45, 301});
       EXPECT_EQ(sample.image.pixels, read_image(images[0], channels).pixels);
-      EXPECT_THAT(sample.truths, ElementsAre(FieldsAre(FieldsAre(box.x, box.y, box.width, box.height), 2)));
+      EXPECT_THAT(sample.targets, ElementsAre(FieldsAre(FieldsAre(box.x, box.y, box.width, box.height), 2)));
     }
   }
 }
@@ -124,18 +124,18 @@ std::string first_mislabelled_pixel(const Sample& sample) {
       const uint8_t* brightest = std::max_element(pixel, pixel + 3);
       const int64_t seen = *brightest > 100 ? brightest - pixel : -1;
       bool explained = seen < 0;
-      for (const TargetBox& truth : sample.truths) {
-        explained |= truth.class_id == seen && holds(sample.pixels_of(truth.box, blur), y, x);
+      for (const TargetBox& target : sample.targets) {
+        explained |= target.class_id == seen && holds(sample.pixels_of(target.box, blur), y, x);
       }
-      const auto contradicts = [&](const TargetBox& truth) {
-        return truth.class_id != seen && holds(sample.pixels_of(truth.box, -blur), y, x);
+      const auto contradicts = [&](const TargetBox& target) {
+        return target.class_id != seen && holds(sample.pixels_of(target.box, -blur), y, x);
       };
       // A sliver under one pixel has no box, so only a pixel with its like on both sides needs one.
       const auto alike = [&](int64_t dy, int64_t dx) {
         return holds({0, 0, sample.image.shape.height, sample.image.shape.width}, y + dy, x + dx) &&
                std::equal(pixel, pixel + 3, sample.at(y + dy, x + dx));
       };
-      if ((!explained && alike(0, 1) && alike(1, 0)) || std::ranges::any_of(sample.truths, contradicts)) {
+      if ((!explained && alike(0, 1) && alike(1, 0)) || std::ranges::any_of(sample.targets, contradicts)) {
         return "row " + std::to_string(y) + ", column " + std::to_string(x);
       }
     }
@@ -155,7 +155,7 @@ TEST_F(Augmented, BoxesCoverTheirObjectsAndNothingElse) {
       for (int64_t index = 0; index < 40; ++index) {
         const Sample sample(samples, 1, index, {3, 64, 80});
         ASSERT_EQ(first_mislabelled_pixel(sample), "") << "case " << i << ", letterbox " << letterbox << ", " << index;
-        boxes += sample.truths.size();
+        boxes += sample.targets.size();
       }
       EXPECT_GT(boxes, 80);
     }
@@ -194,7 +194,7 @@ TEST_F(Augmented, BoxesUnderAPixelGoAndTheRestTakeTurnsInAShortSlot) {
   const AugmentedSamples samples(one, {}, 1, mebibyte);
   std::set<int32_t> classes;
   for (int64_t index = 0; index < 20; ++index)
-    classes.insert(Sample(samples, 1, index, {3, 32, 32}, 1).truths.at(0).class_id);
+    classes.insert(Sample(samples, 1, index, {3, 32, 32}, 1).targets.at(0).class_id);
   EXPECT_THAT(classes, ElementsAre(1, 2));
 }
 
@@ -254,8 +254,8 @@ TEST(GeneratedShapes, EachFillsItsBoxAsItsClassSaysAndStandsOut) {
   const std::array<double, 3> share_of_box = {std::numbers::pi / 4, 1, 0.5};
   for (int64_t index = 0; index < 30; ++index) {
     const Sample sample(shapes, 1, index, {index % 2 == 0 ? 1 : 3, 200, 240});
-    const TargetBox truth = sample.truths.at(0);
-    const Rectangle box = sample.pixels_of(truth.box);
+    const TargetBox target = sample.targets.at(0);
+    const Rectangle box = sample.pixels_of(target.box);
     EXPECT_THAT(box.width, ::testing::AllOf(::testing::Ge(24), ::testing::Le(80)));
     const uint8_t* colour = sample.at(box.top + box.height / 2, box.left + box.width / 2);
     const auto is_object = [&](int64_t y, int64_t x) {
@@ -270,20 +270,20 @@ TEST(GeneratedShapes, EachFillsItsBoxAsItsClassSaysAndStandsOut) {
         filled += 1 / static_cast<double>(box.height * box.width);
       }
     }
-    EXPECT_NEAR(filled, share_of_box[truth.class_id % 3], 0.05);
+    EXPECT_NEAR(filled, share_of_box[target.class_id % 3], 0.05);
   }
 }
 
 TEST(GeneratedShapes, GiveTheDrawnCountAsFarAsTheSlotHoldsIt) {
   const GeneratedShapes crowd(80, 20, 20, 1);
-  EXPECT_EQ(Sample(crowd, 1, 0, {3, 64, 64}).truths.size(), 20);
-  EXPECT_EQ(Sample(crowd, 1, 0, {3, 1, 2}, 6).truths.size(), 6);
+  EXPECT_EQ(Sample(crowd, 1, 0, {3, 64, 64}).targets.size(), 20);
+  EXPECT_EQ(Sample(crowd, 1, 0, {3, 1, 2}, 6).targets.size(), 6);
   EXPECT_TRUE(Sample(crowd, 1, 0, {3, 64, 64}) == Sample(crowd, 1, 0, {3, 64, 64}));
   std::set<size_t> counts;
   for (int64_t index = 0; index < 60; ++index) {
-    const std::vector<TargetBox> truths = Sample(GeneratedShapes(3, 1, 4, 1), 1, index, {1, 64, 64}).truths;
-    counts.insert(truths.size());
-    for (size_t i = 1; i < truths.size(); ++i) EXPECT_LT(iou(truths[0].box, truths[i].box), 0.15F);
+    const std::vector<TargetBox> targets = Sample(GeneratedShapes(3, 1, 4, 1), 1, index, {1, 64, 64}).targets;
+    counts.insert(targets.size());
+    for (size_t i = 1; i < targets.size(); ++i) EXPECT_LT(iou(targets[0].box, targets[i].box), 0.15F);
   }
   EXPECT_THAT(counts, ElementsAre(1, 2, 3, 4));
 }

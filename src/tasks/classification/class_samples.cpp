@@ -90,8 +90,8 @@ void ClassSamples::mix(Random& random, int32_t own_class, const SampleSlot& slot
       }
     }
     const float share = cover * area.as_box(slot.shape.size()).area();
-    slot.answers[own_class] -= share;
-    slot.answers[set_.class_of(image)] += share;
+    slot.values[own_class] -= share;
+    slot.values[set_.class_of(image)] += share;
   }
 }
 
@@ -100,8 +100,8 @@ void ClassSamples::draw(int64_t iteration, int64_t index, const SampleSlot& slot
   const int64_t image = image_in_epochs((iteration - 1) * recipe_.batch() + index, set_.images().size(), seed_);
   const int32_t class_id = set_.class_of(image);
   render(random, image, slot.shape, slot.pixels);
-  std::ranges::fill(slot.answers, 0);
-  slot.answers[class_id] = 1;
+  std::ranges::fill(slot.values, 0);
+  slot.values[class_id] = 1;
   mix(random, class_id, slot);
 
   const Framing& framing = recipe_.framing;

@@ -34,8 +34,8 @@ void classify(Inference& inference, const Model& model, const ImageSet& images, 
     fill_with_image(image, inference.shape().size(), model.recipe.framing.margin, pixels);
     return image.shape.size();
   };
-  const auto read = [&](Size image, std::span<const float> answers) {
-    return Findings<Guess>{image, best_guesses(answers, top)};
+  const auto read = [&](Size image, std::span<const float> outputs) {
+    return Findings<Guess>{image, best_guesses(outputs, top)};
   };
   inference.run(images.size(), load, read, found);
 }
@@ -44,9 +44,9 @@ std::pair<double, double> score_classifier(Inference& inference, const Model& mo
   int64_t first = 0;
   int64_t among = 0;
   classify(inference, model, set.images(), top, [&](int64_t index, const Findings<Guess>& found) {
-    const int32_t truth = set.class_of(index);
-    first += found.items.front().class_id == truth ? 1 : 0;
-    among += std::ranges::count(found.items, truth, &Guess::class_id);
+    const int32_t true_class = set.class_of(index);
+    first += found.items.front().class_id == true_class ? 1 : 0;
+    among += std::ranges::count(found.items, true_class, &Guess::class_id);
   });
   return {share_of(first, set), share_of(among, set)};
 }
@@ -62,7 +62,7 @@ std::optional<double> score_by_vote(Inference& inference, const Model& model, co
          pixels);
     return index;
   };
-  const auto read = [](int64_t, std::span<const float> answers) { return best_guesses(answers, 1).front().class_id; };
+  const auto read = [](int64_t, std::span<const float> outputs) { return best_guesses(outputs, 1).front().class_id; };
 
   std::map<int32_t, int> votes;
   int64_t won = 0;

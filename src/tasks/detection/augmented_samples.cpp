@@ -39,10 +39,10 @@ void render(const Tile& tile, const SourceImage& source, const SampleSlot& slot)
 }
 
 /// Shuffled, so that no box is favoured when there are too many, or when two claim one prediction.
-void deal(Random& random, std::vector<TargetBox> truths, std::span<TargetBox> places) {
-  for (int64_t i = std::ssize(truths) - 1; i > 0; --i) std::swap(truths[i], truths[random.below(i + 1)]);
-  truths.resize(places.size());
-  std::ranges::copy(truths, places.begin());
+void deal(Random& random, std::vector<TargetBox> targets, std::span<TargetBox> places) {
+  for (int64_t i = std::ssize(targets) - 1; i > 0; --i) std::swap(targets[i], targets[random.below(i + 1)]);
+  targets.resize(places.size());
+  std::ranges::copy(targets, places.begin());
 }
 
 }  // namespace
@@ -67,15 +67,15 @@ void AugmentedSamples::draw(int64_t iteration, int64_t index, const SampleSlot& 
   }
 
   const std::vector<Tile> tiles = draw_tiles(random, recipe_, sizes, slot.shape.size());
-  std::vector<TargetBox> truths;
+  std::vector<TargetBox> targets;
   for (size_t i = 0; i < tiles.size(); ++i) {
     render(tiles[i], *sources[i], slot);
-    for (const TargetBox& truth : set_.truths(images[i])) {
-      if (const auto box = box_in_sample(truth.box, tiles[i], slot.shape.size()))
-        truths.push_back({*box, truth.class_id});
+    for (const TargetBox& target : set_.targets(images[i])) {
+      if (const auto box = box_in_sample(target.box, tiles[i], slot.shape.size()))
+        targets.push_back({*box, target.class_id});
     }
   }
-  deal(random, std::move(truths), slot.truths);
+  deal(random, std::move(targets), slot.boxes);
 }
 
 }  // namespace snugnet

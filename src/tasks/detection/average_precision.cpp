@@ -11,12 +11,12 @@
 namespace snugnet {
 namespace {
 
-/// The truth of its own class that a detection overlaps most, if by more than `least_iou`.
-std::optional<size_t> best_match(const Detection& detection, std::span<const TargetBox> truths, float least_iou) {
+/// The ground-truth box of its own class that a detection overlaps most, if by more than `least_iou`.
+std::optional<size_t> best_match(const Detection& detection, std::span<const TargetBox> ground_truth, float least_iou) {
   std::optional<size_t> best;
-  for (size_t index = 0; index < truths.size(); ++index) {
-    if (truths[index].class_id != detection.class_id) continue;
-    if (const float overlap = iou(detection.box, truths[index].box); overlap > least_iou) {
+  for (size_t index = 0; index < ground_truth.size(); ++index) {
+    if (ground_truth[index].class_id != detection.class_id) continue;
+    if (const float overlap = iou(detection.box, ground_truth[index].box); overlap > least_iou) {
       least_iou = overlap;
       best = index;
     }
@@ -37,7 +37,7 @@ class Curve {
   }
 
   /// The mean of its envelope at this many recalls, or with 0 the area under it.
-  double average_precision(int64_t truths, int64_t points) const {
+  double average_precision(int64_t ground_truths, int64_t points) const {
     if (hits_.empty()) return 0;
     int64_t misses = std::reduce(misses_at_.begin(), misses_at_.end());
     std::vector<double> envelope(hits_.size() + 2);  // by the count of hits
@@ -45,10 +45,11 @@ class Curve {
       misses -= misses_at_[found];
       envelope[found] = std::max(envelope[found + 1], static_cast<double>(found) / static_cast<double>(found + misses));
     }
-    if (points == 0) return std::accumulate(envelope.rbegin(), envelope.rend(), 0.0) / static_cast<double>(truths);
+    if (points == 0)
+      return std::accumulate(envelope.rbegin(), envelope.rend(), 0.0) / static_cast<double>(ground_truths);
     double sum = 0;
     for (int64_t point = 0; point < points; ++point) {
-      sum += envelope[std::clamp<int64_t>(divide_up(point * truths, points - 1), 1, std::ssize(hits_) + 1)];
+      sum += envelope[std::clamp<int64_t>(divide_up(point * ground_truths, points - 1), 1, std::ssize(hits_) + 1)];
     }
     return sum / static_cast<double>(points);
   }
@@ -66,27 +67,28 @@ void DetectionScorer::check_class(int32_t class_id) const {
   ensure(class_id >= 0 && class_id < std::ssize(tallies_), "a scored class is one of the model's");
 }
 
-void DetectionScorer::add_image(std::span<const Detection> detections, std::span<const TargetBox> truths) {
-  truths = {truths.begin(), std::ranges::find_if(truths, [](const TargetBox& truth) { return truth.class_id < 0; })};
-  // A detection has no second choice, so each truth simply goes to the most confident of those that chose it.
-  std::vector<std::optional<Hit>> claims(truths.size());
+void DetectionScorer::add_image(std::span<const Detection> detections, std::span<const TargetBox> ground_truth) {
+  ground_truth = {ground_truth.begin(),
+                  std::ranges::find_if(ground_truth, [](const TargetBox& box) { return box.class_id < 0; })};
+  // A detection has no second choice, so each ground-truth box goes to the most confident of those that chose it.
+  std::vector<std::optional<Hit>> claims(ground_truth.size());
   for (const Detection& detection : detections) {
     if (std::isnan(detection.confidence)) continue;
     check_class(detection.class_id);
-    const auto match = best_match(detection, truths, least_iou_);
+    const auto match = best_match(detection, ground_truth, least_iou_);
     if (!match) {
       misses_.push_back({detection.class_id, detection.confidence});
       continue;
     }
-    const Hit hit = {detection.confidence, iou(detection.box, truths[*match].box)};
+    const Hit hit = {detection.confidence, iou(detection.box, ground_truth[*match].box)};
     std::optional<Hit>& claim = claims[*match];
     if (claim) misses_.push_back({detection.class_id, std::min(claim->confidence, hit.confidence)});
     if (!claim || std::tie(hit.confidence, hit.iou) > std::tie(claim->confidence, claim->iou)) claim = hit;
   }
-  for (size_t index = 0; index < truths.size(); ++index) {
-    check_class(truths[index].class_id);
-    Tally& tally = tallies_[truths[index].class_id];
-    ++tally.truths;
+  for (size_t index = 0; index < ground_truth.size(); ++index) {
+    check_class(ground_truth[index].class_id);
+    Tally& tally = tallies_[ground_truth[index].class_id];
+    ++tally.ground_truths;
     if (const std::optional<Hit>& claim = claims[index]) tally.hits.push_back(*claim);
   }
 }
@@ -102,7 +104,8 @@ DetectionScore DetectionScorer::score(float threshold, int64_t recall_points) co
       score.average_iou += counts(hit.confidence) ? hit.iou : 0;
     }
     score.detections += std::ssize(confidences);
-    score.classes.push_back({.truths = tally.truths, .true_positives = std::ranges::count_if(confidences, counts)});
+    score.classes.push_back(
+        {.ground_truths = tally.ground_truths, .true_positives = std::ranges::count_if(confidences, counts)});
     curves.emplace_back(std::move(confidences));
   }
   constexpr int64_t at_once = 1 << 16;
@@ -115,12 +118,12 @@ DetectionScore DetectionScorer::score(float threshold, int64_t recall_points) co
   int64_t counted = 0;
   for (size_t index = 0; index < curves.size(); ++index) {
     ClassScore& own = score.classes[index];
-    own.average_precision = curves[index].average_precision(own.truths, recall_points);
+    own.average_precision = curves[index].average_precision(own.ground_truths, recall_points);
     score.mean_average_precision += own.average_precision;
     counted += own.true_positives + own.false_positives;
   }
   score.average_iou /= static_cast<double>(std::max<int64_t>(counted, 1));
-  const auto present = std::ranges::count_if(tallies_, [](const Tally& tally) { return tally.truths > 0; });
+  const auto present = std::ranges::count_if(tallies_, [](const Tally& tally) { return tally.ground_truths > 0; });
   score.mean_average_precision /= static_cast<double>(std::max<int64_t>(present, 1));
   return score;
 }

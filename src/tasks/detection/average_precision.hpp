@@ -10,13 +10,13 @@ namespace snugnet {
 
 struct ClassScore {
   double average_precision = 0;
-  int64_t truths = 0;
+  int64_t ground_truths = 0;
   int64_t true_positives = 0;  // at the confidence threshold
   int64_t false_positives = 0;
 };
 
 struct DetectionScore {
-  double mean_average_precision = 0;  // over the classes that have truths
+  double mean_average_precision = 0;  // over the classes that have ground truth
   std::vector<ClassScore> classes;
   int64_t detections = 0;  // of any confidence
   double average_iou = 0;  // over those above the threshold; a false one counts as 0
@@ -28,7 +28,7 @@ class DetectionScorer {
  public:
   explicit DetectionScorer(int64_t classes, float least_iou = 0.5F);
 
-  void add_image(std::span<const Detection> detections, std::span<const TargetBox> truths);
+  void add_image(std::span<const Detection> detections, std::span<const TargetBox> ground_truth);
 
   /// `threshold` affects only the counts of true and false positives. Precision is averaged at `recall_points`
   /// recalls from 0 to 1, or with 0 over the whole curve.
@@ -40,7 +40,7 @@ class DetectionScorer {
     float iou;
   };
   struct Tally {
-    int64_t truths = 0;
+    int64_t ground_truths = 0;
     std::vector<Hit> hits;
   };
 

@@ -16,12 +16,12 @@ DetectionSet::DetectionSet(const Path& list, const DetectionSetRules& rules, con
   const Path working_folder = std::filesystem::current_path();
   Workers workers(reading_threads());
   read_image_list(list, rules.data_folder, audit, [&](std::span<const ListedImage> images) {
-    std::vector<std::vector<TargetBox>> truths(images.size());
+    std::vector<std::vector<TargetBox>> targets(images.size());
     std::vector<uint64_t> hashes(images.size());
     const auto read_labels = [&](int64_t index) {
       const ListedImage& image = images[index];
       if (const auto file = find_labels(image.path)) {
-        truths[index] = labels.read(*file, image.line);
+        targets[index] = labels.read(*file, image.line);
         hashes[index] = std::hash<std::string>()((working_folder / *file).lexically_normal());
       } else {
         missing.add(image.line, Path(image.path).replace_extension(".txt").string());
@@ -31,7 +31,7 @@ DetectionSet::DetectionSet(const Path& list, const DetectionSetRules& rules, con
     label_hashes_.append(hashes);
     for (size_t index = 0; index < images.size(); ++index) {
       add(images[index].path);
-      truths_.push_back(truths[index]);
+      targets_.push_back(targets[index]);
     }
   });
 
@@ -46,7 +46,7 @@ DetectionSet::DetectionSet(const Path& list, const DetectionSetRules& rules, con
   }
   labels.report(list, audit);
   if (missing.count() > 0 && !lacks_labels) audit.warn(located(where, unlabelled + ", which is taken as background"));
-  if (truths_.value_count() == 0 && truths_.size() > 0 && !lacks_labels && !labels.found_faults()) {
+  if (targets_.value_count() == 0 && targets_.size() > 0 && !lacks_labels && !labels.found_faults()) {
     audit.refuse("no boxes", 1,
                  InputError(where, "there is no box in the whole set",
                             "Check that the label files are the right ones, and not empty."));

@@ -20,12 +20,12 @@ class DetectionSet final : public ImageFiles {
   /// Reads the list and every label file, and checks that every image exists. What is faulty is left out.
   DetectionSet(const Path& list, const DetectionSetRules& rules, const Audit& audit);
 
-  std::vector<TargetBox> truths(int64_t index) const { return truths_.read(first_number(index)); }
+  std::vector<TargetBox> targets(int64_t index) const { return targets_.read(first_number(index)); }
 
  private:
   friend void check_labels_are_own(std::span<const DetectionSet* const> sets, const Audit& audit);
 
-  SpilledRows<TargetBox> truths_;
+  SpilledRows<TargetBox> targets_;
   SpilledList<uint64_t> label_hashes_;  // of each label file's path; 0 if there is none
 };
 

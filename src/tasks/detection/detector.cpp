@@ -5,11 +5,11 @@
 namespace snugnet {
 namespace {
 
-std::vector<Detection> candidates_in(std::span<const float> answers, int64_t classes, float threshold,
+std::vector<Detection> candidates_in(std::span<const float> outputs, int64_t classes, float threshold,
                                      const Box& placement) {
   std::vector<Detection> candidates;
-  for (size_t first = 0; first < answers.size(); first += value_first_class + classes) {
-    const float* slot = &answers[first];
+  for (size_t first = 0; first < outputs.size(); first += value_first_class + classes) {
+    const float* slot = &outputs[first];
     if (slot[value_object] <= threshold) continue;
     const Box box = to_original({slot[value_x], slot[value_y], slot[value_width], slot[value_height]}, placement);
     if (!std::isfinite(box.x + box.y + box.area())) continue;
@@ -31,9 +31,9 @@ void detect(Inference& inference, const Model& model, const ImageSet& images, co
     const Image image = images.read(index, shape.channels);
     return std::pair(image.shape.size(), fit_image(image, shape.size(), model.recipe.letterbox, pixels));
   };
-  const auto read = [&](const std::pair<Size, Box>& fitted, std::span<const float> answers) {
+  const auto read = [&](const std::pair<Size, Box>& fitted, std::span<const float> outputs) {
     return Findings<Detection>{
-        fitted.first, suppress_overlaps(candidates_in(answers, classes, limits.least_confidence, fitted.second),
+        fitted.first, suppress_overlaps(candidates_in(outputs, classes, limits.least_confidence, fitted.second),
                                         model.recipe.suppression, limits.most_overlap)};
   };
   inference.run(images.size(), load, read, found);
@@ -44,7 +44,7 @@ DetectionScore score_detector(Inference& inference, const Model& model, const De
   constexpr float least_confidence = 0.005F;  // Darknet's
   DetectionScorer scorer(model.network.classes(), least_iou);
   detect(inference, model, set, {least_confidence},
-         [&](int64_t index, const Findings<Detection>& found) { scorer.add_image(found.items, set.truths(index)); });
+         [&](int64_t index, const Findings<Detection>& found) { scorer.add_image(found.items, set.targets(index)); });
   return scorer.score(threshold, recall_points);
 }
 

@@ -98,9 +98,9 @@ bool is_image_or_its_labels(const Path& file) {
                              [&](const Path& other) { return other.stem() == file.stem() && is_image(other); });
 }
 
-void write_labels(const Path& path, std::span<const TargetBox> truths) {
+void write_labels(const Path& path, std::span<const TargetBox> targets) {
   std::string text;
-  for (const auto& [box, class_id] : truths) {
+  for (const auto& [box, class_id] : targets) {
     if (class_id < 0) break;
     text += fmt::format("{} {} {} {} {}\n", class_id, box.x, box.y, box.width, box.height);
   }
@@ -121,20 +121,20 @@ std::vector<TargetBox> LabelReader::read(const Path& path, int64_t order) {
   } catch (const InputError& error) {
     faults_[unreadable].add(order, std::string(split_lines(error.what()).front()));
   }
-  std::vector<TargetBox> truths;
+  std::vector<TargetBox> targets;
   Location where = {path.string()};
   for (const std::string_view line : split_lines(text)) {
     ++where.line;
     const std::string_view content = trim(line.substr(0, line.find('#')));
     if (content.empty()) continue;
-    if (const auto truth = read_line(content, where, order)) truths.push_back(*truth);
-    if (std::ssize(truths) > most_boxes_in_image) {
+    if (const auto target = read_line(content, where, order)) targets.push_back(*target);
+    if (std::ssize(targets) > most_boxes_in_image) {
       faults_[unreadable].add(order, located(where, fmt::format("it has more boxes than the limit of {} for one image",
                                                                 with_thousands(most_boxes_in_image))));
       return {};
     }
   }
-  return truths;
+  return targets;
 }
 
 std::optional<TargetBox> LabelReader::read_line(std::string_view line, const Location& where, int64_t order) {

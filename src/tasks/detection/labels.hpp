@@ -24,7 +24,7 @@ Path place_for_labels(const Path& image);
 /// By its name and its neighbours.
 bool is_image_or_its_labels(const Path& file);
 
-void write_labels(const Path& path, std::span<const TargetBox> truths);
+void write_labels(const Path& path, std::span<const TargetBox> targets);
 
 /// The part of `box` within `bounds`, with a size of 0 or less if there is none. A box that fits keeps every bit.
 Box clipped(const Box& box, const Box& bounds);

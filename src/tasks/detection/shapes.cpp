@@ -129,11 +129,11 @@ Path write_shapes_list(const Path& folder, std::string_view name, int64_t part, 
   std::vector<Path> paths(count);
   const auto write_scene = [&](int64_t index) {
     Image image = {{3, size.height, size.width}, std::vector<uint8_t>(3 * size.height * size.width)};
-    std::array<TargetBox, most_objects> truths;
-    shapes.draw(part, index, {image.shape, image.pixels, truths});
+    std::array<TargetBox, most_objects> targets;
+    shapes.draw(part, index, {image.shape, image.pixels, targets});
     paths[index] = folder / "images" / fmt::format("{}-{}.png", name, index);
     write_image(paths[index], image);
-    write_labels(Path(paths[index]).replace_extension(".txt"), truths);
+    write_labels(Path(paths[index]).replace_extension(".txt"), targets);
   };
   Workers().for_each(count, write_scene).get();
   Path list = folder / fmt::format("{}.txt", name);
@@ -156,11 +156,11 @@ void GeneratedShapes::draw(int64_t iteration, int64_t index, const SampleSlot& s
   const Rgb background = draw_background_colour(random);
   const int64_t count = least_objects_ + random.below(most_objects_ - least_objects_ + 1);
   std::vector<Object> objects;
-  std::ranges::fill(slot.truths, TargetBox{});
-  for (TargetBox& truth : slot.truths.first(std::min(count, std::ssize(slot.truths)))) {
+  std::ranges::fill(slot.boxes, TargetBox{});
+  for (TargetBox& target : slot.boxes.first(std::min(count, std::ssize(slot.boxes)))) {
     const Object object = {draw_place(random, size, objects), static_cast<int32_t>(random.below(classes_)),
                            draw_colour_against(random, background)};
-    truth = {object.place.as_box(size), object.class_id};
+    target = {object.place.as_box(size), object.class_id};
     objects.push_back(object);
   }
   paint_background(random, background, slot);

@@ -18,10 +18,10 @@ void find_round(Inference& inference, const Model& model, const ImageSet& images
     warp(image, viewpoint, {}, {}, pixels);
     return std::pair(image.shape.size(), viewpoint);
   };
-  const auto read = [](const std::pair<Size, Viewpoint>& seen, std::span<const float> answers) {
+  const auto read = [](const std::pair<Size, Viewpoint>& seen, std::span<const float> outputs) {
     Findings<Point> joints = {seen.first};
-    for (size_t index = 0; index < answers.size(); index += 2) {
-      joints.items.push_back(from_answer(seen.second, {answers[index], answers[index + 1]}));
+    for (size_t index = 0; index < outputs.size(); index += 2) {
+      joints.items.push_back(from_output(seen.second, {outputs[index], outputs[index + 1]}));
     }
     return joints;
   };
@@ -30,7 +30,7 @@ void find_round(Inference& inference, const Model& model, const ImageSet& images
 
 double distance(Point a, Point b) { return std::hypot(a.x - b.x, a.y - b.y); }
 
-/// Gathers the poses as a network would have to answer them, and then judges their mean.
+/// Gathers the poses as a network would have to predict them, and then judges their mean.
 class MeanPose {
  public:
   explicit MeanPose(int64_t joints) : sums_(joints) {}
@@ -39,8 +39,8 @@ class MeanPose {
     viewpoints_.push_back(Stored{viewpoint});
     for (size_t joint = 0; joint < joints.size(); ++joint) {
       if (std::isnan(joints[joint].x)) continue;
-      const Point answer = to_answer(viewpoint, joints[joint]);
-      sums_[joint] = {sums_[joint].x + answer.x, sums_[joint].y + answer.y, sums_[joint].count + 1};
+      const Point output = to_output(viewpoint, joints[joint]);
+      sums_[joint] = {sums_[joint].x + output.x, sums_[joint].y + output.y, sums_[joint].count + 1};
     }
   }
 
@@ -52,7 +52,7 @@ class MeanPose {
       for (size_t joint = 0; joint < joints.size(); ++joint) {
         if (std::isnan(joints[joint].x)) continue;
         const auto& [x, y, count] = sums_[joint];
-        total += distance(from_answer(viewpoint, {static_cast<float>(x / count), static_cast<float>(y / count)}),
+        total += distance(from_output(viewpoint, {static_cast<float>(x / count), static_cast<float>(y / count)}),
                           joints[joint]);
       }
     }
@@ -84,12 +84,13 @@ PoseScore score_poses(Inference& inference, const Model& model, const JointSet& 
   PoseScore sums;
   double known = 0;
   const auto add = [&](int64_t index, const Findings<Point>& found) {
-    const std::vector<Point> truths = set.joints(index);
-    const Box box = box_round(truths);
-    mean_pose.add(usual_pose_viewpoint(truths, model.recipe.pose_crop, found.image, inference.shape().size()), truths);
-    for (size_t joint = 0; joint < truths.size(); ++joint) {
-      if (std::isnan(truths[joint].x)) continue;
-      const double error = distance(found.items[joint], truths[joint]);
+    const std::vector<Point> ground_truth = set.joints(index);
+    const Box box = box_round(ground_truth);
+    mean_pose.add(usual_pose_viewpoint(ground_truth, model.recipe.pose_crop, found.image, inference.shape().size()),
+                  ground_truth);
+    for (size_t joint = 0; joint < ground_truth.size(); ++joint) {
+      if (std::isnan(ground_truth[joint].x)) continue;
+      const double error = distance(found.items[joint], ground_truth[joint]);
       sums.close += error <= close_enough * std::max(box.width, box.height) ? 1 : 0;
       sums.mean_error += error;
       ++known;

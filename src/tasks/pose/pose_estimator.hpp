@@ -12,7 +12,7 @@ void find_joints(Inference& inference, const Model& model, const ImageSet& image
 struct PoseScore {
   double close = 0;  // the share within a tenth of the longer side of the box round the image's joints
   double mean_error = 0;
-  double mean_pose_error = 0;  // of always answering the set's mean pose
+  double mean_pose_error = 0;  // of always predicting the set's mean pose
 };
 
 /// The network sees each image cut round its true joints, as in training.

@@ -57,9 +57,9 @@ void PoseSamples::draw(int64_t iteration, int64_t index, const SampleSlot& slot)
     for (const auto& [left, right] : model_.network.head<JointHead>().mirrored) std::swap(joints[left], joints[right]);
   }
   for (size_t joint = 0; joint < joints.size(); ++joint) {
-    const Point answer = to_answer(viewpoint, joints[joint]);
-    slot.answers[2 * joint] = answer.x;
-    slot.answers[2 * joint + 1] = answer.y;
+    const Point output = to_output(viewpoint, joints[joint]);
+    slot.values[2 * joint] = output.x;
+    slot.values[2 * joint + 1] = output.y;
   }
 }
 
@@ -81,16 +81,16 @@ Viewpoint usual_pose_viewpoint(std::span<const Point> joints, const PoseCrop& cr
   return viewpoint_of({box.x, padding * box.width}, {box.y, padding * box.height}, image, sample);
 }
 
-Point to_answer(const Viewpoint& viewpoint, Point joint) {
+Point to_output(const Viewpoint& viewpoint, Point joint) {
   const auto [x, y] = viewpoint.to_sample(joint);
   return {x / static_cast<float>(viewpoint.sample().width) - 0.5F,
           y / static_cast<float>(viewpoint.sample().height) - 0.5F};
 }
 
-Point from_answer(const Viewpoint& viewpoint, Point answer) {
+Point from_output(const Viewpoint& viewpoint, Point output) {
   const auto [height, width] = viewpoint.sample();
   return viewpoint.to_image(
-      {(answer.x + 0.5F) * static_cast<float>(width), (answer.y + 0.5F) * static_cast<float>(height)});
+      {(output.x + 0.5F) * static_cast<float>(width), (output.y + 0.5F) * static_cast<float>(height)});
 }
 
 }  // namespace snugnet

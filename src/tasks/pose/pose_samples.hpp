@@ -31,7 +31,7 @@ Box box_round(std::span<const Point> joints);
 Viewpoint usual_pose_viewpoint(std::span<const Point> joints, const PoseCrop& crop, Size image, Size sample);
 
 /// Between a place in the image and a JointHead's x and y.
-Point to_answer(const Viewpoint& viewpoint, Point joint);
-Point from_answer(const Viewpoint& viewpoint, Point answer);
+Point to_output(const Viewpoint& viewpoint, Point joint);
+Point from_output(const Viewpoint& viewpoint, Point output);
 
 }  // namespace snugnet

@@ -14,9 +14,9 @@ namespace snugnet::cli {
 namespace {
 
 /// A label that was there may have taken someone hours, so it stays beside the new one.
-void save_labels(const ImageResult& answer, const ProtectedFiles& inputs, Console& console) {
-  const Path file = place_for_labels(answer.path);
-  const std::string labels = darknet::labels(answer);
+void save_labels(const ImageResult& prediction, const ProtectedFiles& inputs, Console& console) {
+  const Path file = place_for_labels(prediction.path);
+  const std::string labels = darknet::labels(prediction);
   inputs.check(file, "-save_labels");
   if (is_regular_file(file)) {
     const std::string earlier = read_file(file, "label file");
@@ -41,16 +41,16 @@ bool is_listed(int64_t class_id, const std::string& list) {
   return listed;
 }
 
-/// The flags that decide which objects are answered.
+/// The flags that decide which objects are reported.
 void apply_filters(const DarknetFlags& flags, PredictRequest& request) {
   request.most_overlap = flags.fraction("nms", request.most_overlap);
   const std::optional<std::string> skipped = flags.text("skip_classes");
   if (skipped) request.skips_class = [list = *skipped](int class_id) { return is_listed(class_id, list); };
 }
 
-class Answering {
+class Predicting {
  public:
-  explicit Answering(Program& program) : program_(program) {}
+  explicit Predicting(Program& program) : program_(program) {}
 
   void run(bool detector) {
     const DarknetFlags& flags = program_.flags;
@@ -67,7 +67,7 @@ class Answering {
     request.threshold = flags.fraction("thresh", request.threshold);
     if (const int64_t top = flags.count("t").value_or(0); top > 0) request.top = top;
     request.next_image = [this] { return next_image(); };
-    request.on_image = [this](const ImageResult& answer) { take(answer); };
+    request.on_image = [this](const ImageResult& prediction) { take(prediction); };
     if (!image) {
       request.on_fault = [this](const InputError& fault) {
         program_.console.say(std::string("error: ") + fault.what());
@@ -97,15 +97,15 @@ class Answering {
     return path;
   }
 
-  void take(const ImageResult& answer) {
+  void take(const ImageResult& prediction) {
     const DarknetFlags& flags = program_.flags;
-    inputs_.add(answer.path);
-    if (flags.has("save_labels") && answer.classes.empty()) save_labels(answer, inputs_, program_.console);
-    if (flags.has("out")) frames_ += (frames_.empty() ? "" : ", \n") + darknet::frame_as_json(answer, frame_ + 1);
-    if (program_.json) result_.images.push_back(answer);
-    print_lines(program_, darknet::prediction(answer, since_asked_.seconds(), flags.has("ext_output")));
-    if (++frame_ == 1 && !flags.has("dont_show") && answer.drawing) {
-      program_.console.say("No window opens. The picture is " + answer.drawing->string());
+    inputs_.add(prediction.path);
+    if (flags.has("save_labels") && prediction.classes.empty()) save_labels(prediction, inputs_, program_.console);
+    if (flags.has("out")) frames_ += (frames_.empty() ? "" : ", \n") + darknet::frame_as_json(prediction, frame_ + 1);
+    if (program_.json) result_.images.push_back(prediction);
+    print_lines(program_, darknet::prediction(prediction, since_asked_.seconds(), flags.has("ext_output")));
+    if (++frame_ == 1 && !flags.has("dont_show") && prediction.drawing) {
+      program_.console.say("No window opens. The picture is " + prediction.drawing->string());
     }
   }
 
@@ -142,11 +142,11 @@ void run_valid(Program& program, PredictRequest& request) {
 
 }  // namespace
 
-void add_answering(Program& program, CLI::App& parent, const std::string& name, const std::string& help) {
-  const auto answering = std::make_shared<Answering>(program);
-  PredictRequest& request = answering->request;
+void add_prediction(Program& program, CLI::App& parent, const std::string& name, const std::string& help) {
+  const auto predicting = std::make_shared<Predicting>(program);
+  PredictRequest& request = predicting->request;
   CLI::App& command =
-      add_darknet_command(program, parent, name, help, [answering, name] { answering->run(name != "predict"); });
+      add_darknet_command(program, parent, name, help, [predicting, name] { predicting->run(name != "predict"); });
   if (name == "detect") {
     request.threshold = 0.24F;
     if (std::error_code absent; std::filesystem::exists("cfg/coco.data", absent)) request.data = "cfg/coco.data";
@@ -156,7 +156,7 @@ void add_answering(Program& program, CLI::App& parent, const std::string& name, 
   }
   add_path(command, "MODEL", request.model, model_help)->required();
   add_path(command, "WEIGHTS", request.weights, "Trained weights")->required();
-  add_path(command, "IMAGE", answering->image, "If there is none, paths are read from standard input");
+  add_path(command, "IMAGE", predicting->image, "If there is none, paths are read from standard input");
   add_predict_options(command, request, "predictions.jpg");
   command.footer(name == "predict"
                      ? "Darknet's flags: -t TOP, -i GPU"
