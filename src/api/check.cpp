@@ -1,4 +1,5 @@
 #include "api/inputs.hpp"
+#include "tasks/task.hpp"
 #include "train/preflight.hpp"
 
 namespace snugnet {
@@ -16,13 +17,16 @@ SetSummary summary_of(std::string name, const ImageSet& set, const TargetCounts&
 }
 
 void summarise(const Preflight& checked, CheckResult& result) {
-  DataSets& data = *checked.data;
-  result.answers = answers_of(data.task());
-  if (data.task() != Task::pose) result.names = data.file().names;
+  const DataSets& data = *checked.data;
+  const tasks::Traits& traits = data.task().traits;
+  result.answers = traits.outputs;
+  result.targets = traits.targets;
+  result.counts_boxes = traits.has_boxes;
+  if (traits.has_classes) result.names = data.file().names;
   if (const ImageSet* set = data.training())
-    result.sets.push_back(summary_of("training", *set, data.count_targets(true), checked.training_images));
+    result.sets.push_back(summary_of("training", *set, data.targets(Split::training), checked.training_images));
   if (const ImageSet* set = data.validation())
-    result.sets.push_back(summary_of("validation", *set, data.count_targets(false), checked.validation_images));
+    result.sets.push_back(summary_of("validation", *set, data.targets(Split::validation), checked.validation_images));
   result.iterations = checked.iterations_ahead();
   result.epochs = checked.epochs_ahead();
 }

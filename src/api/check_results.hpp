@@ -30,6 +30,8 @@ struct CheckResult {
   std::optional<PlanResult> plan;
   int64_t iterations = 0;  // that are ahead
   double epochs = 0;
+  std::string targets;        // what SetSummary::counts add up to, such as "boxes" or "known joints"
+  bool counts_boxes = false;  // whether SetSummary::background_images and most_boxes apply
 };
 
 struct Diagnosis {

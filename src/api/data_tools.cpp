@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "api/inputs.hpp"
 #include "data/image_list.hpp"
-#include "tasks/data_sets.hpp"
+#include "tasks/data_lists.hpp"
 #include "tasks/detection/anchors.hpp"
 #include "tasks/detection/detection_set.hpp"
 

@@ -35,28 +35,18 @@ Bytes weight_bytes(const Network& network) {
   return values * static_cast<Bytes>(sizeof(float));
 }
 
-/// What the program round the graph must know to answer as predict() does.
+/// What the program round the graph must know to predict as predict() does.
 onnx::Metadata metadata_of(const Model& model, const TrainedModel& trained, const ExportRequest& request,
                            const Options& options) {
-  const auto& [network, recipe] = model;
-  onnx::Metadata metadata = {{"answers", answers_of(network.task())},
-                             {"pixels", network.input.channels == 1 ? "grey, 0 to 1" : "RGB, 0 to 1"},
-                             {"resize", "stretch"}};
-  if (network.task() == Task::pose) {
-    if (request.names) options.warn("a pose model has no classes, so --names has no effect");
-    metadata["limbs"] = nlohmann::json(network.head<JointHead>().limbs).dump();
-    return metadata;
+  const Network& network = model.network;
+  const tasks::Task& task = tasks::task_of(network);
+  onnx::Metadata metadata = task.export_metadata(model);
+  metadata["answers"] = task.traits.outputs;
+  metadata["pixels"] = network.input.channels == 1 ? "grey, 0 to 1" : "RGB, 0 to 1";
+  if (has_class_names(task, request.names, options.warn)) {
+    metadata["names"] =
+        nlohmann::json(class_names(request.names, trained, request.weights, network.classes(), options.note)).dump();
   }
-  metadata["names"] =
-      nlohmann::json(class_names(request.names, trained, request.weights, network.classes(), options.note)).dump();
-  if (network.task() == Task::classification) {
-    metadata["resize"] = "cover";
-    metadata["margin"] = std::to_string(recipe.framing.margin);
-    return metadata;
-  }
-  if (recipe.letterbox) metadata["resize"] = "letterbox";
-  metadata["nms"] = recipe.suppression.weighs_distance ? "diou" : "iou";
-  if (recipe.suppression.weighs_distance) metadata["nms_exponent"] = fmt::format("{}", recipe.suppression.exponent);
   return metadata;
 }
 

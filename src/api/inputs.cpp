@@ -7,6 +7,7 @@
 
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
+#include "tasks/task.hpp"
 
 namespace snugnet {
 
@@ -36,10 +37,7 @@ ModelSource read_model_source(const Path& file, const Options& options) {
 
 Model parse_model_with_head(const ModelSource& source, const Warn& warn) {
   Model model = parse_model(source, warn);
-  if (model.network.heads().empty()) {
-    throw InputError({source.name}, "this model has no head, so there is no loss to train and no answer to read",
-                     "End it with [yolo] or [region] for boxes, [softmax] for classes, or [joints] for a pose.");
-  }
+  tasks::require_head(model.network, source.name);
   return model;
 }
 
@@ -47,12 +45,14 @@ Model read_model(const Path& file, const Options& options) {
   return parse_model_with_head(read_model_source(file, options), options.warn);
 }
 
-std::string answers_of(Task task) {
-  return task == Task::detection ? "boxes" : task == Task::pose ? "joints" : "classes";
+Audit audit_for(const Options& options) {
+  Audit audit = options.warn;
+  audit.note = options.note;
+  return audit;
 }
 
 std::string answers_of(const Path& model, const Options& options) {
-  return answers_of(read_model(model, options).network.task());
+  return std::string(tasks::task_of(read_model(model, options).network).traits.outputs);
 }
 
 uint64_t choose_seed(const Options& options) {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "api/snugnet.hpp"
+#include "data/audit.hpp"
 #include "formats/model_file.hpp"
 #include "graph/weights.hpp"
 #include "runtime/backend.hpp"
@@ -16,7 +17,8 @@ ModelSource read_model_source(const std::filesystem::path& file, const Options& 
 Model parse_model_with_head(const ModelSource& source, const Warn& warn);
 Model read_model(const std::filesystem::path& file, const Options& options);
 
-std::string answers_of(Task task);
+/// One that throws the first fault.
+Audit audit_for(const Options& options);
 
 /// subdivisions=auto is left to the planner, and the other overrides to the reader of the file.
 bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);

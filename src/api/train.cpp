@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "train/device_inference.hpp"
 #include "train/meter.hpp"
 #include "train/ranks.hpp"
 #include "train/run_keeper.hpp"
@@ -48,10 +49,10 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
   const LoaderPlan loader = job.loader(largest_image_bytes(ready));
   notify(request.on_start, job.forecast());
   Workers workers(loader.threads);
-  Inference inference(executor, workers);
+  DeviceInference inference(executor, workers);
   const auto score = [&](bool votes) {
     return data.score(inference, model,
-                      {request.threshold, request.iou_threshold, 0, votes, request.counts_absent_classes});
+                      {request.threshold, request.iou_threshold, 0, request.counts_absent_classes, votes});
   };
   std::optional<BestWeights> best;
   // Or a worse one would replace it.
@@ -116,7 +117,7 @@ TrainResult lead(const TrainRequest& request, const Options& options, std::optio
           .images_per_second = meter.latest().images_per_second,
           .allocated_bytes = job.forecast().allocated_bytes,
           .device_bytes = job.measure(),
-          .map50 = validation && network.task() == Task::detection ? std::optional(validation->map50) : std::nullopt,
+          .map50 = validation && !validation->classes.empty() ? std::optional(validation->map50) : std::nullopt,
           .weights = stop_file.value_or(ready.folder->weights("final")),
           .validation = validation,
           .stopped = stop_file.has_value(),

@@ -1,8 +1,12 @@
 #include "cli/darknet_command.hpp"
 
+#include <fmt/core.h>
+
+#include "api/inputs.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "runtime/team.hpp"
+#include "tasks/task.hpp"
 
 namespace snugnet::cli {
 
@@ -31,12 +35,11 @@ CLI::App& add_darknet_command(Program& program, CLI::App& parent, const std::str
 void check_task(const Program& program, const Path& model, bool detector) {
   Options quiet = program.options;
   quiet.warn = [](const std::string&) {};  // the job reads the model again
-  const std::string answers = answers_of(model, quiet);
-  if (answers == (detector ? "boxes" : "classes")) return;
-  throw InputError(
-      {model.string()},
-      std::string("this model gives ") + answers + ", so it is not a " + (detector ? "detector" : "classifier"),
-      "Snugnet's own train, eval and predict take a model of any kind.");
+  const tasks::Traits& traits = tasks::task_of(read_model(model, quiet).network).traits;
+  const std::string_view family = detector ? "detector" : "classifier";
+  if (traits.darknet_family == family) return;
+  throw InputError({model.string()}, fmt::format("this model gives {}, so it is not a {}", traits.outputs, family),
+                   "Snugnet's own train, eval and predict take a model of any kind.");
 }
 
 ProtectedFiles inputs_of(const Program& program) {

@@ -8,6 +8,13 @@
 
 namespace snugnet::canvas {
 
+Rgb palette_colour(int32_t number) {
+  const double turns = 0.33 + 0.618034 * number;  // steps of the golden ratio round the colour wheel
+  return to_rgb({static_cast<float>(6 * (turns - std::floor(turns))), 0.8F, 240});
+}
+
+int64_t dot_for(Size image) { return std::max<int64_t>(1, (image.height + image.width + 350) / 700); }
+
 void fill(Image& image, const Rectangle& area, const Rgb& colour) {
   const std::array<uint8_t, 3> bytes = {to_byte(colour.red), to_byte(colour.green), to_byte(colour.blue)};
   for (int64_t y = std::max<int64_t>(area.top, 0); y < std::min(area.bottom(), image.shape.height); ++y) {

@@ -13,6 +13,12 @@ namespace snugnet::canvas {
 inline constexpr Rgb black = {0, 0, 0};
 inline constexpr Rgb white = {full_intensity, full_intensity, full_intensity};
 
+/// Any few numbers in a row get colours that are far apart.
+Rgb palette_colour(int32_t number);
+
+/// The width of a dot, in pixels, at which marks look alike on images of every size.
+int64_t dot_for(Size image);
+
 void fill(Image& image, const Rectangle& area, const Rgb& colour);
 void draw_line(Image& image, Point from, Point to, int64_t thickness, const Rgb& colour);
 

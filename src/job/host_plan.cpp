@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "graph/weights.hpp"
-#include "tasks/inference.hpp"
-#include "train/trainer.hpp"
+#include "job/staging.hpp"
 
 namespace snugnet {
 
@@ -18,7 +19,7 @@ Bytes weights_bytes(const Network& network) {
 Bytes fixed_host_bytes(const Model& model, const Step& step) {
   // The weights and the optimiser's state are each there twice: in the device's order, and in the file's.
   const int vectors = 1 + (step.training.empty() ? 0 : model.recipe.optimiser.kept_vectors());
-  return weights_bytes(model.network) * vectors * 2 + Trainer::staging_bytes(step) + Inference::staging_bytes(step);
+  return weights_bytes(model.network) * vectors * 2 + staging_bytes(step);
 }
 
 LoaderPlan plan_loader(Bytes spare, Bytes image_bytes, const LoaderPlan& most) {

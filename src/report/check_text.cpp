@@ -33,13 +33,11 @@ std::string summary_table(const CheckResult& result) {
   count_row("images", &SetSummary::images);
   size_row("the smallest", &SetSummary::smallest);
   size_row("the largest", &SetSummary::largest);
-  if (result.answers == "boxes") {
+  if (result.counts_boxes) {
     count_row("images without a box", &SetSummary::background_images);
     count_row("most boxes in one image", &SetSummary::most_boxes);
   }
-  row(result.answers == "classes" ? "images with a class"
-      : result.answers == "boxes" ? "boxes"
-                                  : "known joints",
+  row(result.targets,
       [](const SetSummary& set) { return with_thousands(std::reduce(set.counts.begin(), set.counts.end())); });
   const size_t kinds = result.sets.front().counts.size();
   for (size_t index = 0; index < std::min(kinds, most_classes); ++index) {

@@ -1,21 +1,45 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
-#include "api/snugnet.hpp"
+#include "api/results.hpp"
+#include "base/bytes.hpp"
 #include "data/data_file.hpp"
 #include "data/image_set.hpp"
 #include "data/sample_source.hpp"
+#include "graph/recipe.hpp"
 #include "tasks/inference.hpp"
 
 namespace snugnet {
 
+namespace tasks {
+class Task;
+}
+
+enum class Split : uint8_t { training, validation };
+
+struct DataWanted {
+  bool training = false;  // if so it must be there, and if not the validation set must
+  bool validation = true;
+  bool allow_missing_labels = false;
+  bool must_validate = false;              // as in TrainRequest
+  std::vector<std::string> trained_names;  // of the classes or joints, as a run stored them
+
+  Lists lists() const { return {training, validation}; }
+};
+
+/// Each task reads the fields that apply to it.
 struct Scoring {
-  float threshold = 0.25F;
+  float threshold = 0.25F;  // but for `votes`, as in EvalRequest
   float iou_threshold = 0.5F;
   int64_t recall_points = 0;
-  bool votes = true;  // if the model has a vote at all
   bool counts_absent_classes = false;
+  bool votes = true;  // test-time augmentation, if the model has any
 };
 
 struct TargetCounts {
@@ -24,54 +48,61 @@ struct TargetCounts {
   int64_t most_boxes = 0;
 };
 
-/// What a job's DATA holds, in the form that its model's task needs. Not public.
+/// A class or joint whose name is not the one that a run stored.
+struct RenamedLabel {
+  int64_t index = 0;
+  std::string was, is;
+};
+
+/// The training and validation sets of a command's DATA. Each task has a subclass, which knows their targets.
 class DataSets {
  public:
-  explicit DataSets(DataFile file) : file_(std::move(file)) {}
   virtual ~DataSets() = default;
 
+  const tasks::Task& task() const { return task_; }
   /// For a folder or a CSV file, one that is made up to fit.
   const DataFile& file() const { return file_; }
-  virtual Task task() const = 0;
+
   /// Those of the classes or joints. Empty where they have only numbers.
   std::vector<std::string> given_names() const;
+  std::optional<RenamedLabel> first_renamed(std::span<const std::string> trained) const;
 
   // Null if absent, not wanted, or reported as unreadable.
-  virtual ImageSet* training() = 0;
-  virtual ImageSet* validation() = 0;
+  ImageSet* training() const { return training_; }
+  ImageSet* validation() const { return validation_; }
   /// Has both read their images as they are stored.
   void ignore_orientation();
 
-  virtual TargetCounts count_targets(bool of_training) const = 0;
-  /// The model must outlive them.
+  /// They are counted once, so ask only after bad images have been left out.
+  const TargetCounts& targets(Split split) const;
+
+  /// The training set, augmented. The model must outlive the samples.
   virtual std::unique_ptr<SampleSource> samples(const Model& model, uint64_t seed, Bytes cache_bytes) const = 0;
+  /// Of the validation set.
   virtual EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const = 0;
 
+  /// What is seldom meant. `model` may be null. Without `is_whole`, a fault may have hidden some targets.
+  virtual void warn_of_targets(const Model* /*model*/, bool /*is_whole*/, const Warn& /*warn*/) const {}
+  /// Whether no file of the user's lists the names, so that a run must write them beside its weights.
+  virtual bool run_keeps_names() const { return false; }
+  /// Whether the targets can be checked only against their decoded images.
+  virtual bool targets_need_images() const { return false; }
+
+ protected:
+  /// The subclass owns the sets.
+  DataSets(const tasks::Task& task, DataFile file, ImageSet* training, ImageSet* validation);
+
+  /// `where` is such as "the training set".
+  void warn_of_absent_classes(Split split, std::string_view where, const Warn& warn) const;
+
  private:
+  virtual TargetCounts count_targets(Split split) const = 0;
+
+  const tasks::Task& task_;
   DataFile file_;
+  ImageSet* training_;
+  ImageSet* validation_;
+  mutable std::array<std::optional<TargetCounts>, 2> targets_;
 };
-
-struct DataWanted {
-  bool training = false;  // if so it must be there, and if not the validation set must
-  bool validation = true;
-  bool allow_missing_labels = false;
-  bool must_validate = false;              // as in TrainRequest
-  std::vector<std::string> trained_names;  // of the classes or joints, as a run stored them
-};
-
-/// `data` is a .data file; for a classifier, also a folder; for a pose model, also a folder or a CSV file. Throws
-/// InputError for a fault after which nothing more can be read.
-std::unique_ptr<DataSets> read_data_sets(const Path& data, const Model& model, const DataWanted& wanted,
-                                         const Audit& audit);
-
-/// For when the model is faulty: a detector's or a classifier's .data file can be checked without it. Otherwise null.
-std::unique_ptr<DataSets> read_data_sets_without_model(const Path& data, const DataWanted& wanted, const Audit& audit);
-
-/// One that throws the first fault.
-Audit audit_for(const Options& options);
-
-/// Each throws an InputError if the file names none.
-const Path& training_list_of(const DataFile& file);
-const Path& validation_list_of(const DataFile& file);
 
 }  // namespace snugnet

@@ -1,21 +1,24 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "base/workers.hpp"
-#include "runtime/executor.hpp"
+#include "graph/shape.hpp"
 
 namespace snugnet {
 
-/// Takes images through a step's inference pass, on the weights that are in the arena.
+/// Takes images through a network, a batch at a time. A subclass has the buffers and the device.
 class Inference {
  public:
-  /// Both must outlive this object.
-  Inference(Executor& executor, Workers& workers);
+  virtual ~Inference() = default;
 
   /// Of the network's input.
-  const Shape& shape() const { return pass_.images.shape; }
+  const Shape& shape() const { return shape_; }
 
   /// For each index below `count`: load(index, pixels) fills the input and returns a note, read(note, outputs) makes a
   /// result of the network's outputs, and use(index, result) takes that. The first two run on many threads, and the
@@ -24,11 +27,10 @@ class Inference {
   void run(int64_t count, const Load& load, const Read& read, const Use& use) {
     using Note = decltype(load(0, pixels(0)));
     using Result = decltype(read(std::declval<Note>(), outputs(0)));
-    const int64_t at_once = pass_.images.images;
-    std::vector<std::optional<Note>> notes(at_once);
-    std::vector<std::optional<Result>> results(at_once);
-    for (int64_t first = 0; first < count; first += at_once) {
-      const int64_t images = std::min(at_once, count - first);
+    std::vector<std::optional<Note>> notes(batch_);
+    std::vector<std::optional<Result>> results(batch_);
+    for (int64_t first = 0; first < count; first += batch_) {
+      const int64_t images = std::min(batch_, count - first);
       workers_.for_each(images, [&](int64_t image) { notes[image] = load(first + image, pixels(image)); }).get();
       infer();
       workers_.for_each(images, [&](int64_t image) { results[image] = read(*notes[image], outputs(image)); }).get();
@@ -36,21 +38,19 @@ class Inference {
     }
   }
 
-  /// The host memory that it takes for this step.
-  static Bytes staging_bytes(const Step& step) {
-    return step.inference.images.extent() + step.inference.outputs.extent();
-  }
+ protected:
+  /// The workers must outlive this object.
+  Inference(const Shape& shape, int64_t batch, Workers& workers) : shape_(shape), batch_(batch), workers_(workers) {}
 
  private:
-  std::span<uint8_t> pixels(int64_t image) const;
-  std::span<const float> outputs(int64_t image) const;
-  void infer();
+  virtual std::span<uint8_t> pixels(int64_t image) const = 0;
+  virtual std::span<const float> outputs(int64_t image) const = 0;
+  /// From the pixels of the whole batch to its outputs.
+  virtual void infer() = 0;
 
-  Executor& executor_;
+  Shape shape_;
+  int64_t batch_;
   Workers& workers_;
-  const InferencePass& pass_;
-  Memory images_;
-  Memory outputs_;
 };
 
 /// What a model has found in an image of this size.

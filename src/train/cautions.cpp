@@ -2,23 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_set>
 
-#include "data/tally.hpp"
+#include "base/text.hpp"
 
 namespace snugnet {
 namespace {
-
-void warn_of_absent_classes(const TargetCounts& targets, std::span<const std::string> names, std::string_view where,
-                            const Warn& warn) {
-  Tally absent;
-  for (int64_t index = 0; index < std::ssize(names); ++index) {
-    if (targets.counts[index] == 0) absent.add(index, names[index]);
-  }
-  if (absent.count() == 0) return;
-  warn(
-      fmt::format("{} nowhere in {}:{}", counted(absent.count(), "class is", "classes are"), where, absent.examples()));
-}
 
 void warn_of_shared_images(const ImageSet* training, const ImageSet* validation, const Warn& warn) {
   const auto* learnt = dynamic_cast<const ImageFiles*>(training);
@@ -64,21 +54,8 @@ void warn_of_recipe(const ModelSource& source, const Recipe& recipe, const Warn&
   }
 }
 
-void warn_of_data(DataSets& data, const Model* model, bool is_whole, const Warn& warn) {
-  const bool names_absent = is_whole && data.task() != Task::pose;
-  if (data.training() != nullptr) {
-    const TargetCounts targets = data.count_targets(true);
-    if (names_absent) warn_of_absent_classes(targets, data.file().names, "the training set", warn);
-    if (model != nullptr && targets.most_boxes > model->recipe.max_boxes) {
-      warn(fmt::format("an image has {0} boxes, but a sample keeps only {1}; write max={0} in each head to keep all",
-                       targets.most_boxes, model->recipe.max_boxes));
-    }
-  }
-  if (is_whole && data.task() == Task::detection && data.validation() != nullptr &&
-      data.file().valid != data.file().train) {
-    warn_of_absent_classes(data.count_targets(false), data.file().names, "the validation set, and so cannot be scored",
-                           warn);
-  }
+void warn_of_data(const DataSets& data, const Model* model, bool is_whole, const Warn& warn) {
+  data.warn_of_targets(model, is_whole, warn);
   warn_of_shared_images(data.training(), data.validation(), warn);
 }
 

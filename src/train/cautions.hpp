@@ -11,6 +11,6 @@ namespace snugnet {
 void warn_of_recipe(const ModelSource& source, const Recipe& recipe, const Warn& warn);
 
 /// `model` may be null. Without `is_whole`, a fault may have hidden a class, so none is missed.
-void warn_of_data(DataSets& data, const Model* model, bool is_whole, const Warn& warn);
+void warn_of_data(const DataSets& data, const Model* model, bool is_whole, const Warn& warn);
 
 }  // namespace snugnet

@@ -41,6 +41,12 @@ std::optional<std::vector<std::string>> names_beside(const Path& model, size_t c
 
 }  // namespace
 
+bool has_class_names(const tasks::Task& task, const std::optional<Path>& given, const Warn& warn) {
+  if (given && !task.traits.has_classes)
+    warn(fmt::format("{} has no classes, so --names has no effect", task.traits.model));
+  return task.traits.has_classes;
+}
+
 std::vector<std::string> class_names(const std::optional<Path>& given, const TrainedModel& model, const Path& weights,
                                      size_t classes, const Warn& note) {
   if (given) {

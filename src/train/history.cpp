@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "tasks/task.hpp"
 
 namespace snugnet {
 namespace {
@@ -20,8 +21,8 @@ History::History(Path metrics, std::vector<Path> charts, const Model& model, con
     : metrics_path_(std::move(metrics)),
       chart_paths_(std::move(charts)),
       warn_(warn),
-      score_name_(score_name_of(model.network.task())),
-      chart_(model.recipe.schedule.iterations, score_name_.label) {
+      score_key_(tasks::task_of(model.network).traits.score_key),
+      chart_(model.recipe.schedule.iterations, std::string(tasks::task_of(model.network).traits.score_name)) {
   std::ifstream earlier;
   if (past.iterations > 0 && is_regular_file(metrics_path_)) earlier.open(metrics_path_, std::ios::binary);
   // A line that ends the file without a line feed was cut short.
@@ -43,11 +44,6 @@ void History::open() {
   flush_metrics();
 }
 
-History::ScoreName History::score_name_of(Task task) {
-  if (task == Task::detection) return {"map50", "mAP"};
-  return task == Task::pose ? ScoreName{"pck", "PCK"} : ScoreName{"top1", "top 1"};
-}
-
 bool History::inherit(const std::string& line, const Past& past) {
   const auto record = nlohmann::json::parse(line, nullptr, false);
   const auto number = [&](const char* key) {
@@ -62,7 +58,7 @@ bool History::inherit(const std::string& line, const Past& past) {
     chart_.add_loss(iteration, average_loss);
     if (iteration == past.iterations)
       inherited_ = {.iteration = iteration, .loss = *loss, .average_loss = average_loss};
-  } else if (const auto score = number(score_name_.key)) {
+  } else if (const auto score = number(score_key_.c_str())) {
     if (iteration == past.iterations) ended_on_best_ = *score >= best_inherited_;
     best_inherited_ = std::max(best_inherited_, *score);
     chart_.add_score(iteration, *score);
@@ -86,7 +82,7 @@ void History::add(const Progress& progress) {
 
 void History::add(int64_t iteration, const EvalResult& validation) {
   chart_.add_score(iteration, validation.score());
-  nlohmann::ordered_json record = {{"iteration", iteration}, {score_name_.key, validation.score()}};
+  nlohmann::ordered_json record = {{"iteration", iteration}, {score_key_, validation.score()}};
   if (validation.iou_threshold != 0.5F) record["iou_threshold"] = to_seven_digits(validation.iou_threshold);
   unwritten_ += record.dump() + '\n';
   flush_metrics();

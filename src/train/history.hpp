@@ -40,19 +40,13 @@ class History {
   void draw_charts(bool last);
 
  private:
-  struct ScoreName {
-    const char* key;
-    const char* label;
-  };
-
-  static ScoreName score_name_of(Task task);
   /// False if the line is not one to keep.
   bool inherit(const std::string& line, const Past& past);
 
   Path metrics_path_;
   std::vector<Path> chart_paths_;
   const Warn& warn_;
-  ScoreName score_name_;
+  std::string score_key_;
   LossChart chart_;
   std::optional<Progress> inherited_;
   double best_inherited_ = 0;

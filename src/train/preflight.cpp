@@ -1,12 +1,14 @@
 #include "train/preflight.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 
-#include <fmt/format.h>
 #include "api/inputs.hpp"
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
 #include "job/host_plan.hpp"
+#include "tasks/task.hpp"
 #include "train/cautions.hpp"
 #include "train/run_pictures.hpp"
 #include "train/weights_files.hpp"
@@ -18,9 +20,7 @@ void check_length(const Path& file, const Model& model) {
   const Schedule& schedule = model.recipe.schedule;
   if (schedule.iterations > 0 || schedule.epochs > 0) return;
   throw InputError({file.string()}, "[net] does not say how long to train",
-                   model.network.task() == Task::detection
-                       ? "Set max_batches to the number of iterations: 2000 for each class is usual, and at least 6000."
-                       : "Set max_batches to the number of iterations, or pass --set epochs=N.");
+                   tasks::task_of(model.network).traits.length_advice);
 }
 
 std::string course_of(const Schedule& schedule) {
@@ -77,8 +77,8 @@ void Preflight::read_model_and_data() {
   end_stage();
   const DataWanted wanted = {true, request_.validate, request_.allow_missing_labels, request_.must_validate};
   audit_.attempt("data", [&] {
-    data = model ? read_data_sets(request_.data, *model, wanted, audit_)
-                 : read_data_sets_without_model(request_.data, wanted, audit_);
+    data = model ? tasks::task_of(model->network).read_data(request_.data, *model, wanted, audit_)
+                 : tasks::read_data_without_model(request_.data, wanted, audit_);
   });
   if (data && request_.ignore_orientation) data->ignore_orientation();
   end_stage();

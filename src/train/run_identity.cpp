@@ -5,16 +5,15 @@
 #include "base/text.hpp"
 #include "data/image_marks.hpp"
 #include "formats/model_changes.hpp"
+#include "tasks/task.hpp"
 
 namespace snugnet {
 namespace {
 
-std::string data_difference(const RunRecord& stored, DataSets& data) {
-  const std::vector<std::string> names = data.given_names();
-  if (const auto [then, now] = std::ranges::mismatch(stored.names, names);
-      then != stored.names.end() && now != names.end()) {
-    return fmt::format("{} {} is {} in {} (was {})", data.task() == Task::pose ? "joint" : "class", now - names.begin(),
-                       excerpt(*now), data.file().path.string(), excerpt(*then));
+std::string data_difference(const RunRecord& stored, const DataSets& data) {
+  if (const std::optional<RenamedLabel> label = data.first_renamed(stored.names)) {
+    return fmt::format("{} {} is {} in {} (was {})", data.task().traits.label, label->index, excerpt(label->is),
+                       data.file().path.string(), excerpt(label->was));
   }
   if (data.training() == nullptr) return "";
   const int64_t found = count_marked(*data.training(), stored.image_marks);
@@ -25,7 +24,7 @@ std::string data_difference(const RunRecord& stored, DataSets& data) {
 
 }  // namespace
 
-RunRecord record_of(const ModelSource& source, const Recipe& recipe, DataSets& data) {
+RunRecord record_of(const ModelSource& source, const Recipe& recipe, const DataSets& data) {
   return {.model = {Path(source.name).filename(), source.text, source.overrides},
           .names = data.given_names(),
           .batch = recipe.batch(),
@@ -33,7 +32,8 @@ RunRecord record_of(const ModelSource& source, const Recipe& recipe, DataSets& d
           .image_marks = mark_images(*data.training())};
 }
 
-RunDifferences::RunDifferences(const RunRecord& stored, const ModelSource& source, const Model& model, DataSets& data) {
+RunDifferences::RunDifferences(const RunRecord& stored, const ModelSource& source, const Model& model,
+                               const DataSets& data) {
   const std::optional<std::string> graph = graph_difference(stored.model, source);
   kind = graph ? *graph : data_difference(stored, data);
   if (!kind.empty()) return;

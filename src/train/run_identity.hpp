@@ -8,7 +8,7 @@
 namespace snugnet {
 
 /// As it is before its first iteration.
-RunRecord record_of(const ModelSource& source, const Recipe& recipe, DataSets& data);
+RunRecord record_of(const ModelSource& source, const Recipe& recipe, const DataSets& data);
 
 /// Each field is empty where the two agree.
 struct RunDifferences {
@@ -18,7 +18,7 @@ struct RunDifferences {
   std::string settings;  // the learning rate, augmentation and the like
 
   RunDifferences() = default;
-  RunDifferences(const RunRecord& stored, const ModelSource& source, const Model& model, DataSets& data);
+  RunDifferences(const RunRecord& stored, const ModelSource& source, const Model& model, const DataSets& data);
 };
 
 }  // namespace snugnet

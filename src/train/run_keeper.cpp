@@ -109,7 +109,7 @@ void RunKeeper::take_over_folder() {
   owns_folder_ = true;
   folder_.mark_unsaved(!has_last_);
   const DataSets& data = *ready_.data;
-  if (data.task() == Task::classification && !data.file().names_file && !(start.in_place() && exists(folder_.names())))
+  if (data.run_keeps_names() && !(start.in_place() && exists(folder_.names())))
     write_names(folder_.names(), data.file().names);
   history_.open();
 }

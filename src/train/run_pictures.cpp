@@ -4,7 +4,7 @@
 
 namespace snugnet {
 
-void check_pictures_spare_inputs(const TrainRequest& request, DataSets& data) {
+void check_pictures_spare_inputs(const TrainRequest& request, const DataSets& data) {
   std::vector<std::pair<Path, std::string_view>> outputs;
   for (const Path& chart : request.charts) outputs.emplace_back(chart, "the chart");
   std::error_code absent;

@@ -25,7 +25,7 @@ struct RunInputs {
   const Options& options;
   const ModelSource& source;
   const Model& model;
-  DataSets& data;
+  const DataSets& data;
   const RunFolder& folder;
 };
 

@@ -8,13 +8,6 @@
 
 namespace snugnet {
 
-Bytes Trainer::staging_bytes(const Step& step) {
-  Bytes largest = 0;
-  for (const TrainingPass& pass : step.training)
-    largest = std::max(largest, pass.targets.extent() + pass.images.extent());
-  return slot_count * (largest + static_cast<Bytes>(sizeof(Header)));
-}
-
 Trainer::Trainer(Executor& executor, const Model& model, const SampleSource& samples, Workers& workers,
                  const Settings& settings)
     : executor_(executor),
@@ -26,10 +19,10 @@ Trainer::Trainer(Executor& executor, const Model& model, const SampleSource& sam
       per_iteration_(model.recipe.subdivisions / rank_.count),
       next_(settings.iterations_done * per_iteration_) {
   for (Slot& slot : slots_) {
-    slot.memory = executor.allocate_staging(staging_bytes(executor.step()) / slot_count);
+    slot.memory = executor.allocate_staging(slot_bytes(executor.step()));
     slot.done = executor.backend().make_fence();
   }
-  for (int ahead = 0; ahead < slot_count; ++ahead) draw(next_ + ahead);
+  for (int ahead = 0; ahead < staging_slots; ++ahead) draw(next_ + ahead);
 }
 
 Trainer::~Trainer() {
@@ -83,7 +76,7 @@ std::optional<IterationResult> Trainer::retire(int64_t mini_batch) {
   slot.done->wait();
   const auto [scalars, loss] = slot.header();
   const Size size = slot.pass->size;
-  draw(mini_batch + slot_count);
+  draw(mini_batch + staging_slots);
   loss_sum_ += loss;
   if (!ends_iteration(mini_batch)) return std::nullopt;
   if (settings_.team != nullptr) loss_sum_ = settings_.team->sum(loss_sum_);

@@ -7,6 +7,7 @@
 
 #include "base/workers.hpp"
 #include "data/sample_source.hpp"
+#include "job/staging.hpp"
 #include "runtime/executor.hpp"
 
 namespace snugnet {
@@ -43,16 +44,7 @@ class Trainer {
   int64_t run_until(int64_t last, const std::function<void(const IterationResult&)>& on_iteration,
                     const std::function<bool()>& should_stop = {});
 
-  /// The host memory that a trainer of this step takes.
-  static Bytes staging_bytes(const Step& step);
-
  private:
-  /// The first bytes of a slot's memory. The targets and then the images follow.
-  struct Header {
-    StepScalars scalars;
-    float loss;
-  };
-
   /// One mini-batch on its way.
   struct Slot {
     Memory memory = {nullptr, nullptr};
@@ -60,16 +52,14 @@ class Trainer {
     std::future<void> drawn;
     std::unique_ptr<Fence> done;
 
-    Header& header() const { return *reinterpret_cast<Header*>(memory.get()); }
-    std::byte* targets() const { return memory.get() + sizeof(Header); }
+    SlotHeader& header() const { return *reinterpret_cast<SlotHeader*>(memory.get()); }
+    std::byte* targets() const { return memory.get() + sizeof(SlotHeader); }
     uint8_t* images() const { return reinterpret_cast<uint8_t*>(targets()) + pass->targets.extent(); }
     SampleSlot sample(int64_t image) const;
   };
 
-  static constexpr int slot_count = 4;
-
   // This rank's mini-batches are counted from the start of the whole run.
-  Slot& slot_of(int64_t mini_batch) { return slots_[mini_batch % slot_count]; }
+  Slot& slot_of(int64_t mini_batch) { return slots_[mini_batch % staging_slots]; }
   bool ends_iteration(int64_t mini_batch) const { return (mini_batch + 1) % per_iteration_ == 0; }
   bool stops(const std::function<bool()>& should_stop) const;
   void draw(int64_t mini_batch);
@@ -83,7 +73,7 @@ class Trainer {
   Settings settings_;
   Rank rank_;
   int64_t per_iteration_;
-  std::array<Slot, slot_count> slots_;
+  std::array<Slot, staging_slots> slots_;
   int64_t next_;
   double loss_sum_ = 0;
 };

@@ -7,6 +7,7 @@
 #include "formats/darknet/weights.hpp"
 #include "formats/darknet/weights_origin.hpp"
 #include "graph/starting_weights.hpp"
+#include "tasks/task.hpp"
 #include "train/protected_files.hpp"
 #include "train/trained_model.hpp"
 
@@ -15,8 +16,9 @@ namespace {
 
 /// What a head counts, as --set spells it, and how many of them this one has.
 std::pair<std::string_view, int64_t> count_of(const Network& network) {
-  if (!network.heads().empty() && network.task() == Task::pose) return {"joints", network.head<JointHead>().joints};
-  return {"classes", network.classes()};
+  if (network.heads().empty()) return {"classes", 0};
+  const tasks::Task& task = tasks::task_of(network);
+  return {task.traits.count_key, task.label_count(network)};
 }
 
 InputError for_a_variant(const InputError& misfit, const Network& own, const Network& other, std::string_view mend) {

@@ -11,6 +11,7 @@
 #include "support/devices.hpp"
 #include "support/packed_files.hpp"
 #include "tasks/pose/joint_set.hpp"
+#include "tasks/task.hpp"
 
 namespace snugnet::testing {
 namespace {
@@ -194,7 +195,7 @@ TEST(FineTuning, TakesEveryLayerButTheHeadsFromWeightsForOtherClasses) {
       const Weights fresh = starting_weights(project.network(), 1, Backbone::pretrained);
       for (size_t layer = 0; layer < fresh.layers.size(); ++layer) {
         const bool matches = given.layers[layer].bias.size() == fresh.layers[layer].bias.size();
-        if (!matches && project.network().task() == Task::detection) continue;  // they keep a part
+        if (!matches && tasks::task_of(project.network()).traits.has_boxes) continue;  // they keep a part
         EXPECT_EQ(trained.layers[layer].kernel, (matches ? given : fresh).layers[layer].kernel);
       }
     }

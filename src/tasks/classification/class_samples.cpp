@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/colour_jitter.hpp"
 #include "data/epoch_order.hpp"
 #include "image/rectangle.hpp"
-#include "tasks/detection/sample_layout.hpp"
 
 namespace snugnet {
 namespace {

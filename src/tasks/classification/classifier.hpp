@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/recipe.hpp"
 #include "tasks/classification/class_set.hpp"
 #include "tasks/inference.hpp"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/recipe.hpp"
 #include "tasks/detection/average_precision.hpp"
 #include "tasks/detection/detection_set.hpp"
 #include "tasks/detection/suppression.hpp"

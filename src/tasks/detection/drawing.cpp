@@ -15,12 +15,6 @@ using namespace canvas;
 
 constexpr int64_t text_margin = 2;  // in dots of the font
 
-/// Steps of the golden ratio round the wheel keep any few classes far apart.
-Rgb class_colour(int32_t class_id) {
-  const double turns = 0.33 + 0.618034 * class_id;
-  return to_rgb({static_cast<float>(6 * (turns - std::floor(turns))), 0.8F, 240});
-}
-
 /// The part within the image. An untrained network can give boxes of any size, NaN too.
 Rectangle in_pixels(const Box& box, Size image) {
   const auto pixel = [](float fraction, int64_t side) -> int64_t {
@@ -57,8 +51,6 @@ void draw_label(Image& image, const Rectangle& box, const std::string& text, int
   draw_text(image, text, top + text_margin * dot, left + text_margin * dot, dot, bright ? black : white);
 }
 
-int64_t dot_for(Size size) { return std::max<int64_t>(1, (size.height + size.width + 350) / 700); }
-
 }  // namespace
 
 void draw_detections(Image& image, std::span<const Detection> detections, std::span<const std::string> names) {
@@ -74,21 +66,11 @@ void draw_detections(Image& image, std::span<const Detection> detections, std::s
   });
   std::ranges::sort(shown, {}, &Detection::confidence);
   for (const Detection& detection : shown) {
-    draw_outline(image, in_pixels(detection.box, size), dot + 1, class_colour(detection.class_id));
+    draw_outline(image, in_pixels(detection.box, size), dot + 1, palette_colour(detection.class_id));
   }
   for (const Detection& detection : shown) {
-    draw_label(image, in_pixels(detection.box, size), caption(detection, names), dot, class_colour(detection.class_id));
-  }
-}
-
-void draw_skeleton(Image& image, std::span<const Point> joints, std::span<const std::pair<int, int>> limbs) {
-  ensure(image.shape.channels == 3, "a skeleton is drawn on an RGB image");
-  const int64_t dot = dot_for(image.shape.size());
-  int32_t number = 0;
-  for (const auto& [from, to] : limbs) draw_line(image, joints[from], joints[to], dot + 1, class_colour(number++));
-  for (const Point joint : joints) {
-    draw_line(image, joint, joint, 2 * dot + 3, black);
-    draw_line(image, joint, joint, 2 * dot + 1, white);
+    draw_label(image, in_pixels(detection.box, size), caption(detection, names), dot,
+               palette_colour(detection.class_id));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "data/colour_jitter.hpp"
 #include "tasks/detection/labels.hpp"
 
 namespace snugnet {
@@ -111,11 +112,6 @@ Tile draw_tile(Random& random, const Recipe& recipe, Size image, Size sample, co
 }
 
 }  // namespace
-
-ColourShift draw_colour(Random& random, const Augmentation& augmentation) {
-  return {std::remainder(random.uniform(-augmentation.hue, augmentation.hue), 1.F),
-          random.factor(augmentation.saturation), random.factor(augmentation.exposure)};
-}
 
 std::vector<int64_t> draw_images(Random& random, const Augmentation& augmentation, int64_t set_size) {
   std::vector<int64_t> images(augmentation.mosaic && random.coin() ? mosaic_tiles : 1);

@@ -22,8 +22,6 @@ struct Tile {
   ColourShift colour;
 };
 
-ColourShift draw_colour(Random& random, const Augmentation& augmentation);
-
 /// Which of a set's images make a sample: one, or four for a mosaic.
 std::vector<int64_t> draw_images(Random& random, const Augmentation& augmentation, int64_t set_size);
 

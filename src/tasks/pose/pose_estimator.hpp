@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/recipe.hpp"
 #include "tasks/inference.hpp"
 #include "tasks/pose/joint_set.hpp"
 

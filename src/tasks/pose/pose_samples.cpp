@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/colour_jitter.hpp"
 #include "data/epoch_order.hpp"
-#include "tasks/detection/sample_layout.hpp"
 
 namespace snugnet {
 namespace {

@@ -1,0 +1,100 @@
+#include "tasks/classification/classification_data.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "tasks/classification/class_folders.hpp"
+#include "tasks/classification/class_samples.hpp"
+#include "tasks/classification/classifier.hpp"
+#include "tasks/classification/packed_sets.hpp"
+#include "tasks/data_lists.hpp"
+
+namespace snugnet {
+namespace {
+
+ImageSet* images_of(const std::unique_ptr<ClassSet>& set) { return set ? &set->images() : nullptr; }
+
+class ClassificationData final : public DataSets {
+ public:
+  ClassificationData(const tasks::Task& task, DataFile file, SetPair<ClassSet> sets)
+      : DataSets(task, std::move(file), images_of(sets.training), images_of(sets.validation)), sets_(std::move(sets)) {}
+
+  std::unique_ptr<SampleSource> samples(const Model& model, uint64_t seed, Bytes cache_bytes) const override {
+    return std::make_unique<ClassSamples>(*sets_.training, model.recipe, seed, cache_bytes);
+  }
+
+  EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const override {
+    const ClassSet& set = *sets_.validation;
+    const int64_t top = std::min(file().top.value_or(5), std::ssize(file().names));
+    const auto [top1, top_k] = score_classifier(inference, model, set, top);
+    ClassifierResult scores = {top1, top, top_k};
+    if (scoring.votes && model.recipe.framing.voting_epochs > 0)
+      scores.top1_voted = score_by_vote(inference, model, set);
+    return {.images = set.images().size(), .classifier = scores};
+  }
+
+  void warn_of_targets(const Model* /*model*/, bool is_whole, const Warn& warn) const override {
+    if (is_whole && sets_.training) warn_of_absent_classes(Split::training, "the training set", warn);
+  }
+
+  bool run_keeps_names() const override { return !file().names_file; }
+
+ private:
+  TargetCounts count_targets(Split split) const override {
+    const ClassSet& set = sets_[split];
+    std::vector<int64_t> counts(file().names.size());
+    for (int64_t index = 0; index < set.images().size(); ++index) ++counts[set.class_of(index)];
+    return {counts};
+  }
+
+  SetPair<ClassSet> sets_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSets> read_listed_classes(const tasks::Task& task, DataFile file, const DataWanted& wanted,
+                                              const Audit& audit) {
+  supply_validation_list(file, wanted, audit);
+  const std::vector<std::string>& labels = file.labels.empty() ? file.names : file.labels;
+  if (!file.names_file || labels.size() != file.names.size()) {
+    throw InputError(
+        {file.path.string()}, fmt::format("the model is a classifier, and needs {} labels", file.names.size()),
+        "Add a line such as `labels = labels.txt`, naming a file with a line for each class: the part of an "
+        "image's path that tells it.");
+  }
+  auto sets = read_lists<ClassSet>(file, wanted, audit, [&](const Path& list, Split split) {
+    return read_class_list(list, file.path.parent_path(), labels, audit, split == Split::training);
+  });
+  return std::make_unique<ClassificationData>(task, std::move(file), std::move(sets));
+}
+
+std::unique_ptr<DataSets> read_classes_in(const tasks::Task& task, const Path& folder, const Model& model,
+                                          const DataWanted& wanted, const Warn& warn) {
+  const auto& [network, recipe] = model;
+  const int64_t classes = network.classes();
+  std::optional<ClassSets> sets = read_class_folders(folder, classes, warn, wanted.trained_names);
+  const bool packed = !sets;
+  if (packed) sets = read_packed_sets(folder, network.input.channels, classes, warn);
+  if (!sets || !(wanted.training ? sets->training : sets->test)) {
+    throw InputError(
+        {folder.string()}, fmt::format("there is no {} set in this folder", wanted.training ? "training" : "test"),
+        "It must hold MNIST's files (train-images-idx3-ubyte and the other three), CIFAR's unpacked binary "
+        "version (data_batch_1.bin and so on), or folders train/CLASS/ and test/CLASS/ of images.");
+  }
+  // A CUDA-CNN config does not say its size, so it may be that ours was not meant.
+  const Size given = packed ? (sets->test ? sets->test : sets->training)->images().read(0, 1).shape.size() : Size{};
+  const Size input = {given.height - recipe.framing.margin, given.width - recipe.framing.margin};
+  if (packed && recipe.framing.voting_epochs > 0 && input != network.input.size()) {
+    warn(located({folder.string()}, fmt::format("its {}x{} images are scaled for the model; to take them as they are, "
+                                                "pass --set width={} --set height={}",
+                                                given.width, given.height, input.width, input.height)));
+  }
+  DataFile file = {.path = folder, .names = with_numbered_rest(std::move(sets->names), classes), .backup = "backup"};
+  SetPair<ClassSet> kept = {wanted.training ? std::move(sets->training) : nullptr,
+                            wanted.validation ? std::move(sets->test) : nullptr};
+  return std::make_unique<ClassificationData>(task, std::move(file), std::move(kept));
+}
+
+}  // namespace snugnet

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "tasks/data_sets.hpp"
+
+namespace snugnet {
+
+/// The images of the file's lists, whose paths give their classes.
+std::unique_ptr<DataSets> read_listed_classes(const tasks::Task& task, DataFile file, const DataWanted& wanted,
+                                              const Audit& audit);
+
+/// A folder for each class, or MNIST's or CIFAR's files.
+std::unique_ptr<DataSets> read_classes_in(const tasks::Task& task, const Path& folder, const Model& model,
+                                          const DataWanted& wanted, const Warn& warn);
+
+}  // namespace snugnet

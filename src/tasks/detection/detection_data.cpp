@@ -1,0 +1,91 @@
+#include "tasks/detection/detection_data.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "tasks/data_lists.hpp"
+#include "tasks/detection/augmented_samples.hpp"
+#include "tasks/detection/detector.hpp"
+
+namespace snugnet {
+namespace {
+
+class DetectionData final : public DataSets {
+ public:
+  DetectionData(const tasks::Task& task, DataFile file, SetPair<DetectionSet> sets)
+      : DataSets(task, std::move(file), sets.training.get(), sets.validation.get()), sets_(std::move(sets)) {}
+
+  std::unique_ptr<SampleSource> samples(const Model& model, uint64_t seed, Bytes cache_bytes) const override {
+    return std::make_unique<AugmentedSamples>(*sets_.training, model.recipe, seed, cache_bytes);
+  }
+
+  EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const override {
+    const DetectionSet& set = *sets_.validation;
+    const DetectionScore scores =
+        score_detector(inference, model, set, scoring.iou_threshold, scoring.threshold, scoring.recall_points);
+    EvalResult result = {.map50 = scores.mean_average_precision,
+                         .images = set.size(),
+                         .iou_threshold = scoring.iou_threshold,
+                         .detections = scores.detections,
+                         .average_iou = scores.average_iou};
+    for (const ClassScore& own : scores.classes) {
+      result.classes.push_back({file().names[result.classes.size()], own.average_precision, own.ground_truths,
+                                own.true_positives, own.false_positives});
+      if (own.ground_truths == 0) result.classes_left_out.push_back(result.classes.back().name);
+    }
+    if (scoring.counts_absent_classes && !result.classes_left_out.empty()) {
+      result.map50 *=
+          1 - static_cast<double>(result.classes_left_out.size()) / static_cast<double>(result.classes.size());
+      result.classes_left_out.clear();
+    }
+    return result;
+  }
+
+  void warn_of_targets(const Model* model, bool is_whole, const Warn& warn) const override {
+    if (sets_.training) {
+      if (is_whole) warn_of_absent_classes(Split::training, "the training set", warn);
+      const int64_t most = targets(Split::training).most_boxes;
+      if (model != nullptr && most > model->recipe.max_boxes) {
+        warn(fmt::format("an image has {0} boxes, but a sample keeps only {1}; write max={0} in each head to keep all",
+                         most, model->recipe.max_boxes));
+      }
+    }
+    if (is_whole && sets_.validation && file().valid != file().train)
+      warn_of_absent_classes(Split::validation, "the validation set, and so cannot be scored", warn);
+  }
+
+ private:
+  TargetCounts count_targets(Split split) const override {
+    const DetectionSet& set = sets_[split];
+    TargetCounts found = {std::vector<int64_t>(file().names.size())};
+    for (int64_t index = 0; index < set.size(); ++index) {
+      const std::vector<TargetBox> boxes = set.targets(index);
+      for (const TargetBox& box : boxes) ++found.counts[box.class_id];
+      found.background_images += boxes.empty() ? 1 : 0;
+      found.most_boxes = std::max<int64_t>(found.most_boxes, std::ssize(boxes));
+    }
+    return found;
+  }
+
+  SetPair<DetectionSet> sets_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSets> read_detection_data(const tasks::Task& task, DataFile file, const DataWanted& wanted,
+                                              const Audit& audit) {
+  if (!file.names_file && wanted.trained_names.size() == file.names.size()) file.names = wanted.trained_names;
+  supply_validation_list(file, wanted, audit);
+  const DetectionSetRules rules = {std::ssize(file.names), file.path.parent_path(), wanted.allow_missing_labels};
+  auto sets = read_lists<DetectionSet>(
+      file, wanted, audit, [&](const Path& list, Split) { return std::make_unique<DetectionSet>(list, rules, audit); });
+  std::vector<const DetectionSet*> distinct;
+  if (sets.training) distinct.push_back(sets.training.get());
+  if (sets.validation && (!sets.training || file.valid != file.train)) distinct.push_back(sets.validation.get());
+  check_labels_are_own(distinct, audit);
+  return std::make_unique<DetectionData>(task, std::move(file), std::move(sets));
+}
+
+}  // namespace snugnet

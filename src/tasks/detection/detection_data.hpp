@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "tasks/data_sets.hpp"
+
+namespace snugnet {
+
+/// The images of the file's lists, with their label files.
+std::unique_ptr<DataSets> read_detection_data(const tasks::Task& task, DataFile file, const DataWanted& wanted,
+                                              const Audit& audit);
+
+}  // namespace snugnet

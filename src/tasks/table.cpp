@@ -1,0 +1,58 @@
+// The one place that knows every task.
+
+#include <algorithm>
+#include <variant>
+
+#include "tasks/classification/classification_task.hpp"
+#include "tasks/data_lists.hpp"
+#include "tasks/detection/detection_task.hpp"
+#include "tasks/pose/pose_task.hpp"
+#include "tasks/task.hpp"
+
+namespace snugnet::tasks {
+namespace {
+
+template <class... Heads>
+bool is_one_of(const Operation& head) {
+  return (std::holds_alternative<Heads>(head) || ...);
+}
+
+struct TaskRow {
+  bool (*takes)(const Operation& head);
+  const Task& (*task)();
+};
+
+constexpr TaskRow task_table[] = {
+    {is_one_of<YoloHead, RegionHead>, detection},
+    {is_one_of<ClassHead>, classification},
+    {is_one_of<JointHead>, pose},
+};
+
+}  // namespace
+
+const Task& task_of(const Network& network) {
+  ensure(!network.heads().empty(), "only a network with a head has a task");
+  const Operation& head = network.layers[network.heads().back()].operation;
+  const auto* row = std::ranges::find_if(task_table, [&](const TaskRow& own) { return own.takes(head); });
+  ensure(row != std::end(task_table), "each head has a row in the table of tasks");
+  return row->task();
+}
+
+void require_head(const Network& network, const std::string& file) {
+  if (!network.heads().empty()) return;
+  throw InputError({file}, "this model has no head, so there is no loss to train and no answer to read",
+                   "End it with [yolo] or [region] for boxes, [softmax] for classes, or [joints] for a pose.");
+}
+
+std::unique_ptr<DataSets> read_data_without_model(const Path& data, const DataWanted& wanted, const Audit& audit) {
+  // A folder or a CSV file does not say how many labels there should be.
+  if (is_directory(data) || is_csv(data)) return nullptr;
+  const DataFile file = read_data_file(data, 0, audit, wanted.lists());
+  if (file.names.empty() || is_csv(file.train.value_or(""))) return nullptr;
+  for (const TaskRow& row : task_table) {
+    if (auto sets = row.task().read_data_alone(file, wanted, audit)) return sets;
+  }
+  return nullptr;
+}
+
+}  // namespace snugnet::tasks
