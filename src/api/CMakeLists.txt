@@ -1,8 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 snugnet_library(snugnet
-  SOURCES bench.cpp check.cpp compare.cpp data_tools.cpp doctor.cpp drawing_paths.cpp evaluate.cpp export.cpp fit.cpp
-          inputs.cpp lent_images.cpp predict.cpp profile.cpp sweep.cpp train.cpp
+  SOURCES bench.cpp check.cpp data_tools.cpp doctor.cpp drawing_paths.cpp evaluate.cpp export.cpp fit.cpp inputs.cpp
+          lent_images.cpp partial.cpp plan.cpp predict.cpp sweep.cpp train.cpp
   STANDS_ON snugnet_base
   USES snugnet_forecast snugnet_onnx snugnet_train nlohmann_json::nlohmann_json)
 add_library(snugnet::snugnet ALIAS snugnet)

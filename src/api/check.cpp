@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "api/inputs.hpp"
 #include "tasks/task.hpp"
 #include "train/preflight.hpp"
@@ -35,7 +37,7 @@ void summarise(const Preflight& checked, CheckResult& result) {
 
 CheckResult check(const TrainRequest& request, const Options& options) {
   CheckResult result;
-  Options gathering = options;
+  RunSettings gathering = run_settings(options);
   gathering.warn = [&](const std::string& warning) {
     if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
   };

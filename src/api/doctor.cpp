@@ -1,9 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "api/inputs.hpp"
 #include "base/host_memory.hpp"
 #include "base/workers.hpp"
 #include "cards/card_costs.hpp"
+#include "job/devices.hpp"
 #include "job/job.hpp"
 #include "runtime/installed_cards.hpp"
 #include "train/tiny_run.hpp"
@@ -15,11 +19,11 @@ using Status = Diagnosis::Status;
 
 class Doctor {
  public:
-  explicit Doctor(const Options& options) : options_(options) {}
+  explicit Doctor(JobSettings settings) : settings_(std::move(settings)) {}
 
   DoctorResult run() {
-    const std::optional<int> gpu = chosen_gpu(options_);
-    const bool any_device = wants_any_device(options_);
+    const std::optional<int> gpu = chosen_gpu(settings_);
+    const bool any_device = wants_any_device(settings_);
     examine_host();
     if (any_device || !gpu) examine_device("cpu", 0);
     if (gpu) examine_gpus(*gpu, any_device);
@@ -129,9 +133,8 @@ class Doctor {
   }
 
   void examine_training(const std::string& topic, std::unique_ptr<Backend> backend) {
-    const Options plain = {.precision = options_.precision};
     const auto [first_loss, loss, iterations, precision] =
-        train_tiny_model(DeviceContext(std::move(backend), std::nullopt, plain), plain);
+        train_tiny_model(DeviceContext(std::move(backend), {.precision = settings_.precision}));
     const std::string finding = fmt::format("in {} iterations in {}, the loss went from {:.3g} to {:.3g}", iterations,
                                             precision, first_loss, loss);
     if (loss < first_loss / 2) return add(topic, Status::ok, finding);
@@ -139,12 +142,12 @@ class Doctor {
         "It should at least halve. Try --precision fp32, and please report this with the rest of this list.");
   }
 
-  const Options& options_;
+  JobSettings settings_;
   DoctorResult result_;
 };
 
 }  // namespace
 
-DoctorResult doctor(const Options& options) { return Doctor(options).run(); }
+DoctorResult doctor(const Options& options) { return Doctor(job_settings(options)).run(); }
 
 }  // namespace snugnet

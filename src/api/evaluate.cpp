@@ -44,7 +44,8 @@ EvalResult evaluate(const EvalRequest& request, const Options& options) {
   };
   if (request.skip_bad_images || data->targets_need_images()) decode_all();
 
-  Job job = Job::for_inference(model, std::min(data->validation()->size(), most_images_at_once), options);
+  Job job = Job::for_inference(model, open_device(job_settings(options)),
+                               std::min(data->validation()->size(), most_images_at_once));
   job.require_fit();
   const Weights weights = read_whole_weights(request.weights, model.network);
   Executor& executor = job.start();

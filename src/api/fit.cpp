@@ -56,14 +56,16 @@ std::string spelt(const Changes& changes, std::string_view prefix) {
 
 std::unique_ptr<Trial> trial_of(const FitRequest& request, Options options) {
   std::erase_if(options.overrides, is_auto_subdivisions);
-  return asks_for_darknet(request.plan) ? darknet_trial(request, options) : snugnet_trial(request, options);
+  if (names_darknet(request.plan.framework)) return darknet_trial(darknet_job(request.plan, options));
+  Model model = read_model(request.plan.model, options);
+  return snugnet_trial(std::move(model), open_device(job_settings(options)), request.plan.inference,
+                       request.max_slowdown);
 }
 
 /// The least change that fits: more subdivisions, or else a smaller size too.
 std::optional<Changes> way_to_fit(Trial& trial) {
   const Setting own = trial.own();
-  Ladder ladder = subdivisions_ladder(own);
-  std::erase_if(ladder, [&](const Setting& step) { return step.mini_batch > own.mini_batch; });
+  Ladder ladder = more_subdivisions_ladder(own);
   std::optional<size_t> step = trial.climb(ladder);
   if (!step) {
     ladder = sizes_taken(trial, {1, own.batch(), own.size});
@@ -111,7 +113,7 @@ FitResult fit(const FitRequest& request, const Options& options) {
     throw InputError({request.plan.model.string()}, "a CUDA-CNN config has no place for a size or for subdivisions",
                      "Leave out --write, and give `train` the result with --set.");
   }
-  if (!asks_for_darknet(request.plan) && !request.plan.build.empty()) {
+  if (!names_darknet(request.plan.framework) && !request.plan.build.empty()) {
     throw InputError("--build is Darknet's, but this is for Snugnet", "Add --framework darknet, or leave out --build.");
   }
   const auto trial = trial_of(request, options);

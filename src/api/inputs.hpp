@@ -1,41 +1,42 @@
 #pragma once
 
-// Turns the user's files and options into what the stages take. Not public.
+// Turns Options, which go no further than api/, into what the stages take. Not public.
 
-#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "api/snugnet.hpp"
 #include "data/audit.hpp"
-#include "formats/model_file.hpp"
-#include "graph/weights.hpp"
-#include "runtime/backend.hpp"
+#include "forecast/darknet_job.hpp"
+#include "train/settings.hpp"
+#include "train/trained_model.hpp"
 
 namespace snugnet {
 
-ModelSource read_model_source(const std::filesystem::path& file, const Options& options);
+JobSettings job_settings(const Options& options);
+RunSettings run_settings(const Options& options);
+
+/// subdivisions=auto is left to the job, and the other overrides to the reader of the file.
+bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);
+std::vector<Override> file_overrides(const Options& options);
+
+ModelSource read_model_source(const Path& file, const Options& options);
+/// With the settings of the run that trained these weights.
+TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options);
+
 /// These two refuse a network without a head.
 Model parse_model_with_head(const ModelSource& source, const Warn& warn);
-Model read_model(const std::filesystem::path& file, const Options& options);
+Model read_model(const Path& file, const Options& options);
+
+/// Throws InputError for an unknown build, or a build or a flag that the fork lacks.
+DarknetRun darknet_run_of(const PlanRequest& request);
+DarknetJob darknet_job(const PlanRequest& request, const Options& options);
 
 /// One that throws the first fault.
 Audit audit_for(const Options& options);
 
-/// subdivisions=auto is left to the planner, and the other overrides to the reader of the file.
-bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);
-bool wants_auto_subdivisions(const Options& options);
-std::vector<Override> file_overrides(const Options& options);
-
-/// For offloaded tensors and cached images together.
-Bytes host_budget(const Options& options);
-
-uint64_t choose_seed(const Options& options);
-
-/// Whether one is wired up, be it usable or not.
-bool machine_has_gpu();
-bool wants_any_device(const Options& options);
-/// Its number. Nothing for the device "cpu".
-std::optional<int> chosen_gpu(const Options& options);
-std::unique_ptr<Backend> choose_backend(const Options& options);
-DataType choose_precision(const Options& options, const Device& device);
+/// The same options, but a warning that two readers of one file both give is passed on once.
+Options warning_once(Options options);
 
 }  // namespace snugnet

@@ -93,12 +93,13 @@ PredictResult predict(const PredictRequest& request, const Options& options) {
   const Model model = parse_model_with_head(trained.source, options.warn);
   Predictor predictor(request, model, trained, options);
 
-  Options exact = options;
+  JobSettings exact = job_settings(options);
   if (lower_case(options.precision) == "auto") {
     exact.precision = "fp32";
     exact.deterministic = true;
   }
-  Job job = Job::for_inference(model, std::clamp<int64_t>(count_images(request), 1, most_images_at_once), exact);
+  Job job =
+      Job::for_inference(model, open_device(exact), std::clamp<int64_t>(count_images(request), 1, most_images_at_once));
   job.require_fit();
   const Weights weights = read_whole_weights(request.weights, model.network);
   predictor.prepare_drawings(options.warn);

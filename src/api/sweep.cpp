@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
-#include "api/compare.hpp"
+#include <algorithm>
+
 #include "api/inputs.hpp"
 #include "base/text.hpp"
+#include "forecast/comparison.hpp"
 #include "forecast/darknet_job.hpp"
+#include "job/devices.hpp"
 #include "job/fitting.hpp"
 
 namespace snugnet {
@@ -37,10 +40,10 @@ void add_override(Options& options, const std::string& key, const std::string& v
 class Sweeper {
  public:
   Sweeper(const SweepRequest& request, const Options& options)
-      : request_(request), options_(warning_once(options)), chosen_(options) {
-    result_.has_snugnet = !asks_for_darknet(request.plan);
-    result_.has_darknet = !result_.has_snugnet || (request.plan.framework.empty() && !wants_cpu(options));
-    check_request(request.plan);
+      : request_(request), options_(warning_once(options)), settings_(job_settings(options_)), chosen_(settings_) {
+    result_.has_snugnet = !names_darknet(request.plan.framework);
+    result_.has_darknet = !result_.has_snugnet || (request.plan.framework.empty() && !wants_cpu(settings_));
+    darknet_ = darknet_run_of(request.plan);
     result_.device_name = result_.has_darknet ? chosen_.card.name : context().device_model->device().name;
     result_.inference = request.plan.inference;
     for (const auto& [key, values] : request.sweeps) {
@@ -60,14 +63,11 @@ class Sweeper {
 
  private:
   /// A GPU is modelled rather than opened, since cuDNN takes seconds to answer for each row.
-  DeviceContext context() const {
-    return wants_cpu(options_) ? DeviceContext(options_) : DeviceContext(chosen_, options_);
-  }
+  DeviceContext context() const { return wants_cpu(settings_) ? open_device(settings_) : chosen_.context(settings_); }
 
-  void add_darknet(const Path& model, const Options& options, SweepRow& row, std::string& refusal) {
-    PlanRequest plan = request_.plan;
-    plan.model = model;
-    const auto forecast = unless_refused(refusal, [&] { return DarknetJob(plan, chosen_, options).describe(); });
+  void add_darknet(const ModelSource& source, const Options& options, SweepRow& row, std::string& refusal) {
+    const auto forecast = unless_refused(
+        refusal, [&] { return DarknetJob(source, darknet_, chosen_, job_settings(options)).describe(); });
     if (!forecast) return;
     row.darknet_bytes = forecast->device_bytes;
     row.darknet_bytes_high = forecast->device_bytes_high;
@@ -75,10 +75,10 @@ class Sweeper {
     result_.build = forecast->build;
   }
 
-  void add_snugnet(const Path& file, const Options& options, SweepRow& row, std::string& refusal) const {
+  void add_snugnet(const ModelSource& source, SweepRow& row, std::string& refusal) const {
     const DeviceContext own = context();
     auto step = unless_refused(refusal, [&] {
-      const Model model = read_model(file, options);
+      const Model model = parse_model_with_head(source, options_.warn);
       return request_.plan.inference ? inference_step(model.network, 1, own.target) : training_step(model, own.target);
     });
     if (!step) return;
@@ -90,10 +90,11 @@ class Sweeper {
   void add_row(const Path& model, const std::vector<std::string>& values) {
     Options options = options_;
     for (size_t index = 0; index < values.size(); ++index) add_override(options, result_.keys[index], values[index]);
+    const ModelSource source = read_model_source(model, options);
     SweepRow row = {model.filename().string(), values};
     std::string refusal;
-    if (result_.has_darknet) add_darknet(model, options, row, refusal);
-    if (result_.has_snugnet) add_snugnet(model, options, row, refusal);
+    if (result_.has_darknet) add_darknet(source, options, row, refusal);
+    if (result_.has_snugnet) add_snugnet(source, row, refusal);
     if (!row.darknet_bytes && !row.floor_bytes) throw InputError(refusal);
     if (!refusal.empty()) options.warn(refusal);
     result_.rows.push_back(std::move(row));
@@ -101,7 +102,9 @@ class Sweeper {
 
   const SweepRequest& request_;
   Options options_;
+  JobSettings settings_;
   ChosenCard chosen_;
+  DarknetRun darknet_;
   SweepResult result_;
 };
 

@@ -7,4 +7,4 @@ add_executable(snugnet_cli
 set_target_properties(snugnet_cli PROPERTIES OUTPUT_NAME snugnet)
 target_compile_definitions(snugnet_cli PRIVATE SNUGNET_VERSION="${PROJECT_VERSION}")
 target_compile_options(snugnet_cli PRIVATE -O0)  # optimising CLI11 takes a minute, and gains nothing
-target_link_libraries(snugnet_cli PRIVATE snugnet snugnet_report CLI11::CLI11)
+target_link_libraries(snugnet_cli PRIVATE snugnet snugnet_report snugnet_train CLI11::CLI11)

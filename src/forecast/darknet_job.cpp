@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "api/inputs.hpp"
+#include <algorithm>
+
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
-#include "formats/model_file.hpp"
 #include "job/plan_description.hpp"
 
 namespace snugnet {
@@ -30,40 +30,37 @@ Bytes tensor_bytes(const DarknetForecast& forecast) {
   return forecast.peak.by_role.at(Role::activation) + forecast.peak.by_role.at(Role::gradient);
 }
 
-DarknetRun darknet_run_of(const PlanRequest& request) {
-  const Fork fork = value_named(fork_names, request.framework).value_or(Fork::alexeyab);
+}  // namespace
+
+bool names_darknet(std::string_view framework) {
+  if (value_named(fork_names, framework)) return true;
+  if (framework.empty() || lower_case(trim(framework)) == "snugnet") return false;
+  throw InputError(fmt::format("'{}' is not a framework", framework),
+                   "Choose snugnet, darknet (AlexeyAB's), darknet-pjreddie or darknet-hank.");
+}
+
+DarknetRun darknet_run_named(std::string_view framework, std::string_view build_name, bool inference, bool map) {
+  const Fork fork = value_named(fork_names, framework).value_or(Fork::alexeyab);
   const Build usual = fork == Fork::pjreddie ? Build::plain : Build::half;
-  const auto build = request.build.empty() ? usual : value_named(build_names, request.build);
+  const auto build = build_name.empty() ? usual : value_named(build_names, build_name);
   if (!build) {
-    throw InputError(fmt::format("'{}' is not a build of Darknet", request.build),
+    throw InputError(fmt::format("'{}' is not a build of Darknet", build_name),
                      "Choose half (CUDNN=1 CUDNN_HALF=1), cudnn (CUDNN=1) or plain (neither).");
   }
   if (fork == Fork::pjreddie && build == Build::half) {
     throw InputError("pjreddie's Darknet has no CUDNN_HALF", "Use --build cudnn or plain.");
   }
-  if (fork == Fork::pjreddie && request.map) throw InputError("pjreddie's Darknet has no -map", "Leave out --map.");
-  return {fork, *build, request.inference, request.map};
+  if (fork == Fork::pjreddie && map) throw InputError("pjreddie's Darknet has no -map", "Leave out --map.");
+  return {fork, *build, inference, map};
 }
 
-}  // namespace
-
-bool asks_for_darknet(const PlanRequest& request) {
-  if (value_named(fork_names, request.framework)) return true;
-  if (request.framework.empty() || lower_case(trim(request.framework)) == "snugnet") return false;
-  throw InputError(fmt::format("'{}' is not a framework", request.framework),
-                   "Choose snugnet, darknet (AlexeyAB's), darknet-pjreddie or darknet-hank.");
-}
-
-void check_request(const PlanRequest& request) { darknet_run_of(request); }
-
-DarknetJob::DarknetJob(const PlanRequest& request, ChosenCard chosen, const Options& options)
-    : run_(darknet_run_of(request)),
+DarknetJob::DarknetJob(const ModelSource& source, const DarknetRun& run, ChosenCard chosen, const JobSettings& settings)
+    : run_(run),
       chosen_(std::move(chosen)),
-      host_budget_(options.host_memory),
-      outline_(parse_darknet_outline(read_model_text(request.model), request.model.string(), file_overrides(options),
-                                     options.warn)) {
+      host_budget_(settings.host_memory),
+      outline_(parse_darknet_outline(source.text, source.name, source.overrides, settings.warn)) {
   check_runs(outline_, run_);
-  if (const auto fitting = wants_auto_subdivisions(options) ? more_subdivisions() : std::nullopt) {
+  if (const auto fitting = settings.auto_subdivisions ? more_subdivisions() : std::nullopt) {
     raised_subdivisions_ = fitting->subdivisions != outline_.subdivisions;
     outline_.mini_batch = fitting->mini_batch;
     outline_.subdivisions = fitting->subdivisions;
@@ -81,8 +78,7 @@ DarknetForecast DarknetJob::forecast(const Setting& setting) const {
 }
 
 std::optional<Setting> DarknetJob::more_subdivisions() const {
-  Ladder ladder = subdivisions_ladder(setting());
-  std::erase_if(ladder, [this](const Setting& step) { return step.mini_batch > outline_.mini_batch; });
+  const Ladder ladder = more_subdivisions_ladder(setting());
   const auto step = highest_fitting(ladder, [this](const Setting& candidate) { return fits(candidate); });
   return step ? std::optional(ladder[*step]) : std::nullopt;
 }
@@ -211,13 +207,6 @@ DarknetResult DarknetJob::describe() const {
   std::ranges::move(causes(own), std::back_inserter(result.reasons));
   if (!within_budget(own.device_bytes_high)) std::ranges::move(remedies(), std::back_inserter(result.reasons));
   return result;
-}
-
-DarknetResult plan_darknet(const PlanRequest& request, const Options& options) {
-  if (!request.framework.empty() && !asks_for_darknet(request)) {
-    throw InputError("plan_darknet forecasts Darknet, not Snugnet", "Call plan() for that.");
-  }
-  return DarknetJob(request, ChosenCard(options), options).describe();
 }
 
 }  // namespace snugnet

@@ -1,22 +1,25 @@
 #pragma once
 
+#include "api/plan_results.hpp"
 #include "forecast/darknet_forecast.hpp"
+#include "formats/model_file.hpp"
 #include "job/device_context.hpp"
 #include "job/setting_search.hpp"
 
 namespace snugnet {
 
-/// Whether the request names one of Darknet's forks. Throws InputError for a name that is no framework.
-bool asks_for_darknet(const PlanRequest& request);
+/// Whether this is one of Darknet's forks. Throws InputError for a name that is no framework.
+bool names_darknet(std::string_view framework);
 
-/// Throws InputError for an unknown build, or a build or a flag that the fork lacks.
-void check_request(const PlanRequest& request);
+/// The words are those of --framework and --build, and may be empty. Throws InputError for an unknown build, or a build
+/// or a flag that the fork lacks.
+DarknetRun darknet_run_named(std::string_view framework, std::string_view build_name, bool inference, bool map);
 
-/// A model in one of Darknet's forks, on a card. Not public.
+/// A model in one of Darknet's forks, on a card.
 class DarknetJob {
  public:
   /// Under subdivisions=auto, raises the model's subdivisions as far as the budget demands.
-  DarknetJob(const PlanRequest& request, ChosenCard chosen, const Options& options);
+  DarknetJob(const ModelSource& source, const DarknetRun& run, ChosenCard chosen, const JobSettings& settings);
 
   const DarknetOutline& outline() const { return outline_; }
   const ChosenCard& chosen() const { return chosen_; }

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "api/compare.hpp"
-#include "api/inputs.hpp"
-#include "forecast/darknet_job.hpp"
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "forecast/comparison.hpp"
+#include "graph/weights.hpp"
 #include "job/plan_description.hpp"
 
 namespace snugnet {
@@ -18,7 +21,7 @@ bool passes(Check check) {
 
 class DarknetTrial final : public Trial {
  public:
-  DarknetTrial(const FitRequest& request, const Options& options) : job_(request.plan, ChosenCard(options), options) {
+  explicit DarknetTrial(DarknetJob job) : job_(std::move(job)) {
     if (job_.chosen().budget) return;
     throw InputError("no GPU was found here, so it is not known what must fit",
                      "Name the card with --card, or give its free memory with --memory.");
@@ -55,15 +58,10 @@ class DarknetTrial final : public Trial {
 
 class SnugnetTrial final : public Trial {
  public:
-  SnugnetTrial(const FitRequest& request, const Options& options)
-      : model_(read_model(request.plan.model, options)),
-        context_(options),
-        inference_(request.plan.inference),
-        max_slowdown_(request.max_slowdown) {}
+  SnugnetTrial(Model model, DeviceContext context, bool inference, double max_slowdown)
+      : model_(std::move(model)), context_(std::move(context)), inference_(inference), max_slowdown_(max_slowdown) {}
 
-  Setting own() const override {
-    return {model_.recipe.mini_batch, model_.recipe.subdivisions, model_.network.input.size()};
-  }
+  Setting own() const override { return setting_of(model_); }
 
   bool has_batch_norm() const override { return uses_batch_norm(model_.network); }
 
@@ -107,21 +105,13 @@ class SnugnetTrial final : public Trial {
   }
 
  private:
-  Model model_with(const Setting& setting) const {
-    Model model = model_;
-    model.recipe.mini_batch = setting.mini_batch;
-    model.recipe.subdivisions = setting.subdivisions;
-    model.network.input = {model.network.input.channels, setting.size.height, setting.size.width};
-    return model;
-  }
-
   Fitting fitting_of(const Model& model) const {
     return inference_ ? Fitting(inference_step(model.network, 1, context_.target), context_)
                       : Fitting::at_largest_size(model, context_);
   }
 
   std::optional<std::string> floor_objection(const Setting& setting) const {
-    const Model model = model_with(setting);
+    const Model model = with_setting(model_, setting);
     // No library is asked about tensors that could never be there.
     const Shapes shapes = infer_shapes(model.network);
     const int64_t images = inference_ ? 1 : setting.mini_batch;
@@ -139,16 +129,16 @@ class SnugnetTrial final : public Trial {
   }
 
   Fitting at_all_sizes(const Setting& setting) const {
-    return {training_step(model_with(setting), context_.target), context_};
+    return {training_step(with_setting(model_, setting), context_.target), context_};
   }
 
   PlanResult plan_with(const Setting& setting, Fitting fitting) const {
-    return describe_plan(model_with(setting), context_.device_model->device(), fitting, fitting.plan(context_.budget),
-                         context_.budget);
+    return describe_plan(with_setting(model_, setting), context_.device_model->device(), fitting,
+                         fitting.plan(context_.budget), context_.budget);
   }
 
   const PlanResult& planned(const Setting& setting) {
-    if (!plans_.contains(setting)) plans_[setting] = plan_with(setting, fitting_of(model_with(setting)));
+    if (!plans_.contains(setting)) plans_[setting] = plan_with(setting, fitting_of(with_setting(model_, setting)));
     return plans_[setting];
   }
 
@@ -161,12 +151,10 @@ class SnugnetTrial final : public Trial {
 
 }  // namespace
 
-std::unique_ptr<Trial> darknet_trial(const FitRequest& request, const Options& options) {
-  return std::make_unique<DarknetTrial>(request, options);
-}
+std::unique_ptr<Trial> darknet_trial(DarknetJob job) { return std::make_unique<DarknetTrial>(std::move(job)); }
 
-std::unique_ptr<Trial> snugnet_trial(const FitRequest& request, const Options& options) {
-  return std::make_unique<SnugnetTrial>(request, options);
+std::unique_ptr<Trial> snugnet_trial(Model model, DeviceContext context, bool inference, double max_slowdown) {
+  return std::make_unique<SnugnetTrial>(std::move(model), std::move(context), inference, max_slowdown);
 }
 
 }  // namespace snugnet

@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "api/snugnet.hpp"
+#include "forecast/darknet_job.hpp"
 #include "job/setting_search.hpp"
 
 namespace snugnet {
 
-/// A model in one framework within one budget, on which `fit` tries settings. Not public.
+/// A model in one framework within one budget, on which `fit` tries settings.
 class Trial {
  public:
   virtual ~Trial() = default;
@@ -30,7 +30,8 @@ class Trial {
   virtual std::vector<std::string> caveats(const Setting& /*setting*/) const { return {}; }
 };
 
-std::unique_ptr<Trial> darknet_trial(const FitRequest& request, const Options& options);
-std::unique_ptr<Trial> snugnet_trial(const FitRequest& request, const Options& options);
+/// Throws InputError if the job's card has no budget.
+std::unique_ptr<Trial> darknet_trial(DarknetJob job);
+std::unique_ptr<Trial> snugnet_trial(Model model, DeviceContext context, bool inference, double max_slowdown);
 
 }  // namespace snugnet

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "graph/weights.hpp"
 #include "job/host_plan.hpp"
+#include "job/what_fits.hpp"
 
 namespace snugnet {
 namespace {
@@ -52,10 +53,10 @@ std::string lack_of_host_memory(const Model& model, const DeviceContext& context
 
 /// Why the device cannot give the floor, or else that it can.
 std::string what_there_is(const DeviceContext& context, Bytes floor) {
-  const Crowd crowd = context.backend() != nullptr ? context.backend()->crowd() : Crowd{};
+  const Crowd crowd = context.backend != nullptr ? context.backend->crowd() : Crowd{};
   if (floor <= context.capacity) {
     std::string enough = fmt::format("--memory {}MiB would do. ", divide_up(floor, mebibyte));
-    if (context.asked || crowd.bytes == 0) return enough;
+    if (context.settings.memory || crowd.bytes == 0) return enough;
     return fmt::format("Little is free, as {} are held by {}. With no margin for them, {}", format_bytes(crowd.bytes),
                        crowd.who, enough);
   }

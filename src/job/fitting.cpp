@@ -89,48 +89,4 @@ Bytes Fitting::unplanned_arena_bytes(const Plan& plan) const {
   return unplanned_ + workspace;
 }
 
-Model with_subdivisions(Model model, int64_t subdivisions) {
-  model.recipe.mini_batch = model.recipe.batch() / subdivisions;
-  model.recipe.subdivisions = subdivisions;
-  return model;
-}
-
-bool floor_within(const Model& model, const DeviceContext& context) {
-  // Its largest size alone rules a model out in a fraction of the time.
-  if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, context).floor_bytes() > context.budget)
-    return false;
-  return Fitting(training_step(model, context.target), context).floor_bytes() <= context.budget;
-}
-
-std::optional<int64_t> subdivisions_within(const Model& model, const DeviceContext& context) {
-  const int64_t batch = model.recipe.batch();
-  const auto fits = [&](int64_t subdivisions) { return floor_within(with_subdivisions(model, subdivisions), context); };
-  if (model.recipe.mini_batch == 1 || !fits(batch)) return std::nullopt;
-  for (int64_t subdivisions = model.recipe.subdivisions + 1; subdivisions < batch; ++subdivisions) {
-    if (batch % subdivisions == 0 && subdivisions % context.ranks == 0 && fits(subdivisions)) return subdivisions;
-  }
-  return batch;
-}
-
-std::optional<Size> size_within(const Model& model, const DeviceContext& context) {
-  constexpr int64_t step = 32;
-  const Shape own = model.network.input;
-  std::vector<Model> smaller;
-  for (int64_t width = step; width < own.width; width += step) {
-    Model candidate = model;
-    candidate.network.input = {own.channels, std::max(step, (own.height * width / own.width + step / 2) / step * step),
-                               width};
-    try {
-      for (const Size size : model.recipe.training_sizes(candidate.network.input.size()))
-        infer_shapes(candidate.network, size);
-      smaller.push_back(std::move(candidate));
-    } catch (const InputError&) {
-      continue;  // the layers do not meet at this size
-    }
-  }
-  const auto fits = [&](const Model& candidate) { return floor_within(candidate, context); };
-  if (smaller.empty() || !fits(smaller.front())) return std::nullopt;
-  return std::prev(std::partition_point(smaller.begin() + 1, smaller.end(), fits))->network.input.size();
-}
-
 }  // namespace snugnet

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "graph/recipe.hpp"
 #include "job/device_context.hpp"
 
 namespace snugnet {
 
 /// A step on a device model, in memory as --memory counts it: the planner's arena, and what the device model needs
-/// beside it. Not public.
+/// beside it.
 class Fitting {
  public:
   /// `other_sizes` are left out of the step. Their routines count only towards the overhead.
@@ -52,15 +53,5 @@ class Fitting {
   Planner planner_;
   Bytes most_overhead_ = 0;
 };
-
-bool floor_within(const Model& model, const DeviceContext& context);
-
-/// The fewest subdivisions, above the model's own, with which its floor is within the budget.
-std::optional<int64_t> subdivisions_within(const Model& model, const DeviceContext& context);
-
-/// The largest smaller input, in steps of 32 and of about the same shape, with which it is.
-std::optional<Size> size_within(const Model& model, const DeviceContext& context);
-
-Model with_subdivisions(Model model, int64_t subdivisions);
 
 }  // namespace snugnet

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a job takes of the computer's memory, beside its arenas. Not public.
+// What a job takes of the computer's memory, beside its arenas.
 
 #include "graph/recipe.hpp"
 #include "step/step.hpp"

@@ -4,66 +4,69 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
-#include "api/inputs.hpp"
 #include "base/workers.hpp"
-#include "cards/card_costs.hpp"
+#include "graph/weights.hpp"
 #include "job/advice.hpp"
 #include "job/plan_description.hpp"
+#include "job/rank_shares.hpp"
+#include "job/setting_search.hpp"
+#include "job/what_fits.hpp"
 #include "step/data_parallel.hpp"
-#include "train/ranks.hpp"
 
 namespace snugnet {
 
-Job::Job(const Model& model, const Options& options, std::optional<DeviceContext> context)
-    : model_(model),
-      warn_(options.warn),
-      host_budget_(host_budget(options)),
-      context_(context ? std::move(*context) : DeviceContext(options)) {}
+Job::Job(Model model, DeviceContext context) : model_(std::move(model)), context_(std::move(context)) {}
 
-Job Job::for_training(Model& model, const Options& options, std::optional<DeviceContext> context) {
-  Job job(model, options, std::move(context));
-  const int ranks = job.context_.ranks;
-  const int64_t written = model.recipe.subdivisions;
-  if (wants_auto_subdivisions(options)) {
-    const int64_t shareable = shareable_subdivisions(model.recipe, ranks).value_or(written);
-    model = with_subdivisions(model, std::max(shareable, job.context_.agreed_subdivisions));
-  }
-  check_ranks_divide(model.recipe, ranks);
-  const bool leads = job.context_.team == nullptr || job.context_.team->rank().leads();
-  const auto step = [&model, target = job.context_.target, ranks, leads] {
-    return data_parallel_step(training_step(model, target), ranks, leads);
-  };
-  job.price(step);
-  if (wants_auto_subdivisions(options) && job.fitting_->floor_bytes() > job.context_.budget) {
-    if (const auto subdivisions = subdivisions_within(model, job.context_)) {
-      model = with_subdivisions(model, *subdivisions);
-      job.price(step);
-    }
-  }
-  if (model.recipe.subdivisions != written) {
-    options.warn(fmt::format("subdivisions={} is the least that fits, so {} sees mini-batches of {}",
-                             model.recipe.subdivisions, uses_batch_norm(model.network) ? "batch norm" : "the model",
-                             model.recipe.mini_batch));
-  }
+Job Job::for_training(Model model, DeviceContext context, const Agreement& agree) {
+  Job job(std::move(model), std::move(context));
+  job.settle_subdivisions(agree);
   job.fit();
   return job;
 }
 
-Job Job::for_inference(const Model& model, int64_t most_images, const Options& options,
-                       std::optional<DeviceContext> context) {
-  Job job(model, options, std::move(context));
+Job Job::for_inference(Model model, DeviceContext context, int64_t most_images) {
+  Job job(std::move(model), std::move(context));
   for (int64_t images = most_images; images > 0; images /= 2) {
-    job.price([&model, images, target = job.context_.target] { return inference_step(model.network, images, target); });
+    job.inference_images_ = images;
+    job.price();
     if (job.fitting_->fastest_bytes() <= job.context_.budget) break;
   }
   job.fit();
   return job;
 }
 
-void Job::price(std::function<Step()> make_step) {
-  make_step_ = std::move(make_step);
-  Step step = make_step_();
+void Job::settle_subdivisions(const Agreement& agree) {
+  const Recipe& recipe = model_.recipe;
+  const bool may_raise = context_.settings.auto_subdivisions;
+  const int64_t written = recipe.subdivisions;
+  if (may_raise) model_ = with_subdivisions(model_, shareable_subdivisions(recipe, context_.ranks).value_or(written));
+  check_ranks_divide(recipe, context_.ranks);
+  price();
+
+  int64_t needed = recipe.subdivisions;
+  if (may_raise && fitting_->floor_bytes() > context_.budget)
+    needed = subdivisions_within(model_, context_).value_or(needed);
+  if (agree) needed = agree(needed);
+  // A rank that was given another batch keeps it, and is refused for that later.
+  if (may_raise && needed != recipe.subdivisions && recipe.batch() % needed == 0) {
+    model_ = with_subdivisions(model_, needed);
+    price();
+  }
+  if (recipe.subdivisions == written) return;
+  warn(fmt::format("subdivisions={} is the least that fits, so {} sees mini-batches of {}", recipe.subdivisions,
+                   uses_batch_norm(model_.network) ? "batch norm" : "the model", recipe.mini_batch));
+}
+
+Step Job::make_step() const {
+  if (inference_images_ > 0) return inference_step(model_.network, inference_images_, context_.target);
+  const bool leads = context_.team == nullptr || context_.team->rank().leads();
+  return data_parallel_step(training_step(model_, context_.target), context_.ranks, leads);
+}
+
+void Job::price() {
+  Step step = make_step();
   context_.measure(fixed_host_bytes(model_, step));
   fitting_ = std::make_unique<Fitting>(std::move(step), context_);
 }
@@ -89,11 +92,11 @@ LoaderPlan Job::loader(Bytes image_bytes) const {
   const Bytes taken = forecast_.host_bytes + (context_.uses_host_memory() ? forecast_.allocated_bytes : 0);
   const int64_t cores = divide_up(usable_cores(), context_.sharers());
   return plan_loader(context_.host_capacity.value_or(0) - taken, image_bytes,
-                     {cores, host_budget_ - forecast_.offloaded_bytes});
+                     {cores, context_.settings.host_budget() - forecast_.offloaded_bytes});
 }
 
 Backend& Job::backend() const {
-  if (Backend* backend = context_.backend()) return *backend;
+  if (context_.backend != nullptr) return *context_.backend;
   throw InputError("a card from the catalogue can only be planned for", "Leave out --card.");
 }
 
@@ -103,15 +106,15 @@ void Job::yield_to_others() {
   context_.measure(0);
   fit();
   if (!forecast_.fits) return;
-  warn_(fmt::format("other processes have taken memory since the plan for {} was made; planning again for {}",
-                    format_bytes(needed), format_bytes(context_.budget)));
+  warn(fmt::format("other processes have taken memory since the plan for {} was made; planning again for {}",
+                   format_bytes(needed), format_bytes(context_.budget)));
 }
 
 void Job::give_up_offloading(const NoPinnedMemory& refusal) {
   context_.most_offloaded = 0;
-  price(make_step_);
+  price();
   fit();
-  if (forecast_.fits) return warn_(fmt::format("{}; planning again without offloading", refusal.what()));
+  if (forecast_.fits) return warn(fmt::format("{}; planning again without offloading", refusal.what()));
   throw DoesNotFit(fmt::format("{}, and without offloading the job does not fit in {}", refusal.what(),
                                format_bytes(context_.budget)),
                    forecast_.advice + "\n  A lower --host-memory may be pinned, and still be enough.");
@@ -126,7 +129,7 @@ void Job::warn_of_fallbacks() const {
     }
   }
   if (layers.empty()) return;
-  warn_(fmt::format(
+  warn(fmt::format(
       "a much slower fallback kernel does the convolutions of {}{}, for want of a cuDNN engine. Another --precision, a "
       "smaller size or a newer cuDNN may have one",
       model_.network.describe(*layers.begin()),
@@ -136,10 +139,10 @@ void Job::warn_of_fallbacks() const {
 bool Job::rehearse() {
   require_fit();
   try {
-    executor_ = std::make_unique<Executor>(backend(), std::move(plan_), warn_);
+    executor_ = std::make_unique<Executor>(backend(), std::move(plan_), context_.settings.warn);
   } catch (const NoPinnedMemory& refusal) {
     give_up_offloading(refusal);
-    executor_ = std::make_unique<Executor>(backend(), std::move(plan_), warn_);
+    executor_ = std::make_unique<Executor>(backend(), std::move(plan_), context_.settings.warn);
   }
   if (context_.team != nullptr) executor_->prepare_sharing();
   executor_->rehearse();
@@ -149,17 +152,17 @@ bool Job::rehearse() {
 
 Executor& Job::start() {
   require_fit();
-  if (backend().estimates_use()) warn_(no_figure_for_each_process);
-  if (context_.asked > context_.capacity && forecast_.slowdown > 1) {
-    warn_(fmt::format("--memory allows {}, but only {} are free, so the job is slower than it could be",
-                      format_bytes(*context_.asked), format_bytes(context_.capacity)));
+  if (backend().estimates_use()) warn(no_figure_for_each_process);
+  if (context_.settings.memory > context_.capacity && forecast_.slowdown > 1) {
+    warn(fmt::format("--memory allows {}, but only {} are free, so the job is slower than it could be",
+                     format_bytes(*context_.settings.memory), format_bytes(context_.capacity)));
   }
   yield_to_others();
   warn_of_fallbacks();
   if (rehearse()) return *executor_;
   // Some driver or engine has taken more than any that we know. It is loaded now, so a second forecast counts it.
-  warn_(fmt::format("the rehearsal took {}, more than was forecast; planning again for {}", format_bytes(measure()),
-                    format_bytes(context_.budget)));
+  warn(fmt::format("the rehearsal took {}, more than was forecast; planning again for {}", format_bytes(measure()),
+                   format_bytes(context_.budget)));
   executor_.reset();
   fitting_->measure_overhead();
   fit();
@@ -171,24 +174,5 @@ Executor& Job::start() {
 }
 
 Bytes Job::measure() { return most_measured_ = std::max(most_measured_, backend().used_bytes()); }
-
-PlanResult plan(const std::filesystem::path& model_file, const Options& options) {
-  Model model = read_model(model_file, options);
-  return Job::for_training(model, options).forecast();
-}
-
-PlanResult plan_inference(const std::filesystem::path& model_file, const Options& options) {
-  const Model model = read_model(model_file, options);
-  return Job::for_inference(model, 1, options).forecast();
-}
-
-std::vector<CardInfo> cards() {
-  std::vector<CardInfo> infos;
-  for (const Card& card : card_catalogue()) {
-    infos.push_back({card.name, fmt::format("{}.{}", card.capability / 10, card.capability % 10), card.usable_bytes,
-                     card.measured, is_supported(card)});
-  }
-  return infos;
-}
 
 }  // namespace snugnet

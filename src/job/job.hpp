@@ -1,7 +1,18 @@
 #pragma once
 
+// From a model, a device and a budget to a rehearsed executor:
+//
+//   Job job = Job::for_training(model, open_device({.memory = 2 * gibibyte}));
+//   job.forecast();                    // all that `plan` reports; nothing is allocated yet
+//   Executor& executor = job.start();  // holds the arena
+//
+// The DeviceContext turns --memory into a budget. A Fitting takes the driver's share off that, and has the Planner fit
+// the arena into the rest.
+
+#include <functional>
 #include <memory>
 
+#include "api/results.hpp"
 #include "job/device_context.hpp"
 #include "job/fitting.hpp"
 #include "job/host_plan.hpp"
@@ -9,17 +20,18 @@
 
 namespace snugnet {
 
-/// A model on a device: planned as it is made, and holding its memory once started. Not public.
+/// A model on a device: planned as it is made, and holding its memory once started.
 class Job {
  public:
-  // The model must outlive the job.
+  /// Is told the subdivisions that this rank needs, and returns those that all ranks will use.
+  using Agreement = std::function<int64_t(int64_t subdivisions)>;
 
-  /// Under subdivisions=auto, raises the model's subdivisions as far as the budget demands.
-  static Job for_training(Model& model, const Options& options, std::optional<DeviceContext> context = {});
+  /// Under subdivisions=auto, its model has as many as the budget demands.
+  static Job for_training(Model model, DeviceContext context, const Agreement& agree = {});
   /// Takes as many images at once, up to `most_images`, as the budget allows.
-  static Job for_inference(const Model& model, int64_t most_images, const Options& options,
-                           std::optional<DeviceContext> context = {});
+  static Job for_inference(Model model, DeviceContext context, int64_t most_images = 1);
 
+  const Model& model() const { return model_; }
   const PlanResult& forecast() const { return forecast_; }
 
   /// Throws DoesNotFit, with advice, if the budget is below the floor.
@@ -36,9 +48,14 @@ class Job {
   Bytes measure();
 
  private:
-  Job(const Model& model, const Options& options, std::optional<DeviceContext> context);
+  Job(Model model, DeviceContext context);
 
-  void price(std::function<Step()> make_step);
+  /// Leaves the step priced.
+  void settle_subdivisions(const Agreement& agree);
+  Step make_step() const;
+  /// Makes the step, measures the budget, and finds the step's floor on this device.
+  void price();
+  /// Plans the priced step within the budget, and describes the plan.
   void fit();
   /// Returns whether the process, and every other rank, is then within its budget.
   bool rehearse();
@@ -46,12 +63,11 @@ class Job {
   void warn_of_fallbacks() const;
   void give_up_offloading(const NoPinnedMemory& refusal);
   Backend& backend() const;
+  void warn(const std::string& warning) const { context_.settings.warn(warning); }
 
-  const Model& model_;
-  Warn warn_;
-  Bytes host_budget_;
+  Model model_;
   DeviceContext context_;
-  std::function<Step()> make_step_;
+  int64_t inference_images_ = 0;  // 0: it trains
   std::unique_ptr<Fitting> fitting_;
   Plan plan_;
   PlanResult forecast_;

@@ -7,7 +7,7 @@
 
 namespace snugnet {
 
-/// A plan as the user is told it. Nothing here is public.
+/// A plan as the user is told it.
 PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitting, const Plan& plan, Bytes budget);
 
 std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes);

@@ -4,11 +4,36 @@
 
 namespace snugnet {
 
+Setting setting_of(const Model& model) {
+  return {model.recipe.mini_batch, model.recipe.subdivisions, model.network.input.size()};
+}
+
+Model with_setting(Model model, const Setting& setting) {
+  model.recipe.mini_batch = setting.mini_batch;
+  model.recipe.subdivisions = setting.subdivisions;
+  model.network.input = {model.network.input.channels, setting.size.height, setting.size.width};
+  return model;
+}
+
+Model with_subdivisions(Model model, int64_t subdivisions) {
+  model.recipe.mini_batch = model.recipe.batch() / subdivisions;
+  model.recipe.subdivisions = subdivisions;
+  return model;
+}
+
 Ladder subdivisions_ladder(const Setting& own) {
   Ladder ladder;
   for (int64_t mini_batch = 1; mini_batch <= own.batch(); ++mini_batch) {
     if (own.batch() % mini_batch == 0) ladder.push_back({mini_batch, own.batch() / mini_batch, own.size});
   }
+  return ladder;
+}
+
+Ladder more_subdivisions_ladder(const Setting& own, int ranks) {
+  Ladder ladder = subdivisions_ladder(own);
+  std::erase_if(ladder, [&](const Setting& step) {
+    return step.subdivisions < own.subdivisions || step.subdivisions % ranks != 0;
+  });
   return ladder;
 }
 

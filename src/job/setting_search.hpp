@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/shape.hpp"
+#include "graph/recipe.hpp"
 
 namespace snugnet {
 
@@ -19,11 +19,19 @@ struct Setting {
   auto operator<=>(const Setting&) const = default;  // NOLINT(modernize-use-nullptr): see graph/shape.hpp
 };
 
+Setting setting_of(const Model& model);
+Model with_setting(Model model, const Setting& setting);
+/// With the same batch.
+Model with_subdivisions(Model model, int64_t subdivisions);
+
 /// Each ladder runs from the setting that needs least to the one that needs most.
 using Ladder = std::vector<Setting>;
 
 /// The same batch, cut in every way that leaves no remainder.
 Ladder subdivisions_ladder(const Setting& own);
+
+/// The part of that with no fewer subdivisions than `own`, and which gives each rank as many mini-batches.
+Ladder more_subdivisions_ladder(const Setting& own, int ranks = 1);
 
 /// The same subdivisions, with mini-batches from 1 to 1,024.
 Ladder mini_batch_ladder(const Setting& own);

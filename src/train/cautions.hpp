@@ -1,6 +1,6 @@
 #pragma once
 
-// What does not keep a run from starting, but is seldom meant. Not public.
+// What does not keep a run from starting, but is seldom meant.
 
 #include "formats/model_file.hpp"
 #include "tasks/data_sets.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds the names of a trained model's classes. Not public.
+// Finds the names of a trained model's classes.
 
 #include <optional>
 #include <vector>

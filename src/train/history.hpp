@@ -12,7 +12,7 @@
 namespace snugnet {
 
 /// Keeps a run's losses and scores in its metrics file and its charts. One that cannot be written does not end the
-/// run. Not public.
+/// run.
 class History {
  public:
   /// The part of an earlier run's history that still holds.

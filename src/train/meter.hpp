@@ -9,7 +9,7 @@
 
 namespace snugnet {
 
-/// Keeps the figures of a run's iterations. Not public.
+/// Keeps the figures of a run's iterations.
 class Meter {
  public:
   /// `inherited` is the last iteration of the run that this one continues.

@@ -2,14 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
-#include "api/inputs.hpp"
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
 #include "job/host_plan.hpp"
 #include "tasks/task.hpp"
 #include "train/cautions.hpp"
+#include "train/ranks.hpp"
 #include "train/run_pictures.hpp"
 #include "train/weights_files.hpp"
 
@@ -34,19 +36,22 @@ std::string course_of(const Schedule& schedule) {
 
 }  // namespace
 
-Preflight::Preflight(const TrainRequest& request, const Options& options, Purpose purpose,
+Preflight::Preflight(const TrainRequest& request, const RunSettings& settings, Purpose purpose,
                      std::optional<DeviceContext> context)
-    : request_(request), options_(options), purpose_(purpose), audit_(audit_for(options)) {
+    : request_(request), settings_(settings), purpose_(purpose), audit_(settings.warn) {
+  audit_.note = settings.note;
   audit_.on_progress = request.on_check;
   audit_.skips_bad_images = request.skip_bad_images;
   // One list often serves for training and validation, so each thing is said once.
   audit_.warn = [this, said = std::set<std::string>()](const std::string& warning) mutable {
-    if (said.insert(warning).second) options_.warn(warning);
+    if (said.insert(warning).second) settings_.warn(warning);
   };
   audit_.on_fault = [this](const Fault& fault) {
     if (std::ranges::count(faults, fault.message, &Fault::message) == 0) faults.push_back(fault);
   };
-  read_model_and_data();
+
+  read_model();
+  read_data();
   if (request.skip_bad_images) decode_images();  // early, as the length of an epoch depends on it
   count_iterations();
   plan_memory(std::move(context));
@@ -66,15 +71,25 @@ double Preflight::epochs_ahead() const {
   return static_cast<double>(iterations_ahead() * model->recipe.batch()) / static_cast<double>(training_size());
 }
 
-void Preflight::read_model_and_data() {
+Bytes Preflight::largest_image_bytes() const {
+  const int64_t channels = model->network.input.channels;
+  return std::max(training_images.largest_bytes(channels), validation_images.largest_bytes(channels));
+}
+
+void Preflight::read_model() {
   audit_.attempt("model", [&] {
-    source = read_model_source(request_.model, options_);
-    model = std::make_unique<Model>(parse_model_with_head(source, options_.warn));
+    source = {request_.model.string(), read_model_text(request_.model), settings_.overrides};
+    Model parsed = parse_model(source, settings_.warn);
+    tasks::require_head(parsed.network, source.name);
+    model = std::make_unique<Model>(std::move(parsed));
     int64_t& period = model->recipe.schedule.validation_epochs;
     period = std::min<int64_t>(request_.validation_epochs.value_or(period), INT32_MAX);
     check_length(request_.model, *model);
   });
   end_stage();
+}
+
+void Preflight::read_data() {
   const DataWanted wanted = {true, request_.validate, request_.allow_missing_labels, request_.must_validate};
   audit_.attempt("data", [&] {
     data = model ? tasks::task_of(model->network).read_data(request_.data, *model, wanted, audit_)
@@ -84,11 +99,32 @@ void Preflight::read_model_and_data() {
   end_stage();
 }
 
+void Preflight::count_iterations() {
+  if (!model || model->recipe.schedule.iterations > 0) return;
+  Recipe& recipe = model->recipe;
+  const int64_t iterations = divide_up(recipe.schedule.epochs * training_size(), recipe.batch());
+  const auto is_epochs = [](const Override& given) { return lower_case(trim(given.key)) == "epochs"; };
+  if (std::ranges::any_of(source.overrides, is_epochs) && iterations <= INT32_MAX) {
+    // Only now can the file's schedule be scaled to the run.
+    ModelSource counted = source;
+    counted.overrides.push_back({"max_batches", std::to_string(iterations)});
+    Recipe scaled = parse_model(counted, [](const std::string&) {}).recipe;
+    scaled.schedule.validation_epochs = recipe.schedule.validation_epochs;
+    recipe.schedule = scaled.schedule;
+    recipe.bn_momentum = scaled.bn_momentum;
+  }
+  recipe.schedule.iterations = iterations;
+}
+
 void Preflight::plan_memory(std::optional<DeviceContext> context) {
   if (!model) return;
   const auto plan = [&] {
-    job = std::make_unique<Job>(Job::for_training(*model, options_, std::move(context)));
-    job->require_fit();
+    if (!context) context.emplace(open_device(settings_));
+    Job::Agreement agree;
+    if (Team* team = context->team) agree = [team](int64_t own) { return agree_on_subdivisions(*team, own); };
+    job = std::make_unique<Job>(Job::for_training(*model, std::move(*context), agree));
+    *model = job->model();
+    if (purpose_ != Purpose::following) job->require_fit();
   };
   if (purpose_ != Purpose::checking) return plan();
   try {
@@ -101,23 +137,6 @@ void Preflight::plan_memory(std::optional<DeviceContext> context) {
 }
 
 int64_t Preflight::training_size() const { return data && data->training() != nullptr ? data->training()->size() : 0; }
-
-void Preflight::count_iterations() {
-  if (!model || model->recipe.schedule.iterations > 0) return;
-  Recipe& recipe = model->recipe;
-  const int64_t iterations = divide_up(recipe.schedule.epochs * training_size(), recipe.batch());
-  const auto is_epochs = [](const Override& given) { return lower_case(trim(given.key)) == "epochs"; };
-  if (std::ranges::any_of(source.overrides, is_epochs) && iterations <= INT32_MAX) {
-    // Only now can the file's schedule be scaled to the run.
-    ModelSource counted = source;
-    counted.overrides.push_back({"max_batches", std::to_string(iterations)});
-    Recipe scaled = parse_model(counted, Options().warn).recipe;
-    scaled.schedule.validation_epochs = recipe.schedule.validation_epochs;
-    recipe.schedule = scaled.schedule;
-    recipe.bn_momentum = scaled.bn_momentum;
-  }
-  recipe.schedule.iterations = iterations;
-}
 
 void Preflight::find_start() {
   // A model that is too large even to hold has failed the check of memory.
@@ -137,10 +156,12 @@ void Preflight::find_start() {
   checkpoints = std::make_unique<Checkpoints>(file, recipe, training_size(), data->validation() != nullptr);
   const bool has_folder = audit_.attempt("checkpoints", [&] {
     folder->check_writable();
-    if (purpose_ == Purpose::training) folder->claim(options_.warn);
+    if (purpose_ == Purpose::training) folder->claim(settings_.warn);
   });
   end_stage();
-  audit_.attempt("weights", [&] { start = find_starting_point({request_, options_, source, *model, *data, *folder}); });
+  audit_.attempt("weights", [&] {
+    start = find_starting_point({request_, settings_, source, *model, *data, *folder});
+  });
   if (has_folder) {
     audit_.attempt("checkpoints", [&] {
       checkpoints->check_room(*folder, weights_bytes(model->network), start.iterations_done, start.in_place());
@@ -169,13 +190,13 @@ void Preflight::check_pictures() {
 }
 
 void Preflight::give_cautions() const {
-  if (data) warn_of_data(*data, model.get(), faults.empty(), options_.warn);
+  if (data) warn_of_data(*data, model.get(), faults.empty(), settings_.warn);
   if (iterations_ahead() <= 0 || training_size() == 0) return;
-  warn_of_recipe(source, model->recipe, options_.warn);
-  options_.note(fmt::format("{} ahead, which is {:.{}f} epochs of the {}{}",
-                            counted(iterations_ahead(), "iteration is", "iterations are"), epochs_ahead(),
-                            epochs_ahead() < 1 ? 2 : 1, counted(training_size(), "training image", "training images"),
-                            course_of(model->recipe.schedule)));
+  warn_of_recipe(source, model->recipe, settings_.warn);
+  settings_.note(fmt::format("{} ahead, which is {:.{}f} epochs of the {}{}",
+                             counted(iterations_ahead(), "iteration is", "iterations are"), epochs_ahead(),
+                             epochs_ahead() < 1 ? 2 : 1, counted(training_size(), "training image", "training images"),
+                             course_of(model->recipe.schedule)));
 }
 
 void Preflight::end_stage() const {

@@ -8,7 +8,7 @@
 
 namespace snugnet {
 
-/// Reads and checks all that a run needs, the quick things first. Not public.
+/// The set-up of a run, for `train` and for `check` alike: it reads, plans and checks, the quick things first.
 class Preflight {
  public:
   enum class Purpose : uint8_t {
@@ -16,19 +16,23 @@ class Preflight {
     training,
     /// It changes none of the user's files, and goes on past faults. A part that could not be made is absent.
     checking,
-    /// For a rank whose leader has checked all: only the model, the training set and the job.
+    /// For a rank whose leader checks all: only the model, the training set and the plan.
     following
   };
 
-  Preflight(const TrainRequest& request, const Options& options, Purpose purpose,
+  /// Without a `context`, it opens the device once the files have been read.
+  Preflight(const TrainRequest& request, const RunSettings& settings, Purpose purpose,
             std::optional<DeviceContext> context = {});
 
   /// 0 unless they are known.
   int64_t iterations_ahead() const;
   double epochs_ahead() const;
 
+  /// Of any image in either set, decoded.
+  Bytes largest_image_bytes() const;
+
   ModelSource source;
-  std::unique_ptr<Model> model;
+  std::unique_ptr<Model> model;  // as the job settled it, once there is one
   std::unique_ptr<DataSets> data;
   std::unique_ptr<Job> job;
   std::unique_ptr<RunFolder> folder;
@@ -38,9 +42,10 @@ class Preflight {
   std::vector<Fault> faults;
 
  private:
-  void read_model_and_data();
-  void plan_memory(std::optional<DeviceContext> context);
+  void read_model();
+  void read_data();
   void count_iterations();
+  void plan_memory(std::optional<DeviceContext> context);
   void find_start();
   void decode_images();
   void check_pictures();
@@ -50,7 +55,7 @@ class Preflight {
   Path checkpoint_folder() const;
 
   const TrainRequest& request_;
-  const Options& options_;
+  const RunSettings& settings_;
   Purpose purpose_;
   Audit audit_;
 };

@@ -7,7 +7,6 @@
 namespace snugnet {
 
 /// What no output of a command may replace: the command's inputs, by whatever path or link, and the files of any run.
-/// Not public.
 class ProtectedFiles {
  public:
   ProtectedFiles(std::initializer_list<std::optional<Path>> inputs = {});

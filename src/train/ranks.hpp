@@ -1,39 +1,38 @@
 #pragma once
 
-// What the ranks of one run do beside training. Not public.
+// What the ranks of a data parallel run say to each other beside the all-reduce of gradients. The others go on only
+// when the leader has, so that it alone reports a fault that all would find.
+//
+//   the leader                        the others
+//   reads the model and the data      wait_for_leader()
+//   agree_on_subdivisions()           read them, and agree_on_subdivisions()
+//   checks the rest; sends Briefing   receive it
+//   sends each iteration to stop at   train up to it, until it is 0
 
-#include "train/preflight.hpp"
+#include "job/device_context.hpp"
+#include "train/settings.hpp"
 
 namespace snugnet {
 
-/// The fewest, from the recipe's own up, that divide its batch and that the ranks can share.
-std::optional<int64_t> shareable_subdivisions(const Recipe& recipe, int ranks);
-
-/// Throws InputError, with settings that work, unless each rank gets as many mini-batches.
-void check_ranks_divide(const Recipe& recipe, int ranks);
-
 /// With this rank's GPU and its share of --host-memory. Only the leader warns, as all would say the same.
-Options options_of_rank(Options options, Rank rank);
+RunSettings settings_of_rank(RunSettings settings, Rank rank);
 
 /// The rank's device, connected to the others'.
-DeviceContext team_context(const Options& own, Team& team);
+DeviceContext team_context(const JobSettings& own, Team& team);
 
-/// Under subdivisions=auto, the most that any rank's budget calls for. Every rank must ask.
-int64_t agree_on_subdivisions(const Path& model, const Options& own, DeviceContext& context);
+/// Returns once the leader has come to agree_on_subdivisions().
+void wait_for_leader(Team& team);
 
-/// The leader's word to the others, once it has found the user's files sound.
+/// The most that any rank needs.
+int64_t agree_on_subdivisions(Team& team, int64_t own);
+
+/// Where the run starts, once the leader has found the user's files sound.
 struct Briefing {
   uint64_t seed = 0;
   int64_t iterations_done = 0;
   int64_t updates_done = 0;
   Bytes largest_image_bytes = 0;
-  uint64_t job = 0;  // as fingerprint_of()
+  uint64_t fingerprint = 0;  // differs, as a rule, if two ranks were given different models or data
 };
-
-/// Differs, as a rule, if two ranks were given different models or data.
-uint64_t fingerprint_of(const TrainRequest& request, const Options& options, const Preflight& ready);
-
-/// The whole run of any rank but the leader. It trains as far as the leader says, again and again, until that is 0.
-TrainResult follow(const TrainRequest& request, const Options& own, DeviceContext context);
 
 }  // namespace snugnet

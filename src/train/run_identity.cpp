@@ -42,6 +42,7 @@ RunDifferences::RunDifferences(const RunRecord& stored, const ModelSource& sourc
   const auto compare = [&](std::string_view key, int64_t then, int64_t now) {
     if (then == now) return;
     changes.push_back(fmt::format("{}={} (was {})", key, now, then));
+    shape_keys.emplace_back(key);
     undo += fmt::format("{}--set {}={}", undo.empty() ? "" : " ", key, then);
   };
   compare("batch", stored.batch, model.recipe.batch());

@@ -19,12 +19,12 @@ RunRecord record_at_start(const Preflight& ready) {
 
 }  // namespace
 
-RunKeeper::RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& request, const Options& options)
+RunKeeper::RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& request, const RunSettings& settings)
     : ready_(ready),
       folder_(*ready.folder),
       checkpoints_(*ready.checkpoints),
       request_(request),
-      options_(options),
+      settings_(settings),
       updates_at_start_(ready.start.state.updates),
       has_average_(std::ranges::any_of(ready.start.state.average,
                                        [](const LayerWeights& layer) { return !layer.bias.empty(); })),
@@ -32,7 +32,7 @@ RunKeeper::RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& r
                        (ready.start.in_place() || ready.iterations_ahead() == 0)),
       has_last_(ready.start.in_place()),
       history_(folder_.metrics(), request.charts, *ready.model,
-               {ready.start.continues ? ready.start.iterations_done : 0, ready.start.displaces}, options.warn),
+               {ready.start.continues ? ready.start.iterations_done : 0, ready.start.displaces}, settings.warn),
       writer_(ready.model->network, executor, std::move(ready.start.weights), std::move(ready.start.state),
               record_at_start(ready), request.on_save) {
   if (!ready.start.displaces) take_over_folder();
@@ -96,7 +96,7 @@ void RunKeeper::take_over_folder() {
   if (start.displaces) {
     const std::string tag = folder_.tag_of(request_.weights.value_or("")).value_or("");
     const Path moved = earlier_run_.emplace(folder_.move_aside());
-    options_.note(fmt::format("moved the files of the earlier run to {}", moved.string()));
+    settings_.note(fmt::format("moved the files of the earlier run to {}", moved.string()));
     for (const Path& chart : request_.charts) {
       if (is_regular_file(chart)) copy_whole_file(chart, moved / chart.filename());
     }

@@ -6,12 +6,12 @@
 
 namespace snugnet {
 
-/// Keeps all of a run's files. Until its first save, an earlier run's stay just as they are. Not public.
+/// Keeps all of a run's files. Until its first save, an earlier run's stay just as they are.
 class RunKeeper {
  public:
   /// The executor must hold the starting weights, which are moved out of `ready`. The references must outlive the
   /// keeper.
-  RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& request, const Options& options);
+  RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& request, const RunSettings& settings);
 
   History& history() { return history_; }
   CheckpointWriter& writer() { return writer_; }
@@ -39,7 +39,7 @@ class RunKeeper {
   const RunFolder& folder_;
   const Checkpoints& checkpoints_;
   const TrainRequest& request_;
-  const Options& options_;
+  const RunSettings& settings_;
   int64_t updates_at_start_;
   bool has_average_;
   bool validates_again_;

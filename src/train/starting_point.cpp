@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "api/inputs.hpp"
+#include <algorithm>
+#include <random>
+
 #include "base/text.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/model_changes.hpp"
@@ -21,7 +23,7 @@ class Restart {
       : run_(run), recipe_(run.model.recipe), file_(std::move(file)), resumes_(resumes) {}
 
   void apply(StartingPoint& start) {
-    const auto& [request, options, source, model, data, folder] = run_;
+    const auto& [request, settings, source, model, data, folder] = run_;
     const bool afresh = (request.clear || request.fine_tune) && !resumes_;
     check_is_there();
     if (!afresh) read_record();
@@ -61,7 +63,7 @@ class Restart {
     if (exists(own) && state_file_ != own) read_run_record(own);
     replaced_ = exists(own) && std::ranges::count(states, own) == 0;
     if (replaced_ && !state_file_)
-      run_.options.warn(
+      run_.settings.warn(
           located({own.string()}, "this state was saved with other weights, so the optimiser starts afresh"));
     if (state_file_) record_ = read_run_record(*state_file_);
     if (record_) differences_ = {*record_, run_.source, run_.model, run_.data};
@@ -78,19 +80,20 @@ class Restart {
 
   void check_is_same_run() const {
     if (!record_) return;
-    const auto& [kind, shape, undo, settings] = differences_;
-    if (!kind.empty()) throw not_this_run(kind);
-    if (!shape.empty()) throw not_this_run("this one has " + shape, fmt::format("Add {} to go on with it. ", undo));
+    if (!differences_.kind.empty()) throw not_this_run(differences_.kind);
+    if (!differences_.shape.empty())
+      throw not_this_run("this one has " + differences_.shape,
+                         fmt::format("Add {} to go on with it. ", differences_.undo));
     // Two model files share a NAME by accident. And a run that is complete would train nothing with the new settings.
     const bool other_file = record_->model.name != Path(run_.source.name).filename();
-    if (!settings.empty() && (other_file || record_->iteration == recipe_.schedule.iterations))
-      throw not_this_run("this one has " + settings);
+    if (!differences_.settings.empty() && (other_file || record_->iteration == recipe_.schedule.iterations))
+      throw not_this_run("this one has " + differences_.settings);
   }
 
   void check_size_is_meant() const {
     if (!record_) return;
     for (const auto& [key, value] : overrides_to_keep(record_->model, run_.source)) {
-      if (differences_.shape.find(lower_case(key) + "=") == std::string::npos) continue;
+      if (std::ranges::count(differences_.shape_keys, lower_case(trim(key))) == 0) continue;
       throw InputError(
           {file_.string()},
           fmt::format("these weights were trained with --set {}={}, which this command lacks", key, value),
@@ -114,7 +117,7 @@ class Restart {
   }
 
   void take_state(StartingPoint& start) const {
-    const Options& options = run_.options;
+    const RunSettings& settings = run_.settings;
     const Method method = recipe_.optimiser.method;
     TrainingState& state = start.state;
     if (state_file_ && differences_.kind.empty()) state = read_state_file(*state_file_, run_.model.network);
@@ -123,14 +126,14 @@ class Restart {
           fmt::format("it had a smaller batch than {}", recipe_.batch()),
           fmt::format("Add --set batch={} to go on with it. ", start.weights.images_seen / state.updates));
     }
-    const uint64_t seed = options.seed.value_or(state.seed);
+    const uint64_t seed = settings.seed.value_or(state.seed);
     if (seed != state.seed && start.iterations_done == recipe_.schedule.iterations)
       throw not_this_run(fmt::format("it is complete, and had the seed {}", state.seed));
     state.seed = seed;
     if (state.updates == 0 && method != Method::sgd) {
-      options.warn("these weights come with no state of the optimiser, so its steps are as large as in a new run");
+      settings.warn("these weights come with no state of the optimiser, so its steps are as large as in a new run");
     } else if (state.updates > 0 && state.method != method) {
-      options.warn("the checkpoint was trained with another optimiser, so this one starts afresh");
+      settings.warn("the checkpoint was trained with another optimiser, so this one starts afresh");
     }
     if (state.method != method || state.updates > start.iterations_done)
       state = {.method = method, .seed = seed, .average = std::move(state.average)};
@@ -148,7 +151,7 @@ class Restart {
   }
 
   void report(const StartingPoint& start, int loaded) const {
-    const Warn& note = run_.options.note;
+    const Warn& note = run_.settings.note;
     if (start.iterations_done == recipe_.schedule.iterations)
       return note(fmt::format("the run of {} is complete; raise {} to go on", file_.string(), length_keys()));
     note(fmt::format("loaded {} of {} layers{} from {}; starting at iteration {}", loaded,
@@ -170,6 +173,11 @@ class Restart {
   bool replaced_ = false;  // by other weights, since the state beside it was saved
 };
 
+uint64_t choose_seed(const RunSettings& settings) {
+  if (settings.seed) return *settings.seed;
+  return settings.deterministic ? 0 : std::random_device()();
+}
+
 bool holds_earlier_run(const RunFolder& folder, bool resumes) {
   const std::vector<Path> files = folder.files();
   if (std::ranges::any_of(files, [](const Path& file) { return file.extension() == ".weights"; })) return true;
@@ -181,8 +189,8 @@ bool holds_earlier_run(const RunFolder& folder, bool resumes) {
 }  // namespace
 
 StartingPoint find_starting_point(const RunInputs& run) {
-  const auto& [request, options, source, model, data, folder] = run;
-  const uint64_t seed = choose_seed(options);
+  const auto& [request, settings, source, model, data, folder] = run;
+  const uint64_t seed = choose_seed(settings);
   const Path last = folder.weights("last");
   const bool resumes = request.resume && exists(last);
   const Backbone backbone = resumes || request.weights ? Backbone::pretrained : Backbone::random;
@@ -191,7 +199,7 @@ StartingPoint find_starting_point(const RunInputs& run) {
                          .displaces = holds_earlier_run(folder, request.resume)};
   if (resumes || request.weights) Restart(run, resumes ? last : request.weights.value_or(""), resumes).apply(start);
   if (start.displaces) {
-    options.note(fmt::format(
+    settings.note(fmt::format(
         "the files of an earlier run will move to {} at the first save{}", folder.next_numbered_folder().string(),
         exists(last) && !resumes ? "; if this is meant to be that run, stop now and add --resume" : ""));
   }

@@ -1,13 +1,15 @@
 #pragma once
 
+#include "api/snugnet.hpp"
 #include "formats/model_file.hpp"
 #include "graph/training_state.hpp"
 #include "tasks/data_sets.hpp"
 #include "train/run_folder.hpp"
+#include "train/settings.hpp"
 
 namespace snugnet {
 
-/// Where a run begins. Not public.
+/// Where a run begins.
 struct StartingPoint {
   Weights weights;
   TrainingState state;  // its vectors are empty unless they were saved
@@ -22,7 +24,7 @@ struct StartingPoint {
 /// All that describes a run. The references must outlive it.
 struct RunInputs {
   const TrainRequest& request;
-  const Options& options;
+  const RunSettings& settings;
   const ModelSource& source;
   const Model& model;
   const DataSets& data;

@@ -9,11 +9,11 @@
 
 namespace snugnet {
 
-TinyRun train_tiny_model(DeviceContext context, const Options& options) {
+TinyRun train_tiny_model(DeviceContext context) {
   constexpr int64_t iterations = 20;
   const std::vector<Override> small = {{"width", "64"}, {"height", "64"}, {"batch", "8"}, {"burn_in", "0"}};
-  Model model = parse_darknet_cfg(shapes_cfg, "shapes.cfg", small, options.warn);
-  Job job = Job::for_training(model, options, std::move(context));
+  const Model model = parse_darknet_cfg(shapes_cfg, "shapes.cfg", small, context.settings.warn);
+  Job job = Job::for_training(model, std::move(context));
   Executor& executor = job.start();
   upload_weights(executor, initial_weights(model.network, 0));
 

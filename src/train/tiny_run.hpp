@@ -11,7 +11,7 @@ struct TinyRun {
   std::string precision;
 };
 
-/// Trains a tiny detector on generated shapes for a moment, by the same way as any run. Not public.
-TinyRun train_tiny_model(DeviceContext context, const Options& options);
+/// Trains a tiny detector on generated shapes for a moment, by the same way as any run.
+TinyRun train_tiny_model(DeviceContext context);
 
 }  // namespace snugnet

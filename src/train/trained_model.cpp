@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "api/inputs.hpp"
 #include "base/text.hpp"
 #include "formats/model_changes.hpp"
 #include "train/saved_states.hpp"
@@ -24,21 +23,19 @@ std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn) {
 
 }  // namespace
 
-TrainedModel read_trained_model(const Path& model, const Path& weights, const Options& options) {
-  ModelSource source = read_model_source(model, options);
-  std::optional<RunRecord> record = stored_record(weights, options.warn);
+TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& warn, const Warn& note) {
+  std::optional<RunRecord> record = stored_record(weights, warn);
   if (!record) return {source};
   const std::vector<Override> kept = overrides_to_keep(record->model, source);
   source.overrides.insert(source.overrides.begin(), kept.begin(), kept.end());
   if (!kept.empty()) {
     std::string settings;
     for (const auto& [key, value] : kept) settings += fmt::format("{}={} ", key, value);
-    options.note(
-        fmt::format("using {}as in the run that trained {}; --set overrides that", settings, weights.string()));
+    note(fmt::format("using {}as in the run that trained {}; --set overrides that", settings, weights.string()));
   }
   if (const std::optional<std::string> difference = graph_difference(record->model, source)) {
-    options.warn(located({weights.string()}, fmt::format("these weights were trained as {}, and this model differs: {}",
-                                                         record->model.name, *difference)));
+    warn(located({weights.string()}, fmt::format("these weights were trained as {}, and this model differs: {}",
+                                                 record->model.name, *difference)));
   }
   return {std::move(source), std::move(record->names)};
 }

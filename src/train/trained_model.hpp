@@ -1,8 +1,7 @@
 #pragma once
 
-// The model that trained weights are for. Not public.
+// The model that trained weights are for.
 
-#include "api/snugnet.hpp"
 #include "formats/model_file.hpp"
 
 namespace snugnet {
@@ -12,8 +11,8 @@ struct TrainedModel {
   std::vector<std::string> names;  // as the run stored them, if it did
 };
 
-/// The model file, with the size, classes and so on that the run of these weights had from --set, unless the options or
-/// an edit of the file say otherwise. Notes what it takes, and warns if the run was of another graph.
-TrainedModel read_trained_model(const Path& model, const Path& weights, const Options& options);
+/// The source, with the size, classes and so on that the run of these weights had from --set, unless its own overrides
+/// or an edit of the file say otherwise. Notes what it takes, and warns if the run was of another graph.
+TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& warn, const Warn& note);
 
 }  // namespace snugnet

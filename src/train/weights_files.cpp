@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/darknet/weights_origin.hpp"
 #include "graph/starting_weights.hpp"
 #include "tasks/task.hpp"
-#include "train/protected_files.hpp"
-#include "train/trained_model.hpp"
 
 namespace snugnet {
 namespace {
@@ -112,20 +112,17 @@ int read_starting_weights(const Path& file, const ModelSource& source, const Net
   }
 }
 
-void write_partial(const PartialRequest& request, const Options& options) {
-  ProtectedFiles({request.model, request.weights}).check(request.out, "OUT");
-  const Network network =
-      parse_model(read_trained_model(request.model, request.weights, options).source, options.warn).network;
+void write_first_layers(const Path& file, const Network& network, int64_t count, const Path& out) {
   // Darknet counts a last [cost] as a layer, and takes any larger number for all.
-  const auto layers = static_cast<int>(std::min<int64_t>(request.layers, network.layer_count()));
+  const auto layers = static_cast<int>(std::min<int64_t>(count, network.layer_count()));
   Weights weights = initial_weights(network, 0);
-  const int loaded = read_first_layers(request.weights, network, layers, weights);
+  const int loaded = read_first_layers(file, network, layers, weights);
   if (layers > loaded && has_weights(weights, loaded, layers)) {
-    throw InputError({request.weights.string()}, fmt::format("these weights cover only {} layers", loaded),
+    throw InputError({file.string()}, fmt::format("these weights cover only {} layers", loaded),
                      "Ask for no more than that, or give whole weights.");
   }
-  ensure_writable_file(request.out);
-  write_partial_darknet_weights(request.out, network, weights, layers);
+  ensure_writable_file(out);
+  write_partial_darknet_weights(out, network, weights, layers);
 }
 
 }  // namespace snugnet

@@ -60,8 +60,13 @@ class ScarceMemory : public ::testing::Test {
   }
 
   Job job_within(std::optional<Bytes> memory) {
-    return Job::for_training(model, options,
-                             DeviceContext(std::make_unique<SharedCard>(*cpu, hardships), memory, options));
+    return Job::for_training(model, DeviceContext(std::make_unique<SharedCard>(*cpu, hardships), within(memory)));
+  }
+
+  JobSettings within(std::optional<Bytes> memory) const {
+    JobSettings settings = job_settings(options);
+    settings.memory = memory;
+    return settings;
   }
 
   Project project{1, 1};
@@ -136,8 +141,7 @@ TEST_F(ScarceMemory, ThatIsTooLittleToOpenTheCardIsBelowTheFloor) {
   const auto forecast_with = [&](Bytes free) {
     Card card = find_card("h100");
     card.usable_bytes = free;
-    return Job::for_training(model, options, DeviceContext(std::make_unique<AbsentCard>(card), 400 * mebibyte, options))
-        .forecast();
+    return Job::for_training(model, DeviceContext(card, within(400 * mebibyte))).forecast();
   };
   EXPECT_TRUE(forecast_with(gibibyte).fits);
   const PlanResult refused = forecast_with(500 * mebibyte);

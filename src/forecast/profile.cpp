@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "api/compare.hpp"
-#include "api/inputs.hpp"
+#include "forecast/comparison.hpp"
 #include "forecast/darknet_job.hpp"
 #include "formats/model_file.hpp"
+#include "job/devices.hpp"
 #include "job/plan_description.hpp"
 #include "plan/memory_use.hpp"
 
@@ -78,28 +78,26 @@ void add_snugnet(const Model& model, const DeviceContext& context, const PlanRes
 
 }  // namespace
 
-Profile profile(const PlanRequest& request, const Options& options) {
-  const ChosenCard chosen(options);
-  Profile profile = {request.model.filename().string(), compare(request, options)};
-  Options quiet = options;
-  quiet.warn = [](const std::string&) {};  // compare() has given them
+Profile profile_memory(const Rivals& rivals) {
+  const ModelSource& source = rivals.source;
+  Profile profile = {Path(source.name).filename().string(), compare_memory(rivals)};
+  JobSettings quiet = rivals.settings;
+  quiet.warn = [](const std::string&) {};  // the comparison has given them
 
   const auto& ours = profile.comparison.rival();
   const auto& theirs = profile.comparison.darknet;
   std::string not_darknets;
-  const auto outline = unless_refused(not_darknets, [&] {
-    return parse_darknet_outline(read_model_text(request.model), request.model.string(), file_overrides(quiet),
-                                 quiet.warn);
-  });
-  if (ours) {
-    const Model model = with_subdivisions(read_model(request.model, quiet), ours->inference ? 1 : ours->subdivisions);
+  const auto outline = unless_refused(
+      not_darknets, [&] { return parse_darknet_outline(source.text, source.name, source.overrides, quiet.warn); });
+  if (ours && rivals.model) {
+    const Model model = with_subdivisions(*rivals.model, ours->inference ? 1 : ours->subdivisions);
     const Size size = {ours->height, ours->width};
     profile.layers = outline ? name_layers(*outline, size) : name_layers(model.network, size);
-    add_snugnet(model, wants_cpu(quiet) ? DeviceContext(quiet) : DeviceContext(chosen, quiet), *ours, profile);
+    add_snugnet(model, wants_cpu(quiet) ? open_device(quiet) : rivals.card.context(quiet), *ours, profile);
   }
   if (theirs && outline) {
     if (!ours) profile.layers = name_layers(*outline, {theirs->height, theirs->width});
-    const DarknetJob job(request, chosen, quiet);
+    const DarknetJob job(source, rivals.darknet, rivals.card, quiet);
     const std::vector<Bytes> bytes = job.forecast(job.setting()).peak.by_layer;
     for (size_t layer = 0; layer < bytes.size(); ++layer) profile.layers[layer].darknet_bytes = bytes[layer];
   }
