@@ -10,7 +10,7 @@ using Problem = ConvolutionProblem;
 constexpr Bytes single = 4;
 constexpr Bytes half = 2;
 
-/// From about this many multiplications on, transforming the kernels pays.
+/// From about this many multiplications on, transforming the weights pays.
 constexpr double work_for_fft = 5e9;
 
 int64_t values_of(const Problem& problem, const Shape& shape, int64_t channel_multiple = 1) {
@@ -30,7 +30,7 @@ int64_t transposed_values(const Problem& problem, int64_t channel_multiple) {
 }
 
 Bytes implicit_gemm_bound(const Problem& problem) {
-  // A weight gradient may be summed in parts, each with a copy of the kernels.
+  // A weight gradient may be summed in parts, each with a copy of the weights.
   const bool in_many_parts = problem.window == 1 && problem.input.size() != Size{1, 1};
   const int64_t parts = !problem.backward ? 0 : in_many_parts ? 16 : 4;
   return single * (transposed_values(problem, 8) + parts * weights_of(problem)) + 16 * mebibyte;
@@ -43,7 +43,7 @@ int64_t fft_side(const Problem& problem) {
 
 bool has_fft(const Problem& problem) { return problem.stride == 1 && problem.groups == 1 && fft_side(problem) <= 256; }
 
-/// Two copies of the spectra of all kernels and input channels. So a small map with many channels takes gigabytes.
+/// Two copies of the spectra of all filters and input channels. So a small map with many channels takes gigabytes.
 Bytes fft_bytes(const Problem& problem) {
   const int64_t side = fft_side(problem);
   const int64_t spectra = std::max(checked_product({problem.input.channels, problem.output.channels + problem.images}),

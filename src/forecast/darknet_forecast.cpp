@@ -38,10 +38,10 @@ Bytes host_bytes(const DarknetOutline& outline, const DarknetRun& run, const Dar
   const int64_t input = values_in(shapes.front().input);
   int64_t each_image = input;
   for (size_t layer = 0; layer < shapes.size(); ++layer) {
-    if (outline.layers[layer].truth_values > 0) each_image += 3 * values_in(shapes[layer].output);
+    if (outline.layers[layer].target_values > 0) each_image += 3 * values_in(shapes[layer].output);
   }
   const int64_t weight_copies = run.inference ? 1 : outline.adam ? 4 : 2;
-  const int64_t sample = input + truth_values(outline, run, shapes.back().output);
+  const int64_t sample = input + target_values(outline, run, shapes.back().output);
   const int64_t working = checked_product({run.inference ? 1 : outline.mini_batch, each_image});
   const Bytes model = float_size * (weight_copies * forecast.parameters + working);
   if (run.inference) return libraries + model;

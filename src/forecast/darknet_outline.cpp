@@ -159,14 +159,14 @@ void read_shortcut_keys(Section& section, OutlineLayer& layer) {
   layer.weighting = section.word("weights_type", none, weightings);
 }
 
-int64_t read_grid_truths(Section& section) {
+int64_t read_grid_targets(Section& section) {
   const int64_t side = section.integer("side", 7, from_one);
   return checked_product(
       {side, side, 1 + section.integer("coords", 1, from_one) + section.integer("classes", 1, from_one)});
 }
 
 OutlineLayer read_outline_layer(Section& section, int index) {
-  constexpr int64_t values_per_truth = 6;
+  constexpr int64_t values_per_target = 6;
   OutlineLayer layer = {.kind = kind_named_by(section), .origin = section.origin()};
   switch (layer.kind) {
     case convolutional:
@@ -199,9 +199,9 @@ OutlineLayer read_outline_layer(Section& section, int index) {
     case gaussian_yolo:
     case region:
       layer.channels = cfg::head_channels(section).value_or(0);
-      layer.truth_values = values_per_truth * section.integer("max", 200, from_one);
+      layer.target_values = values_per_target * section.integer("max", 200, from_one);
       break;
-    case detection: layer.truth_values = read_grid_truths(section); break;
+    case detection: layer.target_values = read_grid_targets(section); break;
     default: break;
   }
   return layer;
@@ -243,7 +243,7 @@ std::string_view name_of(LayerKind kind) {
 }
 
 bool DarknetOutline::is_detector() const {
-  return std::ranges::any_of(layers, [](const OutlineLayer& layer) { return layer.truth_values > 0; });
+  return std::ranges::any_of(layers, [](const OutlineLayer& layer) { return layer.target_values > 0; });
 }
 
 DarknetOutline parse_darknet_outline(std::string_view text, const std::string& name,
@@ -256,7 +256,7 @@ DarknetOutline parse_darknet_outline(std::string_view text, const std::string& n
   for (Section& section : std::span(sections).subspan(1)) {
     const auto index = static_cast<int>(outline.layers.size());
     const OutlineLayer& layer = outline.layers.emplace_back(read_outline_layer(section, index));
-    if (layer.truth_values > 0) outline.random = cfg::read_random(section);
+    if (layer.target_values > 0) outline.random = cfg::read_random(section);
     if (section.integer("stopbackward", 0, from_zero) == 1) outline.frozen_layers = index;
     section.report_misspelt_keys(warn);
   }

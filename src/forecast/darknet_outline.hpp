@@ -69,7 +69,7 @@ struct OutlineLayer {
   enum class Weighting : uint8_t { none, each_source, each_channel };
   Weighting weighting = Weighting::none;  // of a shortcut
 
-  int64_t truth_values = 0;  // of a head, for one image
+  int64_t target_values = 0;  // of a head, for one image
 };
 
 struct DarknetOutline {

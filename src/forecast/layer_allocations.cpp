@@ -8,7 +8,7 @@ using enum Allocation::Kind;
 
 constexpr Bytes value_bytes = 4;
 
-int64_t kernel_values(const OutlineLayer& layer, const LayerShapes& shapes) {
+int64_t weight_values(const OutlineLayer& layer, const LayerShapes& shapes) {
   const int64_t window = layer.window.height * layer.window.width;
   const auto sources = std::ssize(layer.sources) + 1;
   switch (layer.kind) {
@@ -33,7 +33,7 @@ class Lister {
         making_(making),
         pjreddie_(making.run.fork == Fork::pjreddie),
         tensor_(checked_product({making.images, values_in(shapes.output)})),
-        kernel_(kernel_values(layer, shapes)),
+        weight_values_(weight_values(layer, shapes)),
         channels_(shapes.output.channels) {}
 
   std::vector<Allocation> list() && {
@@ -61,7 +61,7 @@ class Lister {
   }
 
   void add_adam() {
-    add(updates, kernel_, 2);
+    add(updates, weight_values_, 2);
     add(updates, channels_, 4);
   }
 
@@ -77,18 +77,18 @@ class Lister {
     // A resize does not ask whether the layer is frozen.
     const bool keeps_inputs = making_.trained || making_.resizing;
     if (layer_.smooth_activation && keeps_inputs) add(saved, tensor_);
-    if (layer_.deformed) add(weights, kernel_);
+    if (layer_.deformed) add(weights, weight_values_);
     if (making_.adam) add_adam();
     if (!layer_.shares_weights) {
-      add_weights_and_updates(kernel_, making_.trained);
-      if (making_.run.build == Build::half) add_weights_and_updates(kernel_ / 2 + 1, making_.trained);
+      add_weights_and_updates(weight_values_, making_.trained);
+      if (making_.run.build == Build::half) add_weights_and_updates(weight_values_ / 2 + 1, making_.trained);
       add_weights_and_updates(channels_, making_.trained);
     }
     add(output, tensor_);
     add_if_trained(delta, tensor_);
-    if (layer_.binary) add(weights, kernel_);
+    if (layer_.binary) add(weights, weight_values_);
     if (layer_.xnor) {
-      add(weights, kernel_);
+      add(weights, weight_values_);
       if (!pjreddie_) add(weights, channels_);
       add(other_activation, checked_product({making_.images, values_in(shapes_.input)}));
     }
@@ -101,7 +101,7 @@ class Lister {
   }
 
   void add_connected() {
-    add_weights_and_updates(kernel_, true);
+    add_weights_and_updates(weight_values_, true);
     add_weights_and_updates(channels_, true);
     if (making_.adam && pjreddie_) add_adam();
     add_output_and_delta();
@@ -112,9 +112,9 @@ class Lister {
   }
 
   void add_local() {
-    add_weights_and_updates(kernel_, true);
+    add_weights_and_updates(weight_values_, true);
     add_weights_and_updates(values_in(shapes_.output), true);
-    if (!pjreddie_) add(weights, kernel_ / channels_);  // its own unrolled image
+    if (!pjreddie_) add(weights, weight_values_ / channels_);  // its own unrolled image
     add_output_and_delta();
   }
 
@@ -128,7 +128,7 @@ class Lister {
 
   void add_shortcut() {
     if (layer_.smooth_activation) add(saved, tensor_);
-    add_weights_and_updates(kernel_, making_.trained);
+    add_weights_and_updates(weight_values_, making_.trained);
     add_if_trained(delta, tensor_);
     add(output, tensor_);
     if (pjreddie_) return;
@@ -150,7 +150,7 @@ class Lister {
       case crop: add(output, tensor_); return add(other_activation, 8 * making_.images);
       case maxpool: add_if_trained(other_activation, tensor_); [[fallthrough]];
       case local_avgpool: add_if_trained(delta, tensor_); return add(output, tensor_);
-      case implicit: add_weights_and_updates(kernel_, true); break;
+      case implicit: add_weights_and_updates(weight_values_, true); break;
       case lrn: add(other_activation, tensor_, 2); break;
       case l2norm:
       case logistic:
@@ -166,7 +166,7 @@ class Lister {
   const Making& making_;
   bool pjreddie_;
   int64_t tensor_;
-  int64_t kernel_;
+  int64_t weight_values_;
   int64_t channels_;
   std::vector<Allocation> list_;
 };
@@ -235,10 +235,10 @@ int64_t layer_parameters(const OutlineLayer& layer, const LayerShapes& shapes) {
   switch (layer.kind) {
     case convolutional:
     case deconvolutional:
-    case connected: return kernel_values(layer, shapes) + (layer.batch_norm ? 2 : 1) * channels;
-    case local: return kernel_values(layer, shapes) + values_in(shapes.output);
+    case connected: return weight_values(layer, shapes) + (layer.batch_norm ? 2 : 1) * channels;
+    case local: return weight_values(layer, shapes) + values_in(shapes.output);
     case batchnorm: return 2 * channels;
-    default: return kernel_values(layer, shapes);
+    default: return weight_values(layer, shapes);
   }
 }
 

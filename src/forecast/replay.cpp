@@ -33,7 +33,7 @@ std::vector<bool> keeping_delta(const DarknetOutline& outline) {
     const LayerKind kind = layer.kind;
     const bool frozen = std::ssize(keeps) < outline.frozen_layers;
     keeps.push_back(kind == cost || kind == softmax || kind == dropout || kind == empty ||
-                    (layer.truth_values > 0 && kind != detection));
+                    (layer.target_values > 0 && kind != detection));
     if (frozen && (kind == route || kind == shortcut)) continue;
     for (const int source : layer.sources) {
       keeps[source] = true;
@@ -71,7 +71,7 @@ class Net {
   void step() {
     if (run_.inference && !pjreddie_) return;
     ledger_.allocate(shared_, {input, float_bytes * tensor_values(shapes_.front().input)});
-    ledger_.allocate(shared_, {input, float_bytes * images_ * truth_values(outline_, run_, shapes_.back().output)});
+    ledger_.allocate(shared_, {input, float_bytes * images_ * target_values(outline_, run_, shapes_.back().output)});
     if (uses_half_) stage_half_floats(images_, [this](int layer) { return runs_in_half(layer); });
   }
 
@@ -220,11 +220,11 @@ std::vector<LayerShapes> shapes_at_drawn(const DarknetOutline& outline, Size siz
 
 }  // namespace
 
-int64_t truth_values(const DarknetOutline& outline, const DarknetRun& run, const Shape& last_output) {
+int64_t target_values(const DarknetOutline& outline, const DarknetRun& run, const Shape& last_output) {
   const OutlineLayer& last = outline.layers.back();
   if (run.fork == Fork::pjreddie && last.kind == yolo) return 450;
   if (run.fork == Fork::pjreddie && last.kind == region) return 150;
-  return last.truth_values > 0 ? last.truth_values : values_in(last_output);
+  return last.target_values > 0 ? last.target_values : values_in(last_output);
 }
 
 DarknetPeak replay_darknet(const DarknetOutline& outline, const DarknetRun& run, const Card& card, Appetite appetite,

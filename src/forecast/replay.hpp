@@ -20,7 +20,7 @@ struct DarknetPeak {
 DarknetPeak replay_darknet(const DarknetOutline& outline, const DarknetRun& run, const Card& card, Appetite appetite,
                            Bytes free_bytes);
 
-/// The values of one image's truth.
-int64_t truth_values(const DarknetOutline& outline, const DarknetRun& run, const Shape& last_output);
+/// The values of one image's targets.
+int64_t target_values(const DarknetOutline& outline, const DarknetRun& run, const Shape& last_output);
 
 }  // namespace snugnet
