@@ -213,6 +213,18 @@ TEST_F(Ranks, RaiseTheSubdivisionsOfAModelThatComesThroughAPipe) {
   EXPECT_THAT(outcome.err, HasSubstr("subdivisions=2 is the least"));
 }
 
+TEST_F(Ranks, AgreeOnTheSubdivisionsOfAModelThatComesThroughAPipe) {
+  const std::string settings = " --device cpu --deterministic --set batch=8 --set max_batches=2 ";
+  const Json leanest = project.json_of(command("plan net.cfg" + settings + "--set subdivisions=8"));
+  const std::string piped =
+      "train net.data /dev/stdin" + settings + "--set subdivisions=1 --set subdivisions=auto --out out";
+  project.write("roomy.sh", "cat net.cfg | " + command(piped));
+  project.write("tight.sh", "cat net.cfg | " + command(piped + " --memory " + leanest.at("floor_bytes").dump()));
+  const Outcome outcome = project.shell(fmt::format("{} -n 1 sh roomy.sh : -n 1 sh tight.sh", mpirun));
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, HasSubstr("subdivisions=8 is the least"));
+}
+
 TEST_F(Ranks, ThatAllFailGiveOneMessage) {
   const Outcome outcome = project.shell(command(train + "--gpus 0,1 --precision fp8 --json"));
   EXPECT_EQ(Json::parse(outcome.out).at("exit_code"), 2);

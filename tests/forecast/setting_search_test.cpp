@@ -18,6 +18,13 @@ TEST(Ladders, EveryDivisorOfTheBatchIsAStep) {
   EXPECT_THAT(subdivisions, ElementsAre(24, 12, 8, 6, 4, 3, 2, 1));
 }
 
+TEST(Ladders, MoreSubdivisionsAreThoseThatTheRanksCanShare) {
+  std::vector<int64_t> subdivisions;
+  for (const Setting& step : more_subdivisions_ladder({6, 4}, 3)) subdivisions.push_back(step.subdivisions);
+  EXPECT_THAT(subdivisions, ElementsAre(24, 12, 6));
+  EXPECT_THAT(more_subdivisions_ladder({6, 4}, 5), ElementsAre());
+}
+
 TEST(Ladders, SizesKeepTheirShapeInStepsOf32) {
   const Setting own = {4, 2, {352, 640}};
   const Ladder ladder = size_ladder(own);
