@@ -56,7 +56,7 @@ std::vector<KernelTime> time_kernels(Executor& executor, const TrainingPass& pas
       if (kind == kinds.end()) kind = kinds.insert(kind, {name});
       kind->calls += repeats;
       kind->seconds += seconds[index] / static_cast<double>(iterations);
-      kind->bytes += repeats * least_traffic(calls[index].kernel);
+      kind->bytes += repeats * work_of(calls[index].kernel).bytes;
     }
   };
   add(pass.learn, learning, subdivisions);
