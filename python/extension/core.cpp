@@ -234,7 +234,7 @@ nb::tuple export_job(nb::handle arguments) {
   take(arguments, "weights", request.weights);
   take(arguments, "out", request.out);
   take(arguments, "names", request.names);
-  return report(without_gil([&] { return export_onnx(request, options); }));
+  return report(without_gil([&] { return export_model(request, options); }));
 }
 
 nb::tuple bench_job(nb::handle arguments) {

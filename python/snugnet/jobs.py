@@ -257,7 +257,10 @@ def predict(
 def export(
     model: AnyPath, weights: AnyPath, out: AnyPath, *, names: AnyPath | None = None, **options: Unpack[Options]
 ) -> Export:
-    """Writes the .onnx file `out`, which computes what predict() does, up to the suppression of overlapping boxes."""
+    """Writes the .onnx file `out`, which computes what predict() does, up to the suppression of overlapping boxes.
+
+    If `out` ends in .safetensors, it gets the weights by name instead.
+    """
     return read(Export, _core.export(gather(options, model=model, weights=weights, out=out, names=names)))
 
 

@@ -185,10 +185,11 @@ class ExportedTensor:
 class Export(Result):
     path: Path
     file_bytes: int
-    opset: int
-    input: ExportedTensor
-    outputs: list[ExportedTensor]
-    metadata: dict[str, str]  # as in the file
+    tensors: int = 0  # in a safetensors file. The rest is for ONNX
+    opset: int = 0
+    input: ExportedTensor | None = None
+    outputs: list[ExportedTensor] = field(default_factory=list)
+    metadata: dict[str, str] = field(default_factory=dict)  # as in the file
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -204,6 +204,7 @@ struct ExportResult {
   ExportedTensor input;
   std::vector<ExportedTensor> outputs;
   std::map<std::string, std::string> metadata;  // as in the file
+  int64_t tensors = 0;                          // in a safetensors file, for which the four fields above are empty
 };
 
 struct AnchorResult {

@@ -182,12 +182,15 @@ PredictResult predict(const PredictRequest& request, const Options& options = {}
 struct ExportRequest {
   std::filesystem::path model;
   std::filesystem::path weights;
-  std::filesystem::path out;                   // an .onnx file
+  std::filesystem::path out;                   // an .onnx file, or for export_model() a .safetensors one
   std::optional<std::filesystem::path> names;  // as in PredictRequest
 };
 
 /// Writes what predict() computes, from resized images up to the suppression of overlapping boxes. It needs no device.
 ExportResult export_onnx(const ExportRequest& request, const Options& options = {});
+
+/// That, or the weights by name, as the ending of `out` says.
+ExportResult export_model(const ExportRequest& request, const Options& options = {});
 
 struct BenchRequest {
   std::filesystem::path model;

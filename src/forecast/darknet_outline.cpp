@@ -7,7 +7,7 @@
 #include "formats/darknet/cfg_foreign_keys.hpp"
 #include "formats/darknet/cfg_layers.hpp"
 #include "formats/darknet/cfg_recipe.hpp"
-#include "graph/network.hpp"
+#include "graph/shape_inference.hpp"
 
 namespace snugnet {
 namespace {
@@ -17,59 +17,13 @@ using cfg::from_zero;
 using cfg::Section;
 using enum LayerKind;
 
-/// Each kind's own name stands before its aliases.
-constexpr cfg::Word<LayerKind> section_names[] = {{"activation", activation},
-                                                  {"avgpool", avgpool},
-                                                  {"avg", avgpool},
-                                                  {"batchnorm", batchnorm},
-                                                  {"connected", connected},
-                                                  {"conn", connected},
-                                                  {"convolutional", convolutional},
-                                                  {"conv", convolutional},
-                                                  {"cost", cost},
-                                                  {"crop", crop},
-                                                  {"deconvolutional", deconvolutional},
-                                                  {"deconv", deconvolutional},
-                                                  {"detection", detection},
-                                                  {"dropout", dropout},
-                                                  {"empty", empty},
-                                                  {"silence", empty},
-                                                  {"gaussian_yolo", gaussian_yolo},
-                                                  {"implicit", implicit},
-                                                  {"l2norm", l2norm},
-                                                  {"local", local},
-                                                  {"local_avgpool", local_avgpool},
-                                                  {"local_avg", local_avgpool},
-                                                  {"logistic", logistic},
-                                                  {"lrn", lrn},
-                                                  {"normalization", lrn},
-                                                  {"maxpool", maxpool},
-                                                  {"max", maxpool},
-                                                  {"region", region},
-                                                  {"reorg", reorg},
-                                                  {"reorg3d", reorg3d},
-                                                  {"route", route},
-                                                  {"sam", sam},
-                                                  {"scale_channels", scale_channels},
-                                                  {"shortcut", shortcut},
-                                                  {"softmax", softmax},
-                                                  {"soft", softmax},
-                                                  {"upsample", upsample},
-                                                  {"yolo", yolo}};
-
 LayerKind kind_named_by(const Section& section) {
-  std::vector<std::string_view> names;
-  for (const auto& [name, kind] : section_names) {
-    if (section.name() == name) return kind;
-    names.push_back(name);
-  }
+  if (const std::optional<LayerKind> kind = cfg::kind_of(section)) return *kind;
   if (section.name() == "joints") throw InputError(section.origin(), "Darknet has no [joints] layer", "");
-  if (cfg::is_darknet_layer(section.name())) {
-    throw InputError(section.origin(), fmt::format("Snugnet cannot forecast what a [{}] layer takes", section.name()),
-                     "Recurrent, contrastive and segmentation layers are not covered.");
-  }
-  throw InputError(section.origin(), fmt::format("[{:.60}] is an unknown section", section.name()),
-                   cfg::suggest(section.name(), names, "None of the three forks of Darknet has it."));
+  if (!cfg::is_darknet_layer(section))
+    throw cfg::unknown_section(section, "None of the three forks of Darknet has it.");
+  throw InputError(section.origin(), fmt::format("Snugnet cannot forecast what a [{}] layer takes", section.name()),
+                   "Recurrent, contrastive and segmentation layers are not covered.");
 }
 
 void check_kinds(std::span<const Section> layers) { std::ranges::for_each(layers, kind_named_by); }
@@ -77,30 +31,9 @@ void check_kinds(std::span<const Section> layers) { std::ranges::for_each(layers
 bool is_on(Section& section, std::string_view key) { return section.integer(key, 0, {}) != 0; }
 
 bool has_smooth_activation(Section& section) {
-  static constexpr cfg::Word<bool> smoothness[] = {{"leaky", false},
-                                                   {"linear", false},
-                                                   {"logistic", false},
-                                                   {"relu", false},
-                                                   {"mish", true},
-                                                   {"swish", true},
-                                                   {"hard_mish", true},
-                                                   {"elu", false},
-                                                   {"gelu", false},
-                                                   {"hardtan", false},
-                                                   {"lhtan", false},
-                                                   {"loggy", false},
-                                                   {"normalize_channels", false},
-                                                   {"normalize_channels_softmax", false},
-                                                   {"normalize_channels_softmax_maxval", false},
-                                                   {"plse", false},
-                                                   {"ramp", false},
-                                                   {"relie", false},
-                                                   {"relu6", false},
-                                                   {"revleaky", false},
-                                                   {"selu", false},
-                                                   {"stair", false},
-                                                   {"tanh", false}};
-  return section.word("activation", false, smoothness);
+  const cfg::AnyActivation named = cfg::read_activation(section, Activation::linear);
+  const auto is_named = [&](Activation own) { return named == cfg::AnyActivation(own); };
+  return is_named(Activation::mish) || is_named(Activation::swish) || is_named(Activation::hard_mish);
 }
 
 Size square(int64_t side) { return {side, side}; }
@@ -237,10 +170,6 @@ std::string offer_sizes(const DarknetOutline& outline) {
 }
 
 }  // namespace
-
-std::string_view name_of(LayerKind kind) {
-  return std::ranges::find(section_names, kind, &cfg::Word<LayerKind>::value)->text;
-}
 
 bool DarknetOutline::is_detector() const {
   return std::ranges::any_of(layers, [](const OutlineLayer& layer) { return layer.target_values > 0; });

@@ -3,6 +3,7 @@
 #include "base/bytes.hpp"
 #include "base/file.hpp"
 #include "formats/darknet/cfg_overrides.hpp"
+#include "formats/darknet/cfg_words.hpp"
 #include "graph/shape.hpp"
 
 namespace snugnet {
@@ -10,40 +11,7 @@ namespace snugnet {
 // A model file as far as it decides what Darknet allocates. Unlike a Network it keeps Darknet's quirks, and takes
 // layers that Snugnet cannot train.
 
-/// Named as their sections are.
-enum class LayerKind : uint8_t {
-  activation,
-  avgpool,
-  batchnorm,
-  connected,
-  convolutional,
-  cost,
-  crop,
-  deconvolutional,
-  detection,
-  dropout,
-  empty,
-  gaussian_yolo,
-  implicit,
-  l2norm,
-  local,
-  local_avgpool,
-  logistic,
-  lrn,
-  maxpool,
-  region,
-  reorg,
-  reorg3d,
-  route,
-  sam,
-  scale_channels,
-  shortcut,
-  softmax,
-  upsample,
-  yolo,
-};
-
-std::string_view name_of(LayerKind kind);
+using cfg::LayerKind;
 
 struct OutlineLayer {
   LayerKind kind{};

@@ -3,6 +3,7 @@
 #include "forecast/comparison.hpp"
 #include "forecast/darknet_job.hpp"
 #include "formats/model_file.hpp"
+#include "graph/shape_inference.hpp"
 #include "job/devices.hpp"
 #include "job/plan_description.hpp"
 #include "plan/memory_use.hpp"
@@ -25,9 +26,9 @@ std::vector<LayerShare> name_layers(const Network& network, Size size) {
   const Shapes shapes = infer_shapes(network, size);
   std::vector<LayerShare> layers;
   for (const Layer& layer : network.layers) {
-    const Shape& shape = shapes[static_cast<TensorId>(layers.size())];
-    layers.push_back({std::string(std::visit([](const auto& kind) { return kind.name; }, layer.operation)),
-                      fmt::format("{}x{}x{}", shape.width, shape.height, shape.channels), layer.origin.line});
+    const Shape& shape = shapes[layer.output];
+    layers.push_back(
+        {layer.kind, fmt::format("{}x{}x{}", shape.width, shape.height, shape.channels), layer.origin.line});
   }
   return layers;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "forecast/comparison.hpp"
+#include "graph/shape_inference.hpp"
 #include "graph/weights.hpp"
 #include "job/plan_description.hpp"
 
@@ -115,8 +116,9 @@ class SnugnetTrial final : public Trial {
     // No library is asked about tensors that could never be there.
     const Shapes shapes = infer_shapes(model.network);
     const int64_t images = inference_ ? 1 : setting.mini_batch;
-    for (int layer = 0; layer < model.network.layer_count(); ++layer) {
-      const Bytes bytes = checked_product({images, values_in(shapes[layer]), size_of(context_.target.precision)});
+    for (const Layer& layer : model.network.layers) {
+      const Bytes bytes =
+          checked_product({images, values_in(shapes[layer.output]), size_of(context_.target.precision)});
       if (bytes > context_.budget) return fmt::format("needs {} for one tensor alone", format_bytes(bytes));
     }
     Fitting fitting = fitting_of(model);

@@ -13,17 +13,25 @@ namespace {
 
 /// Without what only training reads.
 Operation for_inference(Operation operation) {
-  std::visit(Overloaded{[](YoloHead& head) { head.loss = {}; },
-                        [](RegionHead& head) { head.rules = {.softmax = head.rules.softmax}; },
-                        [](ClassHead& head) { head = {}; }, [](JointHead& head) { head = {head.joints}; },
-                        [](Dropout& dropout) { dropout = {}; }, [](auto&) {}},
-             operation);
+  std::visit(
+      Overloaded{[](YoloHead& head) { head.loss = {}; },
+                 [](RegionHead& head) { head.rules = {.softmax = head.rules.softmax}; },
+                 [](ClassHead& head) { head = {}; }, [](JointHead& head) { head = {head.joints}; },
+                 [](Dropout& dropout) { dropout = {}; }, [](BatchNorm& norm) { norm = {norm.epsilon}; }, [](auto&) {}},
+      operation);
   return operation;
 }
 
-bool computes_alike(const Layer& one, const Layer& other) {
-  return for_inference(one.operation) == for_inference(other.operation) && one.inputs == other.inputs &&
-         one.shares_with == other.shares_with;
+std::span<const Node> nodes_of(const Network& network, int layer) {
+  const Layer& own = network.layers[layer];
+  return std::span(network.nodes).subspan(own.first, own.output - own.first + 1);
+}
+
+bool computes_alike(std::span<const Node> layer, std::span<const Node> other_layer) {
+  return std::ranges::equal(layer, other_layer, [](const Node& one, const Node& other) {
+    return for_inference(one.operation) == for_inference(other.operation) && one.inputs == other.inputs &&
+           one.parameters == other.parameters;
+  });
 }
 
 bool same_value(std::string_view one, std::string_view other) {
@@ -56,8 +64,7 @@ cfg::Section section_of(const ModelSource& source, const Layer& layer) {
 std::string described_change(const ModelSource& before, const Network& was, const ModelSource& now, const Network& is,
                              int layer) {
   const std::string place = fmt::format("{} at {}", is.describe(layer), is.layers[layer].origin.text());
-  if (was.layers[layer].operation.index() != is.layers[layer].operation.index())
-    return fmt::format("{} was {}", place, was.describe(layer));
+  if (was.layers[layer].kind != is.layers[layer].kind) return fmt::format("{} was {}", place, was.describe(layer));
   std::vector<std::string> changes;
   for (auto& [key, change] : changes_in(section_of(before, was.layers[layer]), section_of(now, is.layers[layer])))
     changes.push_back(std::move(change));
@@ -74,12 +81,13 @@ std::optional<std::string> graph_difference(const ModelSource& before, const Mod
   const Network is = parse_model(now, quiet).network;
   if (is.input.channels != was.input.channels)
     return fmt::format("it has channels={} (was {})", is.input.channels, was.input.channels);
-  if (is.scaling != was.scaling) return "its input is scaled in another way, as by `standardize`";
+  if (is.scaling != was.scaling) return "its input is scaled in another way, as by `mean`, `std` or `standardize`";
   if (is.layer_count() != was.layer_count())
     return fmt::format("it has {} layers (was {})", is.layer_count(), was.layer_count());
   if (is.classes() != was.classes()) return fmt::format("it has classes={} (was {})", is.classes(), was.classes());
   for (int layer = 0; layer < is.layer_count(); ++layer) {
-    if (!computes_alike(was.layers[layer], is.layers[layer])) return described_change(before, was, now, is, layer);
+    if (!computes_alike(nodes_of(was, layer), nodes_of(is, layer)))
+      return described_change(before, was, now, is, layer);
   }
   return std::nullopt;
 }
@@ -101,7 +109,7 @@ std::vector<std::string> changed_settings(const ModelSource& before, const Model
 
 std::vector<Override> overrides_to_keep(const ModelSource& trained, const ModelSource& now) {
   constexpr std::string_view lasting =
-      "width height channels classes num_classes joints letter_box standardize crop limbs symmetric_joints";
+      "width height channels classes num_classes joints letter_box mean std standardize crop limbs symmetric_joints";
   const std::vector<cfg::Section> was = sections_of({trained.name, trained.text});
   const std::vector<cfg::Section> is = sections_of({now.name, now.text});
   if (was.size() != is.size() || was.back().name() != is.back().name()) return {};

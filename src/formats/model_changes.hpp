@@ -6,7 +6,7 @@
 
 namespace snugnet {
 
-/// The first way in which the two would answer differently with the same weights and input, with its place in `now`.
+/// The first way in which the two would give other outputs with the same weights and input, with its place in `now`.
 std::optional<std::string> graph_difference(const ModelSource& before, const ModelSource& now);
 
 /// Such as "learning_rate=0.01 (was 0.001)", for two models of one graph. The run's length, what follows from that, and

@@ -1,6 +1,7 @@
 #include "formats/model_file.hpp"
 
 #include <fmt/core.h>
+
 #include "base/text.hpp"
 #include "formats/cuda_cnn/config.hpp"
 #include "formats/darknet/cfg.hpp"
@@ -22,7 +23,7 @@ std::string read_model_text(const Path& path) {
   for (const auto& [endings, kind] : foreign_models) {
     if (!is_among(lower_case(path.extension().string()), endings) || !exists(path)) continue;
     throw InputError({path.string()}, fmt::format("this is {}, which Snugnet cannot read as a model", kind),
-                     "MODEL is a Darknet .cfg file or a CUDA-CNN config, and its weights are Darknet's .weights.");
+                     "MODEL is a Darknet .cfg file or a CUDA-CNN config, and WEIGHTS is .weights or .safetensors.");
   }
   return read_text_file(path, "model file");
 }

@@ -18,7 +18,7 @@ constexpr Magic magic = {'S', 'N', 'U', 'G', 'S', 'T', 'A', 'T'};
 constexpr uint32_t version = 2;
 
 // The file numbers these by their places here.
-constexpr std::array methods = {Method::sgd, Method::adam, Method::adagrad};
+constexpr std::array methods = {Method::sgd, Method::adam, Method::adagrad, Method::adamw};
 constexpr std::array vectors = {&TrainingState::velocity, &TrainingState::squares, &TrainingState::average};
 
 struct Opening {
@@ -44,6 +44,21 @@ struct BlockHeader {
 };
 
 static_assert(sizeof(Opening) == 12 && sizeof(Header) == 40 && sizeof(BlockHeader) == 16, "no padding");
+
+int64_t elements_of(const Network& network, std::span<const ParameterId> ids) {
+  int64_t total = 0;
+  for (const ParameterId id : ids) total += network.parameters[id].elements();
+  return total;
+}
+
+/// Those whose vectors make up a block: all of the layer's that have a gradient, unless it is partly frozen.
+std::vector<ParameterId> parameters_in(const BlockHeader& block, const Network& network) {
+  std::vector<ParameterId> ids = network.parameters_of_layer(static_cast<int>(block.layer));
+  std::erase_if(ids, [&](ParameterId id) { return network.parameters[id].is_statistic(); });
+  if (elements_of(network, ids) != block.values)
+    std::erase_if(ids, [&](ParameterId id) { return network.parameters[id].trains_from == never; });
+  return ids;
+}
 
 /// Reads a file in order, and keeps its checksum.
 class Reader {
@@ -118,14 +133,14 @@ class Reader {
 
 }  // namespace
 
-void write_state_file(const Path& path, const TrainingState& state, const RunRecord& record,
+void write_state_file(const Path& path, const Network& network, const TrainingState& state, const RunRecord& record,
                       uint32_t weights_checksum) {
   std::vector<BlockHeader> blocks;
   for (uint32_t vector = 0; vector < vectors.size(); ++vector) {
-    const std::vector<LayerWeights>& layers = state.*vectors[vector];
-    for (uint32_t layer = 0; layer < layers.size(); ++layer) {
-      const LayerWeights& own = layers[layer];
-      const int64_t values = std::ssize(own.kernel) + std::ssize(own.bias) + std::ssize(own.scale);
+    const ParameterValues& kept = state.*vectors[vector];
+    for (uint32_t layer = 0; !kept.empty() && layer < network.layers.size(); ++layer) {
+      int64_t values = 0;
+      for (const ParameterId id : network.parameters_of_layer(static_cast<int>(layer))) values += std::ssize(kept[id]);
       if (values > 0) blocks.push_back({layer, vector, values});
     }
   }
@@ -142,8 +157,9 @@ void write_state_file(const Path& path, const TrainingState& state, const RunRec
   const auto length = static_cast<uint32_t>(json.size());
   std::vector<std::string_view> pieces = {bytes_of_one(opening), bytes_of_one(header), bytes_of_one(length), json};
   for (const BlockHeader& block : blocks) {
-    const LayerWeights& own = (state.*vectors[block.vector])[block.layer];
-    pieces.insert(pieces.end(), {bytes_of_one(block), bytes_of(own.kernel), bytes_of(own.bias), bytes_of(own.scale)});
+    pieces.push_back(bytes_of_one(block));
+    for (const ParameterId id : network.parameters_of_layer(static_cast<int>(block.layer)))
+      pieces.push_back(bytes_of((state.*vectors[block.vector])[id]));
   }
   const uint32_t checksum = checksum_of(pieces);
   pieces.push_back(bytes_of_one(checksum));
@@ -181,16 +197,15 @@ TrainingState read_state_file(const Path& path, const Network& network) {
                          .seed = header.seed,
                          .updates = header.updates,
                          .loss_scale = {header.loss_scale, 0, header.calm_steps, header.skipped}};
-  const std::vector<WeightCounts> counts = weight_counts(network);
-  for (const auto vector : vectors) (state.*vector).resize(counts.size());
+  for (const auto vector : vectors) (state.*vector).resize(network.parameters.size());
   for (uint32_t index = 0; index < header.blocks; ++index) {
-    const auto [layer, vector, values] = file.take<BlockHeader>();
-    file.require(vector < vectors.size() && layer < counts.size() && values == counts[layer].trained(),
-                 "it does not fit the model's layers");
-    LayerWeights& own = (state.*vectors[vector])[layer];
-    own.kernel = file.take_floats(counts[layer].kernel);
-    own.bias = file.take_floats(counts[layer].bias);
-    own.scale = file.take_floats(counts[layer].batch_norm);
+    constexpr std::string_view misfit = "it does not fit the model's layers";
+    const auto block = file.take<BlockHeader>();
+    file.require(block.vector < vectors.size() && block.layer < network.layers.size(), misfit);
+    const std::vector<ParameterId> ids = parameters_in(block, network);
+    file.require(elements_of(network, ids) == block.values, misfit);
+    for (const ParameterId id : ids)
+      (state.*vectors[block.vector])[id] = file.take_floats(network.parameters[id].elements());
   }
   file.check_end();
   return state;

@@ -11,7 +11,8 @@
 namespace snugnet {
 
 /// `weights_checksum` ties the state to one .weights file.
-void write_state_file(const Path& path, const TrainingState& state, const RunRecord& record, uint32_t weights_checksum);
+void write_state_file(const Path& path, const Network& network, const TrainingState& state, const RunRecord& record,
+                      uint32_t weights_checksum);
 
 /// That of the weights that the file claims to be for. Only its header is read. Nothing if it has none.
 std::optional<uint32_t> weights_checksum_in(const Path& path);

@@ -11,18 +11,22 @@
 
 namespace snugnet {
 
-// A head compares its input with the truth in training, and otherwise turns it into answers. It ends a branch: no
-// layer may read it.
+// A head is a named loss. It compares its input with the targets in training, and otherwise decodes it into outputs.
 
-enum class Task : uint8_t { detection, classification, pose };
+/// What a head's loss is given for each image.
+enum class Targets : uint8_t {
+  boxes,   // a list of TargetBox
+  values,  // one for each output
+};
 
-/// Reads its input as boxes: for each anchor of the mask x, y, width, height, objectness and the classes.
+/// Darknet's YOLO loss. It reads its input as boxes: for each anchor of the mask x, y, width, height, objectness and
+/// the classes.
 struct YoloHead {
   static constexpr std::string_view name = "yolo";
-  static constexpr Task task = Task::detection;
+  static constexpr Targets targets = Targets::boxes;
 
   int64_t classes = 1;
-  std::vector<Anchor> anchors;  // of all heads, since a truth goes to the best of them all
+  std::vector<Anchor> anchors;  // of all heads, since a target goes to the best of them all
   std::vector<int> mask;        // the anchors that this head predicts
   BoxCoding coding;
   YoloLossRules loss;
@@ -33,10 +37,10 @@ struct YoloHead {
   bool operator==(const YoloHead&) const = default;
 };
 
-/// YOLOv2's head.
+/// Darknet's loss for YOLOv2.
 struct RegionHead {
   static constexpr std::string_view name = "region";
-  static constexpr Task task = Task::detection;
+  static constexpr Targets targets = Targets::boxes;
 
   int64_t classes = 1;
   std::vector<Anchor> anchors;  // in cells
@@ -54,7 +58,7 @@ struct RegionHead {
 /// A softmax over all the values of its input, which count by channel, row and column.
 struct ClassHead {
   static constexpr std::string_view name = "softmax";
-  static constexpr Task task = Task::classification;
+  static constexpr Targets targets = Targets::values;
 
   ClassRules rules;
 
@@ -65,7 +69,7 @@ struct ClassHead {
 /// Reads one pixel as x and y of each joint, from -0.5 to 0.5 across the input.
 struct JointHead {
   static constexpr std::string_view name = "joints";
-  static constexpr Task task = Task::pose;
+  static constexpr Targets targets = Targets::values;
 
   using Pairs = std::vector<std::pair<int, int>>;
 

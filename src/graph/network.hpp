@@ -1,72 +1,87 @@
 #pragma once
 
-#include <functional>
+// What a network computes, as plain data that belongs to no framework. A NetworkBuilder makes one.
+
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "graph/operations.hpp"
+#include "maths/batch_norm.hpp"
 
 namespace snugnet {
 
-/// A tensor is named after the index of the layer that computes it.
+/// A tensor is named after the index of the node that computes it.
 using TensorId = int;
 inline constexpr TensorId network_input = -1;
 
-/// How a layer's kernel is drawn before training.
-struct Start {
-  enum class Kind : uint8_t {
-    by_fan_in,  // Darknet's: uniform, up to the root of 2 / fan-in
-    uniform,    // up to `size`, either way
-    normal,     // with a deviation of `size`
-    constant,
-  };
-
-  Kind kind = Kind::by_fan_in;
-  float size = 0;
-};
-
-struct Layer {
+struct Node {
   Operation operation;
-  std::vector<TensorId> inputs;  // all earlier than this layer
-  float learning_rate_scale = 1;
-  Location origin;
-  std::optional<int> shares_with;  // the earlier layer whose weights it uses, having none of its own
-  std::optional<float> decay;      // in place of the optimiser's
-  Start start;
+  std::vector<TensorId> inputs;         // all earlier than this node
+  std::vector<ParameterId> parameters;  // in the order in which the operation states them
+  int layer = 0;
+
+  /// The inputs whose values it reads.
+  std::span<const TensorId> reads() const;
 };
 
-/// What the network is given for each intensity, which runs from 0 to 1.
+/// Consecutive nodes that the model's author sees as one, such as a convolution with its batch norm and activation.
+/// Messages, reports and random draws go by layer.
+struct Layer {
+  std::string kind;  // in its author's words
+  Location origin;
+  TensorId first = 0;
+  TensorId output = 0;  // its last node
+};
+
+/// The network is given (intensity - mean) / deviation, where an intensity runs from 0 to 1.
 struct InputScaling {
-  float gain = 1;
-  float offset = 0;
+  // One value for all channels, or one for each.
+  std::vector<double> mean = {0};
+  std::vector<double> deviation = {1};
   bool standardised = false;  // before that, each channel of each image is brought to mean 0 and deviation 1
 
+  ChannelLines lines() const;
   bool operator==(const InputScaling&) const = default;
 };
 
 struct Network {
-  Shape input;
-  std::vector<Layer> layers;
+  Shape input;  // parameters' shapes may follow from it, so change it through graph/edits.hpp
   InputScaling scaling;
+  std::vector<Node> nodes;
+  std::vector<Parameter> parameters;  // in the order of their first use
+  std::vector<ParameterGroup> groups;
+  std::vector<Layer> layers;
 
+  int node_count() const { return static_cast<int>(nodes.size()); }
   int layer_count() const { return static_cast<int>(layers.size()); }
 
   /// "layer 12 (convolution)".
   std::string describe(int layer) const;
 
-  /// The indices of the heads. Only a detector has more than one.
-  std::vector<int> heads() const;
+  /// The operation that computes a tensor, or null if it is of another kind.
+  template <class Kind>
+  const Kind* get_if(TensorId tensor) const {
+    return tensor == network_input ? nullptr : std::get_if<Kind>(&nodes[tensor].operation);
+  }
 
+  std::optional<ParameterId> parameter_of(TensorId node, Parameter::Kind kind) const;
+  /// Those that no earlier layer uses.
+  std::vector<ParameterId> parameters_of_layer(int layer) const;
+
+  /// Iteration 1, and each later one at which some parameters start to train.
+  std::vector<int64_t> phases() const;
+
+  /// The nodes that have a loss. There may be none.
+  std::vector<TensorId> heads() const;
   /// The class count of the heads, or 0 if there is none.
   int64_t classes() const { return heads().empty() ? 0 : classes_of(heads().back()); }
-  int64_t classes_of(int head) const;
-  /// That of the heads. There must be one.
-  Task task() const { return *task_of(layers[heads().back()].operation); }
-  /// The last layer, which must be of this kind.
+  int64_t classes_of(TensorId head) const;
+  /// The last node, which must be of this kind.
   template <class Head>
   const Head& head() const {
-    return std::get<Head>(layers.back().operation);
+    return std::get<Head>(nodes.back().operation);
   }
 };
 
@@ -74,7 +89,7 @@ struct Network {
 template <class Value>
 class PerTensor {
  public:
-  explicit PerTensor(const Network& network) : values_(network.layers.size() + 1) {}
+  explicit PerTensor(const Network& network) : values_(network.nodes.size() + 1) {}
 
   decltype(auto) operator[](TensorId tensor) { return values_[tensor + 1]; }
   decltype(auto) operator[](TensorId tensor) const { return values_[tensor + 1]; }
@@ -86,26 +101,16 @@ class PerTensor {
   std::vector<Value> values_;
 };
 
-using Shapes = PerTensor<Shape>;
+/// For each tensor that is read just once, the node that reads it.
+PerTensor<std::optional<TensorId>> sole_readers(const Network& network);
 
-/// Every tensor's shape for an input of this size. If a layer does not fit its inputs, throws an InputError that
-/// points at the layer and, where the size is to blame, offers the nearest sizes that work.
-Shapes infer_shapes(const Network& network, Size input);
-inline Shapes infer_shapes(const Network& network) { return infer_shapes(network, network.input.size()); }
+/// The convolution or linear node that gives a head its values, if there is one.
+std::optional<TensorId> source_of(const Network& network, TensorId head);
 
-/// The convolution or connected layer that gives a head its values, if there is one.
-std::optional<int> output_layer_of(const Network& network, int head);
+/// Whether the result of training depends on which images share a mini-batch.
+bool uses_batch_norm(const Network& network);
 
-/// The filters of a convolution, or the outputs of a connected layer. Null for any other operation.
-int64_t* outputs_of(Operation& operation);
-
-/// Whether every layer fits its inputs at the network's own size.
-bool has_valid_shapes(const Network& network);
-
-/// The same network for another count of classes, or of joints. Nothing if no layer's outputs follow from it.
-std::optional<Network> with_classes(Network network, int64_t classes);
-
-/// A sentence that names the nearest smaller and larger inputs that work. Empty if there are none.
-std::string offer_nearest_sizes(Size input, const std::function<bool(Size)>& works);
+/// How many values a gradient could change.
+int64_t parameter_count(const Network& network);
 
 }  // namespace snugnet

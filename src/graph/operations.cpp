@@ -35,6 +35,12 @@ Shape pooled(const Window& window, const Shape& input) {
   return slide(window, input, input.channels);
 }
 
+std::vector<Parameter> weight_and_bias(const std::vector<int64_t>& shape, bool bias) {
+  std::vector<Parameter> parameters = {{"weight", Parameter::Kind::weight, shape}};
+  if (bias) parameters.push_back({"bias", Parameter::Kind::bias, {shape.front()}});
+  return parameters;
+}
+
 }  // namespace
 
 Shape Convolution::output_shape(std::span<const Shape> inputs) const {
@@ -47,11 +53,35 @@ Shape Convolution::output_shape(std::span<const Shape> inputs) const {
   return slide(window, input, filters);
 }
 
-Shape Connected::output_shape(std::span<const Shape> /*inputs*/) const { return {outputs, 1, 1}; }
+std::vector<Parameter> Convolution::parameters(const Shape& input) const {
+  return weight_and_bias({filters, input.channels / groups, window.size.height, window.size.width}, bias);
+}
 
-Shape LocalFilter::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+Shape Linear::output_shape(std::span<const Shape> /*inputs*/) const { return {outputs, 1, 1}; }
+
+std::vector<Parameter> Linear::parameters(const Shape& input) const {
+  return weight_and_bias({outputs, values_in(input)}, bias);
+}
+
+Shape LocallyConnected::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+
+std::vector<Parameter> LocallyConnected::parameters(const Shape& input) const {
+  return {{"weight", Parameter::Kind::weight, {input.height, input.width, input.channels, size, size}},
+          {"bias", Parameter::Kind::bias, {input.height, input.width, input.channels}}};
+}
 
 Shape BatchNorm::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+
+std::vector<Parameter> BatchNorm::parameters(const Shape& input) const {
+  using enum Parameter::Kind;
+  const std::vector<int64_t> shape = {input.channels};
+  return {{"bias", bias, shape},
+          {"weight", scale, shape},  // PyTorch's name for it
+          {"running_mean", running_mean, shape},
+          {"running_var", running_variance, shape}};
+}
+
+Shape NormaliseChannels::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
 
 Shape Nonlinearity::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
 
@@ -96,33 +126,48 @@ Shape Crop::output_shape(std::span<const Shape> inputs) const {
   return {input.channels, size.height, size.width};
 }
 
+Shape Slice::output_shape(std::span<const Shape> inputs) const {
+  ensure(first >= 0 && count > 0 && first + count <= parts, "a slice takes parts that exist");
+  const auto [channels, height, width] = only(inputs);
+  if (channels % parts != 0) {
+    throw InputError(fmt::format("groups={} does not divide its input's {} channels", parts, channels),
+                     "Change groups, or the filters of the layer that it reads.");
+  }
+  return {channels / parts * count, height, width};
+}
+
 Shape Concat::output_shape(std::span<const Shape> inputs) const {
-  ensure(!inputs.empty() && part >= 0 && part < parts, "a route has inputs and takes a part that exists");
   Shape output = {0, inputs.front().height, inputs.front().width};
   for (const Shape& input : inputs) {
     if (input.size() != output.size()) {
       throw InputError(fmt::format("it joins {} with {}", describe(inputs.front()), describe(input)),
                        "Its inputs must have the same width and height.");
     }
-    if (input.channels % parts != 0) {
-      throw InputError(fmt::format("groups={} does not divide its input's {} channels", parts, input.channels),
-                       "Change groups, or the filters of the layer that it reads.");
-    }
-    output.channels = checked_product({output.channels + input.channels / parts});  // routes can keep doubling it
+    output.channels = checked_product({output.channels + input.channels});  // a chain of them can keep doubling it
   }
   return output;
 }
 
 Shape Add::output_shape(std::span<const Shape> inputs) const {
-  ensure(inputs.size() >= 2, "a shortcut has at least two inputs");
+  ensure(inputs.size() >= 2, "a sum has at least two terms");
+  for (const Shape& input : inputs) {
+    if (input == inputs.front()) continue;
+    throw InputError(fmt::format("it adds {} to {}", describe(input), describe(inputs.front())),
+                     "Its inputs must have the same shape.");
+  }
   return inputs.front();
 }
 
-Shape Gate::output_shape(std::span<const Shape> inputs) const {
-  ensure(inputs.size() == 2, "a gate has two inputs");
+Shape Subsample::output_shape(std::span<const Shape> inputs) const {
+  ensure(inputs.size() == 2, "a subsampling has an input and a model for its shape");
+  return inputs[1];
+}
+
+Shape Multiply::output_shape(std::span<const Shape> inputs) const {
+  ensure(inputs.size() == 2, "a product has two factors");
   if (inputs[0] != inputs[1] && inputs[0] != Shape{inputs[1].channels, 1, 1}) {
     throw InputError(fmt::format("it multiplies {} by {}", describe(inputs[1]), describe(inputs[0])),
-                     "The layer before it must have the shape of `from`, or one pixel of as many channels.");
+                     "The layer before it must have the other's shape, or one pixel of as many channels.");
   }
   return inputs[1];
 }
@@ -137,13 +182,26 @@ Shape Dropout::output_shape(std::span<const Shape> inputs) const {
   return only(inputs);
 }
 
-std::optional<Task> task_of(const Operation& operation) {
-  return std::visit(
-      [](const auto& kind) -> std::optional<Task> {
-        if constexpr (requires { kind.task; }) return kind.task;
-        return std::nullopt;
-      },
-      operation);
+Shape Output::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
+
+std::string_view name_of(const Operation& operation) {
+  return std::visit([](const auto& kind) { return kind.name; }, operation);
+}
+
+std::vector<Parameter> parameters_for(const Operation& operation, const Shape& input) {
+  const auto parameters = [&](const auto& kind) -> std::vector<Parameter> {
+    if constexpr (requires { kind.parameters(input); }) return kind.parameters(input);
+    return {};
+  };
+  return std::visit(parameters, operation);
+}
+
+std::optional<Targets> targets_of(const Operation& operation) {
+  const auto targets = [](const auto& kind) -> std::optional<Targets> {
+    if constexpr (requires { kind.targets; }) return kind.targets;
+    return std::nullopt;
+  };
+  return std::visit(targets, operation);
 }
 
 }  // namespace snugnet

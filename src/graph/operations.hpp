@@ -1,60 +1,66 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "graph/heads.hpp"
+#include "graph/parameter.hpp"
 #include "maths/activation.hpp"
 #include "maths/lattices.hpp"
 #include "maths/local_response.hpp"
 
 namespace snugnet {
 
-// Each operation states its parameters and its shape rule. output_shape throws an InputError without a location.
+// Each operation is primitive, and carries its own constants: step/fusion.hpp decides which run as one. It states its
+// shape rule, which throws an InputError without a location, and the parameters that it needs, if any.
 
-/// A convolution, then batch norm or a bias, then an activation.
 struct Convolution {
   static constexpr std::string_view name = "convolution";
+
   int64_t filters = 1;
   Window window;
   int64_t groups = 1;
-  bool batch_norm = false;
-  Activation activation = Activation::linear;
+  bool bias = true;
 
   Shape output_shape(std::span<const Shape> inputs) const;
+  std::vector<Parameter> parameters(const Shape& input) const;
   bool operator==(const Convolution&) const = default;
 };
 
-/// Every output sees the whole input. Then batch norm or a bias, then an activation.
-struct Connected {
-  static constexpr std::string_view name = "connected";
+/// Fully connected: every output sees the whole input, which counts by channel, row and column.
+struct Linear {
+  static constexpr std::string_view name = "linear";
 
   int64_t outputs = 1;
-  bool batch_norm = false;
-  Activation activation = Activation::linear;
+  bool bias = true;
 
   Shape output_shape(std::span<const Shape> inputs) const;
-  bool operator==(const Connected&) const = default;
+  std::vector<Parameter> parameters(const Shape& input) const;
+  bool operator==(const Linear&) const = default;
 };
 
 /// Each channel at each position has a filter and a bias of its own. The input is padded to keep its size.
-struct LocalFilter {
-  static constexpr std::string_view name = "local filter";
+struct LocallyConnected {
+  static constexpr std::string_view name = "locally connected";
 
   int64_t size = 1;
-  Activation activation = Activation::linear;
 
   Shape output_shape(std::span<const Shape> inputs) const;
-  bool operator==(const LocalFilter&) const = default;
+  std::vector<Parameter> parameters(const Shape& input) const;
+  bool operator==(const LocallyConnected&) const = default;
 };
 
 struct BatchNorm {
   static constexpr std::string_view name = "batch norm";
 
+  float epsilon = 1e-5F;
+  float momentum = 0.1F;  // how far a mini-batch moves the running statistics
+  bool frozen = false;    // training uses the running statistics too, and leaves them as they are
+
   Shape output_shape(std::span<const Shape> inputs) const;
+  std::vector<Parameter> parameters(const Shape& input) const;
   bool operator==(const BatchNorm&) const = default;
 };
 
@@ -67,7 +73,17 @@ struct Nonlinearity {
   bool operator==(const Nonlinearity&) const = default;
 };
 
-/// Damps each value by its neighbouring channels.
+/// Each of a pixel's channels as its share of them all: of their exponentials, or else of their positive parts.
+struct NormaliseChannels {
+  static constexpr std::string_view name = "normalise channels";
+
+  bool softmax = true;
+
+  Shape output_shape(std::span<const Shape> inputs) const;
+  bool operator==(const NormaliseChannels&) const = default;
+};
+
+/// Local response normalisation (LRN), across neighbouring channels.
 struct LocalResponse {
   static constexpr std::string_view name = "local response";
 
@@ -80,6 +96,7 @@ struct LocalResponse {
 /// Cells in the padding never win. Among equals the first wins, row by row.
 struct MaxPool {
   static constexpr std::string_view name = "max pool";
+
   Window window;
 
   Shape output_shape(std::span<const Shape> inputs) const;
@@ -106,7 +123,7 @@ struct GlobalAverage {
 
 /// Moves values from the rows and columns into the channels.
 struct SpaceToDepth {
-  static constexpr std::string_view name = "reorg";
+  static constexpr std::string_view name = "space to depth";
 
   enum class Order : uint8_t {
     blocks,  // each square of stride x stride pixels becomes one pixel
@@ -134,38 +151,56 @@ struct Crop {
   bool operator==(const Crop&) const = default;
 };
 
-/// Cuts each input's channels into `parts` equal parts, and joins part number `part` of each.
-struct Concat {
-  static constexpr std::string_view name = "route";
+/// Cuts the channels into `parts` equal parts, and takes `count` of them from number `first` on.
+struct Slice {
+  static constexpr std::string_view name = "slice";
+
   int64_t parts = 1;
-  int64_t part = 0;
+  int64_t first = 0;
+  int64_t count = 1;
+
+  int64_t first_channel(const Shape& input) const { return input.channels / parts * first; }
+  Shape output_shape(std::span<const Shape> inputs) const;
+  bool operator==(const Slice&) const = default;
+};
+
+/// Joins its inputs' channels.
+struct Concat {
+  static constexpr std::string_view name = "concat";
 
   Shape output_shape(std::span<const Shape> inputs) const;
   bool operator==(const Concat&) const = default;
 };
 
-/// The sum of two or more inputs, then an activation. It has the first one's shape, and an Overlay fits the others.
+/// The sum of two or more inputs of one shape.
 struct Add {
-  static constexpr std::string_view name = "shortcut";
-  Activation activation = Activation::linear;
+  static constexpr std::string_view name = "add";
 
   Shape output_shape(std::span<const Shape> inputs) const;
   bool operator==(const Add&) const = default;
 };
 
-/// The second input times the first, then an activation. The first has the same shape, or a single pixel.
-struct Gate {
-  static constexpr std::string_view name = "gate";
-
-  Activation activation = Activation::linear;
+/// Brings its first input to the shape of its second, whose values it does not read. Pixels are paired by partner_of(),
+/// spare channels are dropped, and what is missing is zero.
+struct Subsample {
+  static constexpr std::string_view name = "subsample";
 
   Shape output_shape(std::span<const Shape> inputs) const;
-  bool operator==(const Gate&) const = default;
+  bool operator==(const Subsample&) const = default;
+};
+
+/// The product of two inputs. The first has the second's shape, or is a single pixel.
+struct Multiply {
+  static constexpr std::string_view name = "multiply";
+
+  Shape output_shape(std::span<const Shape> inputs) const;
+  bool operator==(const Multiply&) const = default;
 };
 
 /// Repeats each pixel `factor` times in both directions, multiplied by `gain`.
 struct Upsample {
   static constexpr std::string_view name = "upsample";
+
   int64_t factor = 2;
   float gain = 1;
 
@@ -176,17 +211,42 @@ struct Upsample {
 /// In training, zeroes each value with this probability and scales the others to keep the mean.
 struct Dropout {
   static constexpr std::string_view name = "dropout";
+
   float probability = 0;
 
   Shape output_shape(std::span<const Shape> inputs) const;
   bool operator==(const Dropout&) const = default;
 };
 
-using Operation = std::variant<Convolution, MaxPool, Concat, Add, Upsample, Dropout, YoloHead, Connected, LocalFilter,
-                               BatchNorm, Nonlinearity, LocalResponse, AveragePool, GlobalAverage, SpaceToDepth, Crop,
-                               Gate, RegionHead, ClassHead, JointHead>;
+/// Ends a branch without a loss: the caller takes its input, and in training gives that tensor's gradient.
+struct Output {
+  static constexpr std::string_view name = "output";
 
-/// What a head is for. Nothing for any other operation.
-std::optional<Task> task_of(const Operation& operation);
+  Shape output_shape(std::span<const Shape> inputs) const;
+  bool operator==(const Output&) const = default;
+};
+
+using Operation =
+    std::variant<Convolution, Linear, LocallyConnected, BatchNorm, Nonlinearity, NormaliseChannels, LocalResponse,
+                 MaxPool, AveragePool, GlobalAverage, SpaceToDepth, Crop, Slice, Concat, Add, Subsample, Multiply,
+                 Upsample, Dropout, Output, YoloHead, RegionHead, ClassHead, JointHead>;
+
+template <class... Kinds>
+bool is_one_of(const Operation& operation) {
+  return (std::holds_alternative<Kinds>(operation) || ...);
+}
+
+std::string_view name_of(const Operation& operation);
+
+/// Each with its name within the node, such as "weight", its kind and its shape.
+std::vector<Parameter> parameters_for(const Operation& operation, const Shape& input);
+
+/// What a head's loss compares with. Nothing for any other operation.
+std::optional<Targets> targets_of(const Operation& operation);
+
+inline bool is_head(const Operation& operation) { return targets_of(operation).has_value(); }
+
+/// No node may read such a one.
+inline bool ends_branch(const Operation& operation) { return is_head(operation) || is_one_of<Output>(operation); }
 
 }  // namespace snugnet

@@ -58,29 +58,21 @@ double Schedule::rate_at(int64_t iteration, uint64_t seed) const {
 
 StepScalars Recipe::scalars_at(int64_t iteration, int64_t first_image, uint64_t seed, int64_t restarted) const {
   const auto grown = [&](double momentum) { return static_cast<float>(1 - std::pow(momentum, iteration - restarted)); };
-  // As in Darknet, the average replaces the weights in time for the rolling statistics to follow.
+  // The average replaces the weights in time for the running statistics to follow.
   constexpr int64_t settling = 1000;
   const int64_t adoption = schedule.iterations - settling;
-  const bool adopts = adoption > averaging_start();
+  const bool adopts = adoption > ema_start();
   const bool averages = !adopts || iteration < adoption;
   return {.seed = seed,
           .iteration = iteration,
           .first_image = first_image,
           .learning_rate = static_cast<float>(schedule.rate_at(iteration, seed)),
-          .mean_grown = grown(optimiser.mean_momentum),
-          .squares_grown = grown(optimiser.squares_momentum),
-          .towards_weights = iteration <= averaging_start() ? 1
-                             : averages                     ? 1 - optimiser.averaging
-                                                            : 0,
+          .bias_correction1 = grown(optimiser.beta1),
+          .bias_correction2 = grown(optimiser.beta2),
+          .towards_weights = iteration <= ema_start() ? 1
+                             : averages               ? 1 - optimiser.ema_decay
+                                                      : 0,
           .towards_average = adopts && iteration == adoption ? 1.F : 0.F};
-}
-
-int Recipe::frozen_layers(int64_t iteration) const {
-  int frozen = 0;
-  for (const Freeze& freeze : freezes) {
-    if (freeze.until == 0 || iteration < freeze.until) frozen = std::max(frozen, freeze.layers);
-  }
-  return frozen;
 }
 
 std::vector<Size> Recipe::training_sizes(Size nominal) const {
@@ -106,7 +98,7 @@ Size Recipe::training_size(Size nominal, int64_t iteration, uint64_t seed) const
   if (multi_scale.range == 1) return nominal;
   constexpr int64_t period = 10;
   const int64_t round = (iteration - 1) / period;
-  // The run starts at its largest size, and ends there so that the rolling statistics settle.
+  // The run starts at its largest size, and ends there so that the running statistics settle.
   const bool largest = round == 0 || round * period > schedule.iterations - 100;
   const double most = multi_scale.range;
   const double drawn = Random(seed, Draw::input_size, round).factor(multi_scale.range);

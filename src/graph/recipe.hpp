@@ -4,25 +4,26 @@
 #include <vector>
 
 #include "graph/network.hpp"
-#include "maths/batch_norm.hpp"
 #include "maths/optimiser.hpp"
 
 namespace snugnet {
 
-enum class Method : uint8_t { sgd, adam, adagrad };
+enum class Method : uint8_t { sgd, adam, adagrad, adamw };
 
-/// SGD works on the mean gradient, with the learning rate applied outside the momentum. Only kernels decay.
+/// SGD works on the mean gradient, with the learning rate applied outside the momentum.
 struct Optimiser {
   float momentum = 0.9F;  // SGD's
-  float decay = 0.0001F;
+  float decay = 0.0001F;  // of each group that states none
   Method method = Method::sgd;
-  float mean_momentum = 0.9F;  // these two are Adam's
-  float squares_momentum = 0.999F;
-  float epsilon = 1e-6F;  // against the sum of a batch's gradients
-  float averaging = 0;    // how much of itself the weights' moving average keeps in an iteration; 0: there is none
+  float beta1 = 0.9F;  // these two are Adam's
+  float beta2 = 0.999F;
+  float epsilon = 1e-6F;  // against the sum of a batch's gradients, or under AdamW their mean
+  float ema_decay = 0;    // how much of itself the weights' moving average keeps in an iteration; 0: there is none
 
   /// How many values it keeps for each weight from one iteration to the next.
-  int kept_vectors() const { return (method == Method::adam ? 2 : 1) + (averaging > 0 ? 1 : 0); }
+  int kept_vectors() const {
+    return (method == Method::adam || method == Method::adamw ? 2 : 1) + (ema_decay > 0 ? 1 : 0);
+  }
 
   bool operator==(const Optimiser&) const = default;
 };
@@ -108,14 +109,6 @@ struct MultiScale {
   bool operator==(const MultiScale&) const = default;
 };
 
-/// The first layers may be kept as they are, for good or for a while.
-struct Freeze {
-  int layers = 0;
-  int64_t until = 0;  // the first iteration that trains them; 0: none does
-
-  bool operator==(const Freeze&) const = default;
-};
-
 /// Non-maximum suppression takes IoU - (relative centre distance ^ exponent) as the overlap of two boxes.
 struct Suppression {
   bool weighs_distance = false;  // if not, plain IoU
@@ -124,7 +117,7 @@ struct Suppression {
   bool operator==(const Suppression&) const = default;
 };
 
-/// How a network is trained and its answers are read.
+/// How a network is trained and its outputs are read.
 struct Recipe {
   int64_t mini_batch = 1;    // the images that batch norm sees at once
   int64_t subdivisions = 1;  // mini-batches for each update
@@ -134,20 +127,16 @@ struct Recipe {
   Schedule schedule;
   Augmentation augmentation;
   MultiScale multi_scale;
-  std::vector<Freeze> freezes;
   Suppression suppression;
   Framing framing;
   PoseCrop pose_crop;
-  float bn_momentum = new_statistic_weight;  // how far a mini-batch moves batch norm's rolling statistics
 
   int64_t batch() const { return mini_batch * subdivisions; }
 
   /// The optimiser's state was zero after iteration `restarted`.
   StepScalars scalars_at(int64_t iteration, int64_t first_image, uint64_t seed, int64_t restarted = 0) const;
   /// The first iteration at which the weights are averaged.
-  int64_t averaging_start() const { return schedule.iterations / 2; }
-  /// How many leading layers this iteration leaves alone.
-  int frozen_layers(int64_t iteration) const;
+  int64_t ema_start() const { return schedule.iterations / 2; }
 
   /// Every input size that training can use, smallest first.
   std::vector<Size> training_sizes(Size nominal) const;

@@ -31,7 +31,7 @@ struct Shape {
 inline int64_t values_in(const Shape& shape) { return checked_product({shape.channels, shape.height, shape.width}); }
 
 inline const Shape& only(std::span<const Shape> inputs) {
-  ensure(inputs.size() == 1, "the layer has one input");
+  ensure(inputs.size() == 1, "the operation has one input");
   return inputs.front();
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/shape_inference.hpp"
+
 namespace snugnet {
 namespace {
 
@@ -19,83 +21,124 @@ std::optional<YoloGrid> box_layout(const Operation& head) {
   return yolo != nullptr ? std::optional(yolo->grid({1, 1}, {1, 1})) : std::nullopt;
 }
 
-bool feeds(const LayerWeights& layer, const YoloGrid& head) {
-  return std::ssize(layer.bias) == int64_t{head.mask_count} * head.channels_per_box();
-}
-
-void copy_filter(const LayerWeights& from, int64_t source, LayerWeights& to, int64_t target) {
-  for (const auto block : {&LayerWeights::kernel, &LayerWeights::bias, &LayerWeights::scale, &LayerWeights::mean,
-                           &LayerWeights::variance}) {
-    const int64_t length = std::ssize(to.*block) / std::ssize(to.bias);
-    std::copy_n((from.*block).begin() + source * length, length, (to.*block).begin() + target * length);
+std::optional<ParameterId> find_in_layer(const Network& network, int layer, Parameter::Kind kind) {
+  for (const ParameterId id : network.parameters_of_layer(layer)) {
+    if (network.parameters[id].kind == kind) return id;
   }
+  return std::nullopt;
 }
 
-void copy_box_filters(const LayerWeights& given, const YoloGrid& from, LayerWeights& own, const YoloGrid& to) {
-  if (!feeds(given, from) || !feeds(own, to)) return;
+/// Whether the parameter has a row for each of the head's channels.
+bool feeds(const Parameter& parameter, const YoloGrid& head) {
+  return parameter.shape.front() == int64_t{head.mask_count} * head.channels_per_box();
+}
+
+void copy_box_rows(const std::vector<float>& given, const YoloGrid& from, std::vector<float>& own, const YoloGrid& to) {
+  const int64_t row = std::ssize(own) / to.mask_count / to.channels_per_box();
   for (int64_t box = 0; box < to.mask_count; ++box) {
-    for (int channel = 0; channel < to.channel(value_first_class); ++channel)
-      copy_filter(given, box * from.channels_per_box() + channel, own, box * to.channels_per_box() + channel);
+    std::copy_n(given.begin() + box * from.channels_per_box() * row, to.channel(value_first_class) * row,
+                own.begin() + box * to.channels_per_box() * row);
   }
 }
 
-/// Filters for another count of input channels that answer a grey image as these do.
-LayerWeights with_input_channels(LayerWeights layer, const Filters& from, int64_t channels) {
-  const int64_t pixels = from.kernel.height * from.kernel.width;
-  std::vector<float> kernel(from.count * channels * pixels);
-  for (int64_t index = 0; index < std::ssize(kernel); ++index) {
-    const int64_t filter = index / (channels * pixels);
-    for (int64_t channel = 0; channel < from.kernel.channels; ++channel) {
-      kernel[index] += layer.kernel[(filter * from.kernel.channels + channel) * pixels + index % pixels] /
-                       static_cast<float>(channels);
+/// Filters for another count of input channels that respond to a grey image as these do.
+std::vector<float> recoloured(const std::vector<float>& given, int64_t filters, int64_t from, int64_t to) {
+  const int64_t pixels = std::ssize(given) / filters / from;
+  std::vector<float> weight(filters * to * pixels);
+  for (int64_t index = 0; index < std::ssize(weight); ++index) {
+    const int64_t filter = index / (to * pixels);
+    for (int64_t channel = 0; channel < from; ++channel)
+      weight[index] += given[(filter * from + channel) * pixels + index % pixels] / static_cast<float>(to);
+  }
+  return weight;
+}
+
+/// From one network's weights to those of a variant of it.
+class Transfer {
+ public:
+  Transfer(const Network& from, const Weights& given, const Network& to, Weights& weights)
+      : from_(from),
+        to_(to),
+        from_shapes_(infer_shapes(from)),
+        to_shapes_(infer_shapes(to)),
+        given_(given.values),
+        values_(weights.values) {}
+
+  /// False, with nothing taken, if the layer has other outputs.
+  bool take_layer(int layer) {
+    const std::vector<ParameterId> ids = to_.parameters_of_layer(layer);
+    const auto has_same_outputs = [&](ParameterId id) {
+      const std::vector<int64_t>& theirs = from_.parameters[id].shape;
+      const Parameter& ours = to_.parameters[id];
+      return ours.kind == Parameter::Kind::weight ? theirs.front() == ours.shape.front() : theirs == ours.shape;
+    };
+    if (!std::ranges::all_of(ids, has_same_outputs)) return false;
+    const TensorId input = input_of(to_.layers[layer].first);
+    for (const ParameterId id : ids) {
+      const std::vector<int64_t>& theirs = from_.parameters[id].shape;
+      const std::vector<int64_t>& ours = to_.parameters[id].shape;
+      if (theirs == ours) {
+        values_[id] = given_[id];
+      } else if (ours.size() > 2) {
+        values_[id] = recoloured(given_[id], ours[0], theirs[1], ours[1]);
+      } else {
+        values_[id] = recoloured(given_[id], ours[0], from_shapes_[input].channels, to_shapes_[input].channels);
+      }
+    }
+    return true;
+  }
+
+  void take_boxes(TensorId head, TensorId source) {
+    const std::optional<YoloGrid> theirs = box_layout(from_.nodes[head].operation);
+    const std::optional<YoloGrid> ours = box_layout(to_.nodes[head].operation);
+    if (!theirs || !ours || from_shapes_[input_of(source)] != to_shapes_[input_of(source)]) return;
+    for (const ParameterId id : to_.parameters_of_layer(to_.nodes[source].layer)) {
+      if (feeds(from_.parameters[id], *theirs) && feeds(to_.parameters[id], *ours))
+        copy_box_rows(given_[id], *theirs, values_[id], *ours);
     }
   }
-  layer.kernel = std::move(kernel);
-  return layer;
-}
+
+ private:
+  TensorId input_of(TensorId node) const { return to_.nodes[node].inputs.front(); }
+
+  const Network &from_, &to_;
+  Shapes from_shapes_, to_shapes_;
+  const ParameterValues& given_;
+  ParameterValues& values_;
+};
 
 }  // namespace
 
 Weights starting_weights(const Network& network, uint64_t seed, Backbone backbone) {
   Weights weights = initial_weights(network, seed);
-  for (const int head : network.heads()) {
-    const std::optional<int> source = output_layer_of(network, head);
-    const std::optional<YoloGrid> boxes = box_layout(network.layers[head].operation);
+  for (const TensorId head : network.heads()) {
+    const std::optional<TensorId> source = source_of(network, head);
+    const std::optional<YoloGrid> boxes = box_layout(network.nodes[head].operation);
     if (!source || (!boxes && backbone == Backbone::random)) continue;
-    LayerWeights& layer = weights.layers[*source];
-    // Batch norm would undo the gain, and a model file that states its own start is obeyed.
-    if (layer.scale.empty() && network.layers[*source].start.kind == Start::Kind::by_fan_in) {
-      for (float& value : layer.kernel) value *= head_gain;
+    const auto find = [&](Parameter::Kind kind) { return find_in_layer(network, network.nodes[*source].layer, kind); };
+    // Batch norm would undo the gain, and a model file that states its own initialiser is obeyed.
+    if (const auto weight = find(Parameter::Kind::weight);
+        weight && !find(Parameter::Kind::scale) &&
+        network.parameters[*weight].initialiser.kind == Initialiser::Kind::by_fan_in) {
+      for (float& value : weights.values[*weight]) value *= head_gain;
     }
-    for (int box = 0; boxes && feeds(layer, *boxes) && box < boxes->mask_count; ++box)
-      layer.bias[box * boxes->channels_per_box() + boxes->channel(value_object)] = objectness_prior(boxes->coding);
+    const auto bias = find(Parameter::Kind::bias);
+    if (!boxes || !bias || !feeds(network.parameters[*bias], *boxes)) continue;
+    for (int box = 0; box < boxes->mask_count; ++box) {
+      weights.values[*bias][box * boxes->channels_per_box() + boxes->channel(value_object)] =
+          objectness_prior(boxes->coding);
+    }
   }
   return weights;
 }
 
 int transfer_weights(const Network& from, const Weights& given, int covered, const Network& to, Weights& weights) {
-  const Shapes from_shapes = infer_shapes(from);
-  const Shapes to_shapes = infer_shapes(to);
+  Transfer transfer(from, given, to, weights);
   int whole = 0;
-  for (int layer = 0; layer < covered; ++layer) {
-    const std::optional<Filters> theirs = filters_of(from, from_shapes, layer);
-    const std::optional<Filters> ours = filters_of(to, to_shapes, layer);
-    if (!theirs || !ours || *theirs == *ours || to.layers[layer].shares_with) {
-      weights.layers[layer] = given.layers[layer];
-    } else if (theirs->count == ours->count && theirs->kernel.size() == ours->kernel.size()) {
-      weights.layers[layer] = with_input_channels(given.layers[layer], *theirs, ours->kernel.channels);
-    } else {
-      continue;
-    }
-    ++whole;
-  }
-  for (const int head : to.heads()) {
-    const std::optional<int> source = output_layer_of(to, head);
-    const std::optional<YoloGrid> theirs = box_layout(from.layers[head].operation);
-    const std::optional<YoloGrid> ours = box_layout(to.layers[head].operation);
-    if (!source || *source >= covered || !theirs || !ours) continue;
-    if (from_shapes[from.layers[*source].inputs.front()] == to_shapes[to.layers[*source].inputs.front()])
-      copy_box_filters(given.layers[*source], *theirs, weights.layers[*source], *ours);
+  for (int layer = 0; layer < covered; ++layer) whole += transfer.take_layer(layer) ? 1 : 0;
+  for (const TensorId head : to.heads()) {
+    const std::optional<TensorId> source = source_of(to, head);
+    if (source && to.nodes[*source].layer < covered) transfer.take_boxes(head, *source);
   }
   return whole;
 }

@@ -7,7 +7,7 @@ namespace snugnet {
 enum class Backbone : uint8_t { random, pretrained };
 
 /// initial_weights(), but with heads that start from a prior: no object anywhere, every box its anchor, every class as
-/// likely, every joint in the middle. Random answers would send a large, meaningless gradient through all the layers
+/// likely, every joint in the middle. Random outputs would send a large, meaningless gradient through all the layers
 /// before. Only a classifier or a pose model with a random backbone learns sooner from the usual draw, and keeps it.
 Weights starting_weights(const Network& network, uint64_t seed, Backbone backbone);
 

@@ -14,8 +14,8 @@ struct TrainingState {
   int64_t updates = 0;  // since the optimiser started from zero
   LossScale loss_scale;
 
-  // For each layer, a value for each one of its kernel, bias and scale. Empty where the run keeps none.
-  std::vector<LayerWeights> velocity, squares, average;
+  // Empty where the run keeps none.
+  ParameterValues velocity, squares, average;
 };
 
 }  // namespace snugnet

@@ -1,92 +1,61 @@
 #include "graph/weights.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 
-#include "base/overloaded.hpp"
 #include "maths/random.hpp"
 
 namespace snugnet {
 namespace {
 
-float draw(Random& random, const Start& start, int64_t fan_in) {
+float draw(Random& random, const Initialiser& start, int64_t fan_in) {
   switch (start.kind) {
-    case Start::Kind::by_fan_in: {
+    case Initialiser::Kind::by_fan_in: {
       const float bound = std::sqrt(2 / static_cast<float>(fan_in));
       return random.uniform(-bound, bound);
     }
-    case Start::Kind::uniform: return random.uniform(-start.size, start.size);
-    case Start::Kind::normal: {  // Box and Muller's
+    case Initialiser::Kind::uniform: return random.uniform(-start.size, start.size);
+    case Initialiser::Kind::normal: {  // Box and Muller's
       const float radius = std::sqrt(-2 * std::log(1 - random.uniform()));
       return start.size * radius * std::cos(2 * std::numbers::pi_v<float> * random.uniform());
     }
-    case Start::Kind::constant: break;
+    case Initialiser::Kind::constant: break;
   }
   return start.size;
 }
 
+/// How many inputs meet in one output.
+int64_t fan_in(const Network& network, const Node& node, const Parameter& parameter) {
+  const Parameter& last = network.parameters[node.parameters.back()];
+  return parameter.elements() / (last.kind == Parameter::Kind::bias ? last.elements() : parameter.shape.front());
+}
+
 }  // namespace
 
-std::optional<Filters> filters_of(const Network& network, const Shapes& shapes, int layer) {
-  const Shape input = shapes[network.layers[layer].inputs.front()];
-  const int64_t channels = shapes[layer].channels;
-  using Found = std::optional<Filters>;
-  const Overloaded filters = {
-      [&](const Convolution& convolution) -> Found {
-        const auto [height, width] = convolution.window.size;
-        return Filters{channels, {input.channels / convolution.groups, height, width}, convolution.batch_norm};
-      },
-      [&](const Connected& connected) -> Found {
-        return Filters{channels, input, connected.batch_norm};
-      },
-      [&](const LocalFilter& local) -> Found {
-        return Filters{values_in(input), {1, local.size, local.size}};
-      },
-      [&](const BatchNorm&) -> Found {
-        return Filters{channels, {}, true};
-      },
-      [](const auto&) -> Found { return std::nullopt; }};
-  return std::visit(filters, network.layers[layer].operation);
-}
-
-std::vector<WeightCounts> weight_counts(const Network& network) {
-  const Shapes shapes = infer_shapes(network);
-  std::vector<WeightCounts> counts(network.layers.size());
-  int64_t total = 0;
+std::vector<Bytes> layer_boundaries(const Network& network) {
+  std::vector<Bytes> boundaries = {0};
   for (int layer = 0; layer < network.layer_count(); ++layer) {
-    const std::optional<Filters> filters = filters_of(network, shapes, layer);
-    if (!filters || network.layers[layer].shares_with) continue;
-    counts[layer] = {checked_product({filters->count, values_in(filters->kernel)}), filters->count,
-                     filters->batch_norm ? filters->count : 0};
-    total = checked_product({total + counts[layer].stored()});  // callers add them up unchecked
+    int64_t values = boundaries.back() / static_cast<Bytes>(sizeof(float));
+    for (const ParameterId id : network.parameters_of_layer(layer))
+      values = checked_product({values + network.parameters[id].elements()});
+    boundaries.push_back(values * static_cast<Bytes>(sizeof(float)));
   }
-  return counts;
-}
-
-bool uses_batch_norm(const Network& network) {
-  return std::ranges::any_of(weight_counts(network), [](const WeightCounts& counts) { return counts.batch_norm > 0; });
-}
-
-int64_t parameter_count(const Network& network) {
-  int64_t total = 0;
-  for (const WeightCounts& count : weight_counts(network)) total += count.trained();
-  return total;
+  return boundaries;
 }
 
 Weights initial_weights(const Network& network, uint64_t seed) {
-  Weights weights;
-  for (const WeightCounts& count : weight_counts(network)) {
-    Random random(seed, Draw::weights, weights.layers.size());
-    const Start start = network.layers[weights.layers.size()].start;
-    LayerWeights& layer = weights.layers.emplace_back();
-    if (count.bias == 0) continue;
-    layer.kernel.resize(count.kernel);
-    for (float& value : layer.kernel) value = draw(random, start, count.kernel / count.bias);
-    layer.bias.assign(count.bias, 0);
-    layer.scale.assign(count.batch_norm, 1);
-    layer.mean.assign(count.batch_norm, 0);
-    layer.variance.assign(count.batch_norm, 1);
+  Weights weights = {ParameterValues(network.parameters.size())};
+  for (int layer = 0; layer < network.layer_count(); ++layer) {
+    Random random(seed, Draw::weights, layer);
+    for (TensorId node = network.layers[layer].first; node <= network.layers[layer].output; ++node) {
+      for (const ParameterId id : network.nodes[node].parameters) {
+        if (!weights.values[id].empty()) continue;
+        const Parameter& parameter = network.parameters[id];
+        const int64_t inputs = fan_in(network, network.nodes[node], parameter);
+        weights.values[id].resize(parameter.elements());
+        for (float& value : weights.values[id]) value = draw(random, parameter.initialiser, inputs);
+      }
+    }
   }
   return weights;
 }

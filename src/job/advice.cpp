@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "graph/shape_inference.hpp"
 #include "graph/weights.hpp"
 #include "job/host_plan.hpp"
 #include "job/what_fits.hpp"
@@ -15,14 +16,14 @@ namespace {
 /// A pool, or a convolution much smaller than its input, needs its memory because of the layer before it.
 int source_of_size(const Network& network, int layer) {
   const Shapes shapes = infer_shapes(network);
-  const auto values = [&](TensorId tensor) { return values_in(shapes[tensor]); };
   for (;;) {
     const Layer& own = network.layers[layer];
-    const TensorId input = own.inputs.front();
-    const bool inherits = !holds_alternative<Connected>(own.operation) &&
-                          (!holds_alternative<Convolution>(own.operation) || values(input) > 4 * values(layer));
-    if (!inherits || own.inputs.size() > 1 || input == network_input) return layer;
-    layer = input;
+    const Operation& operation = network.nodes[own.first].operation;
+    const std::vector<TensorId>& inputs = network.nodes[own.first].inputs;
+    const bool shrinks = values_in(shapes[inputs.front()]) > 4 * values_in(shapes[own.output]);
+    const bool inherits = is_one_of<Convolution>(operation) ? shrinks : !is_one_of<Linear>(operation);
+    if (!inherits || inputs.size() > 1 || inputs.front() == network_input) return layer;
+    layer = network.nodes[inputs.front()].layer;
   }
 }
 
@@ -42,13 +43,13 @@ std::string lack_of_host_memory(const Model& model, const DeviceContext& context
                        format_bytes(forecast.host_bytes), mini_batches_of(model.recipe),
                        format_bytes(context.host_capacity.value_or(0)));
   }
-  const std::vector<WeightCounts> counts = weight_counts(model.network);
-  const auto largest = std::ranges::max_element(counts, {}, &WeightCounts::stored) - counts.begin();
+  const auto largest = std::ranges::max_element(model.network.parameters, {}, &Parameter::elements);
+  const int layer = largest != model.network.parameters.end() ? largest->layer : 0;
   return fmt::format(
       "Its weights, checkpoints and mini-batches take {} there, and {} are free. The most weights are due to {}.\n  "
       "Close other programs, raise the container's limit if there is one, or check that layer's size.",
       format_bytes(forecast.host_bytes), format_bytes(context.host_capacity.value_or(0)),
-      name_and_place(model.network, source_of_size(model.network, static_cast<int>(largest))));
+      name_and_place(model.network, source_of_size(model.network, layer)));
 }
 
 /// Why the device cannot give the floor, or else that it can.

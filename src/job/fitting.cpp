@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/edits.hpp"
 #include "plan/memory_use.hpp"
 #include "plan/streams.hpp"
 
@@ -58,7 +59,7 @@ Fitting::Fitting(Step step, const DeviceContext& context, int64_t other_sizes)
 
 Fitting Fitting::at_largest_size(Model model, const DeviceContext& context) {
   const std::vector<Size> sizes = model.recipe.training_sizes(model.network.input.size());
-  model.network.input = {model.network.input.channels, sizes.back().height, sizes.back().width};
+  model.network = with_input_size(std::move(model.network), sizes.back());
   model.recipe.multi_scale = {};
   return {training_step(model, context.target), context, std::ssize(sizes) - 1};
 }

@@ -9,13 +9,6 @@
 
 namespace snugnet {
 
-Bytes weights_bytes(const Network& network) {
-  Bytes bytes = 0;
-  for (const WeightCounts& counts : weight_counts(network))
-    bytes += counts.stored() * static_cast<Bytes>(sizeof(float));
-  return bytes;
-}
-
 Bytes fixed_host_bytes(const Model& model, const Step& step) {
   // The weights and the optimiser's state are each there twice: in the device's order, and in the file's.
   const int vectors = 1 + (step.training.empty() ? 0 : model.recipe.optimiser.kept_vectors());

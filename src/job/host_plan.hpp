@@ -7,9 +7,6 @@
 
 namespace snugnet {
 
-/// One copy, in fp32.
-Bytes weights_bytes(const Network& network);
-
 /// The weights, a checkpoint that is being saved, and mini-batches on their way.
 Bytes fixed_host_bytes(const Model& model, const Step& step);
 

@@ -63,7 +63,7 @@ std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes) {
 const TrainingPass& heaviest_pass(const Step& step) {
   const TrainingPass* heaviest = &step.training.front();
   for (const TrainingPass& pass : step.training) {
-    if (pass.frozen_layers == heaviest->frozen_layers) heaviest = &pass;
+    if (pass.phase == heaviest->phase) heaviest = &pass;
   }
   return *heaviest;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/edits.hpp"
+
 namespace snugnet {
 
 Setting setting_of(const Model& model) {
@@ -11,7 +13,7 @@ Setting setting_of(const Model& model) {
 Model with_setting(Model model, const Setting& setting) {
   model.recipe.mini_batch = setting.mini_batch;
   model.recipe.subdivisions = setting.subdivisions;
-  model.network.input = {model.network.input.channels, setting.size.height, setting.size.width};
+  model.network = with_input_size(std::move(model.network), setting.size);
   return model;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/edits.hpp"
+#include "graph/shape_inference.hpp"
 #include "job/fitting.hpp"
 #include "job/setting_search.hpp"
 
@@ -33,10 +35,9 @@ std::optional<Size> size_within(const Model& model, const DeviceContext& context
   const Shape own = model.network.input;
   std::vector<Model> smaller;
   for (int64_t width = step; width < own.width; width += step) {
-    Model candidate = model;
-    candidate.network.input = {own.channels, std::max(step, (own.height * width / own.width + step / 2) / step * step),
-                               width};
+    const int64_t height = std::max(step, (own.height * width / own.width + step / 2) / step * step);
     try {
+      Model candidate = {with_input_size(model.network, {height, width}), model.recipe};
       for (const Size size : model.recipe.training_sizes(candidate.network.input.size()))
         infer_shapes(candidate.network, size);
       smaller.push_back(std::move(candidate));

@@ -36,8 +36,8 @@ class Addresses {
   }
 
   Statistics statistics(const kernel::BatchNormFinish& call) const {
-    return {of<float>(call.mean), of<float>(call.variance), of<float>(call.rolling_mean),
-            of<float>(call.rolling_variance), call.momentum};
+    return {of<float>(call.mean), of<float>(call.variance), of<float>(call.running_mean),
+            of<float>(call.running_variance), call.momentum};
   }
 
  private:

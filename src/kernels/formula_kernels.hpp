@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "graph/network.hpp"
+#include "graph/operations.hpp"
 #include "kernels/view.hpp"
 #include "maths/batch_norm.hpp"
 #include "maths/optimiser.hpp"
@@ -68,10 +68,10 @@ struct ImageMoments {
   }
 };
 
-/// As LoadImages, but standardised by the moments if they are present, and then put through `line`.
+/// As LoadImages, but standardised by the moments if they are present, and then put through `lines`.
 struct LoadScaled {
   static constexpr std::string_view name = "load scaled images";
-  Line line;
+  ChannelLines lines;
   View bytes, moments, y;
 
   const View& result() const { return y; }
@@ -118,15 +118,15 @@ struct LrnBackward : MapBackward {
   ResponseRule rule;
 };
 
-/// An activation that mixes channels.
+/// As the operation of this name.
 struct NormaliseChannels : Map {
   static constexpr std::string_view name = "normalise channels";
-  Activation activation = Activation::softmax_share;
+  bool softmax = true;
 };
 
 struct NormaliseChannelsBackward : MapBackward {
   static constexpr std::string_view name = "normalise channels backward";
-  Activation activation = Activation::softmax_share;
+  bool softmax = true;
 };
 
 /// Folds x along the lattice, or undoes that.
@@ -161,7 +161,7 @@ struct Overlay {
   }
 };
 
-/// Like Convolve, for a LocalFilter of this size. `weights` is a vector of the kernels, in the order of the values of
+/// Like Convolve, for the operation of this name. `weights` is a vector of the filters, in the order of the values of
 /// an image. Their gradient is followed by that of the biases, which are present only going forward.
 struct LocallyConnected {
   static constexpr std::string_view name = "locally connected";

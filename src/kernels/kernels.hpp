@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <type_traits>
 #include <variant>
 
-#include <algorithm>
 #include "kernels/formula_kernels.hpp"
 #include "maths/batch_norm.hpp"
 
@@ -138,17 +138,17 @@ struct BatchNormReduce {
   }
 };
 
-/// Each channel's mean and variance, from those sums. They move the rolling statistics, if those are present.
+/// Each channel's mean and variance, from those sums. They move the running statistics, if those are present.
 struct BatchNormFinish {
   static constexpr std::string_view name = "batch norm finish";
   PartialSums sums;
-  View origin, mean, variance, rolling_mean, rolling_variance;
+  View origin, mean, variance, running_mean, running_variance;
   float momentum = 0;  // how far they move them
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.sums.memory, self.origin);
     use(Access::write, self.mean, self.variance);
-    use(Access::update, self.rolling_mean, self.rolling_variance);
+    use(Access::update, self.running_mean, self.running_variance);
   }
 };
 
@@ -348,7 +348,7 @@ struct Accumulate {
   }
 };
 
-/// One SGD step on a vector whose first `decaying` values are a kernel, of which `working` is the 16-bit copy.
+/// One SGD step on a vector of which the first `decaying` values decay. `working` is a 16-bit copy of its start.
 /// Without loss scaling, `velocity` already holds the gradient. With it, `gradient` does: it is unscaled and
 /// cleared, and after an overflow nothing else changes.
 struct SgdStep {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/data_type.hpp"
 #include "graph/shape.hpp"
-#include "kernels/data_type.hpp"
 
 namespace snugnet {
 
@@ -13,7 +13,7 @@ enum class BufferId : int32_t { none = -1 };
 constexpr size_t index_of(BufferId buffer) { return static_cast<size_t>(buffer); }
 
 /// A tensor inside a buffer: images, rows, columns, channels, the last fastest (NHWC). It may be a range of a wider
-/// tensor's channels. A convolution's kernel has its filters as images; a vector is a single pixel.
+/// tensor's channels. A convolution's weight has its filters as images; a vector is a single pixel.
 struct View {
   BufferId buffer = BufferId::none;  // none: an optional operand that is absent
   Bytes offset = 0;

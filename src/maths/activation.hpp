@@ -8,43 +8,43 @@
 
 namespace snugnet {
 
-enum class Activation : uint8_t {
-  // The common ones, each with loops of its own.
-  linear,
-  relu,
-  leaky,
-  logistic,
-  swish,
-  mish,
-  // The rare ones, which share theirs.
-  relu6,
-  relie,
-  ramp,
-  elu,
-  selu,
-  gelu,
-  tanh,
-  scaled_tanh,  // LeCun's
-  loggy,
-  hardtan,
-  lhtan,
-  plse,
-  stair,
-  hard_mish,
-  // Each of a pixel's channels as its share of them all: of their positive parts, or of their exponentials.
-  positive_share,
-  softmax_share,
+/// A function of each value by itself.
+struct Activation {
+  enum Kind : uint8_t {
+    // The common ones, each with loops of its own.
+    linear,
+    relu,
+    leaky,
+    logistic,
+    swish,
+    mish,
+    // The rare ones, which share theirs.
+    relu6,
+    ramp,
+    elu,
+    selu,
+    gelu,
+    tanh,
+    scaled_tanh,  // LeCun's
+    loggy,
+    hardtan,
+    lhtan,
+    plse,
+    stair,
+    hard_mish,
+  };
+
+  Kind kind;
+  float negative_slope;  // of `leaky`
+
+  constexpr Activation(Kind function = linear, float slope = 0.01F) : kind(function), negative_slope(slope) {}
+  bool operator==(const Activation&) const = default;
+
+  /// Whether the slope at the output equals the slope at the input, so that the output may replace the input.
+  constexpr bool slope_survives() const {
+    return kind == linear || kind == relu || kind == ramp || (kind == leaky && negative_slope >= 0);
+  }
 };
-
-constexpr bool mixes_channels(Activation activation) { return activation >= Activation::positive_share; }
-
-inline constexpr float leaky_slope = 0.1F;
-
-/// Whether the slope at the output equals the slope at the input, so that the output may replace the input.
-constexpr bool slope_survives(Activation activation) {
-  using enum Activation;
-  return activation == linear || activation == relu || activation == leaky || activation == relie || activation == ramp;
-}
 
 /// e^x to about one part in a million, without a library call.
 SNUGNET_PORTABLE float quick_exp(float x) {
@@ -74,10 +74,9 @@ SNUGNET_PORTABLE float logistic(float x) { return quick_reciprocal(1 + quick_exp
 // Mish is x tanh(ln(1 + e^x)) = x n / (n + 2) with n = e^x (e^x + 2). Beyond this point the fraction is 1.
 inline constexpr float mish_saturation = 20;
 
-template <Activation kind>
+template <Activation::Kind kind>
 SNUGNET_PORTABLE float activate(float x) {
   if constexpr (kind == Activation::relu) return greater(x, 0);
-  if constexpr (kind == Activation::leaky) return x > 0 ? x : leaky_slope * x;
   if constexpr (kind == Activation::logistic) return logistic(x);
   if constexpr (kind == Activation::swish) return x * logistic(x);
   if constexpr (kind == Activation::mish) {
@@ -89,10 +88,9 @@ SNUGNET_PORTABLE float activate(float x) {
 }
 
 /// The derivative of activate() at x.
-template <Activation kind>
+template <Activation::Kind kind>
 SNUGNET_PORTABLE float slope(float x) {
   if constexpr (kind == Activation::relu) return x > 0 ? 1.F : 0.F;
-  if constexpr (kind == Activation::leaky) return x > 0 ? 1.F : leaky_slope;
   if constexpr (kind == Activation::logistic || kind == Activation::swish) {
     const float s = logistic(x);
     return kind == Activation::logistic ? s * (1 - s) : s + x * s * (1 - s);
@@ -107,15 +105,22 @@ SNUGNET_PORTABLE float slope(float x) {
   return 1;
 }
 
-template <Activation kind>
+template <Activation::Kind kind>
 struct CommonCurve {
   SNUGNET_PORTABLE float value_at(float x) const { return activate<kind>(x); }
   SNUGNET_PORTABLE float slope_at(float x) const { return slope<kind>(x); }
 };
 
+struct LeakyCurve {
+  float negative_slope;
+
+  SNUGNET_PORTABLE float value_at(float x) const { return x > 0 ? x : negative_slope * x; }
+  SNUGNET_PORTABLE float slope_at(float x) const { return x > 0 ? 1.F : negative_slope; }
+};
+
 /// At a kink, the slope is the one on its left.
 struct RareCurve {
-  Activation kind;
+  Activation::Kind kind;
 
   SNUGNET_PORTABLE float value_at(float x) const { return at(x).value; }
   SNUGNET_PORTABLE float slope_at(float x) const { return at(x).slope; }
@@ -145,7 +150,6 @@ struct RareCurve {
   SNUGNET_PORTABLE Point at(float x) const {
     switch (kind) {
       case Activation::relu6: return bent(x, 0, 6, 1, 0);
-      case Activation::relie: return bent(x, 0, INFINITY, 1, 0.01F);
       case Activation::ramp: return bent(x, 0, INFINITY, 1.1F, 0.1F);
       case Activation::elu: return exponential(x, 1, 1);
       case Activation::selu: return exponential(x, 1.0507F, 1.6732F);
@@ -173,18 +177,17 @@ struct RareCurve {
   }
 };
 
-/// Calls `body` with the activation's curve, whose type keeps the choice out of its loops. The activation must not mix
-/// channels.
+/// Calls `body` with the activation's curve, whose type keeps the choice out of its loops.
 template <class Body>
 void with_activation(Activation activation, const Body& body) {
-  switch (activation) {
+  switch (activation.kind) {
     case Activation::linear: return body(CommonCurve<Activation::linear>{});
     case Activation::relu: return body(CommonCurve<Activation::relu>{});
-    case Activation::leaky: return body(CommonCurve<Activation::leaky>{});
+    case Activation::leaky: return body(LeakyCurve{activation.negative_slope});
     case Activation::logistic: return body(CommonCurve<Activation::logistic>{});
     case Activation::swish: return body(CommonCurve<Activation::swish>{});
     case Activation::mish: return body(CommonCurve<Activation::mish>{});
-    default: return body(RareCurve{activation});
+    default: return body(RareCurve{activation.kind});
   }
 }
 

@@ -7,15 +7,20 @@
 
 namespace snugnet {
 
-inline constexpr float batch_norm_epsilon = 1e-5F;
-inline constexpr float new_statistic_weight = 0.01F;
-
 /// gain * x + offset.
 struct Line {
   float gain = 1;
   float offset = 0;
 
   SNUGNET_PORTABLE float operator()(float x) const { return gain * x + offset; }
+};
+
+/// A Line for each channel of an image. The last stands for any further ones.
+struct ChannelLines {
+  static constexpr int count = 4;
+  Line lines[count];
+
+  SNUGNET_PORTABLE const Line& operator[](int channel) const { return lines[channel < count ? channel : count - 1]; }
 };
 
 /// Per-channel terms before an activation: none, a bias alone, or all four of batch norm.
@@ -39,8 +44,8 @@ struct ChannelTerms {
 struct Statistics {
   float* mean = nullptr;
   float* variance = nullptr;
-  float* rolling_mean = nullptr;  // may be null, with rolling_variance
-  float* rolling_variance = nullptr;
+  float* running_mean = nullptr;  // may be null, with running_variance
+  float* running_variance = nullptr;
   float momentum = 0;
 
   /// The sums are of x - origin and its square. An origin among the data keeps the variance from cancelling.
@@ -49,10 +54,10 @@ struct Statistics {
     const float spread = greater(static_cast<float>(squares / static_cast<double>(count) - shift * shift), 0);
     mean[channel] = origin + static_cast<float>(shift);
     variance[channel] = spread;
-    if (rolling_mean == nullptr) return;
+    if (running_mean == nullptr) return;
     const float unbiased = count > 1 ? spread * static_cast<float>(count) / static_cast<float>(count - 1) : spread;
-    rolling_mean[channel] += momentum * (mean[channel] - rolling_mean[channel]);
-    rolling_variance[channel] += momentum * (unbiased - rolling_variance[channel]);
+    running_mean[channel] += momentum * (mean[channel] - running_mean[channel]);
+    running_variance[channel] += momentum * (unbiased - running_variance[channel]);
   }
 };
 

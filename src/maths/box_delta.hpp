@@ -25,7 +25,7 @@ struct BoxDelta {
   }
 };
 
-/// A predicted box against its truth, along one axis.
+/// A predicted box against its target, along one axis.
 struct AxisMatch {
   float size;
   float gap;      // from the predicted centre to the true one
@@ -72,16 +72,16 @@ SNUGNET_PORTABLE AxisDelta axis_delta(BoxLoss loss, const AxisMatch& axis, const
   return delta;
 }
 
-SNUGNET_PORTABLE BoxDelta iou_delta(BoxLoss loss, const Box& box, const Box& truth) {
-  const AxisMatch across(box.left(), box.right(), truth.left(), truth.right());
-  const AxisMatch down(box.top(), box.bottom(), truth.top(), truth.bottom());
-  BoxDelta delta = {axis_delta(loss, across, down, truth.area()), axis_delta(loss, down, across, truth.area())};
+SNUGNET_PORTABLE BoxDelta iou_delta(BoxLoss loss, const Box& box, const Box& target) {
+  const AxisMatch across(box.left(), box.right(), target.left(), target.right());
+  const AxisMatch down(box.top(), box.bottom(), target.top(), target.bottom());
+  BoxDelta delta = {axis_delta(loss, across, down, target.area()), axis_delta(loss, down, across, target.area())};
   if (loss == BoxLoss::ciou) {
     constexpr float four_over_pi_squared = 0.405284735F;
-    const float angle = atanf(truth.width / truth.height) - atanf(box.width / box.height);
+    const float angle = atanf(target.width / target.height) - atanf(box.width / box.height);
     const float mismatch = four_over_pi_squared * square(angle);
     const float shared = across.overlap * down.overlap;
-    const float weight = mismatch / (1 - shared / (box.area() + truth.area() - shared) + mismatch + 1e-6F);
+    const float weight = mismatch / (1 - shared / (box.area() + target.area() - shared) + mismatch + 1e-6F);
     const float pull = weight * 2 * four_over_pi_squared * angle;  // Darknet: not divided by width^2 + height^2
     delta.across.size += pull * box.height;
     delta.down.size -= pull * box.width;

@@ -15,8 +15,8 @@ struct StepScalars {
   int64_t first_image = 0;  // this mini-batch's place in the batch
   float learning_rate = 0;
   // Adam's moments start at zero, and have by now grown to these shares of their true size.
-  float mean_grown = 1;
-  float squares_grown = 1;
+  float bias_correction1 = 1;
+  float bias_correction2 = 1;
   // How far the weights' moving average moves towards the weights, and then the weights towards it.
   float towards_weights = 0;
   float towards_average = 0;
@@ -36,18 +36,23 @@ struct SgdRule {
   }
 };
 
-/// Adam, or AdaGrad: each weight's step is divided by the size that its gradient has had.
+/// Adam, AdamW or AdaGrad: each weight's step is divided by the size that its gradient has had.
 struct AdamRule {
-  float mean_momentum = 0;  // these two are Adam's
-  float squares_momentum = 0;
+  float beta1 = 0;  // these two are Adam's
+  float beta2 = 0;
   float epsilon = 0;
-  float decay = 0;  // for the whole batch
+  float decay = 0;  // added to the whole batch's gradient, as an L2 penalty
   float rate_scale = 1;
+  float decoupled_decay = 0;  // AdamW's, which bypasses the moments
 
   struct Moments {
     float mean;
     float squares;
   };
+
+  SNUGNET_PORTABLE float decay_step(float value, const StepScalars& now) const {
+    return now.learning_rate * rate_scale * decoupled_decay * value;
+  }
 
   /// It has no mean, and never forgets a square.
   SNUGNET_PORTABLE float adagrad(float gradient, Moments& kept, const StepScalars& now) const {
@@ -56,10 +61,10 @@ struct AdamRule {
   }
 
   SNUGNET_PORTABLE float adam(float gradient, Moments& kept, const StepScalars& now) const {
-    kept.mean = mean_momentum * kept.mean + (1 - mean_momentum) * gradient;
-    kept.squares = squares_momentum * kept.squares + (1 - squares_momentum) * square(gradient);
-    return now.learning_rate * rate_scale * (kept.mean / now.mean_grown) /
-           (sqrtf(kept.squares / now.squares_grown) + epsilon);
+    kept.mean = beta1 * kept.mean + (1 - beta1) * gradient;
+    kept.squares = beta2 * kept.squares + (1 - beta2) * square(gradient);
+    return now.learning_rate * rate_scale * (kept.mean / now.bias_correction1) /
+           (sqrtf(kept.squares / now.bias_correction2) + epsilon);
   }
 };
 

@@ -14,21 +14,21 @@ class RegionSlot {
   SNUGNET_PORTABLE RegionSlot(const YoloGrid& grid, const RegionRules& rules, const Slot& at, const Element* cell)
       : grid_(grid), rules_(rules), at_(at), cell_(cell), values_(cell + at.mask_index * grid.values_per_box()) {}
 
-  SNUGNET_PORTABLE void decode(float* answers) const {
-    for (int value = 0; value < value_first_class; ++value) answers[value] = grid_.decoded(at_, values_, value);
-    for_each_class([&](int index, float probability) { answers[value_first_class + index] = probability; });
+  SNUGNET_PORTABLE void decode(float* outputs) const {
+    for (int value = 0; value < value_first_class; ++value) outputs[value] = grid_.decoded(at_, values_, value);
+    for_each_class([&](int index, float probability) { outputs[value_first_class + index] = probability; });
   }
 
   /// Writes the gradient times `scale` over the zeros in `gradient`, and returns the sum of the squared deltas.
-  /// Early in a run, a box without a truth is drawn to its anchor.
+  /// Early in a run, a box without a target is drawn to its anchor.
   SNUGNET_PORTABLE float write_gradient(const TargetBox* targets, int64_t capacity, bool early, float scale,
                                         Element* gradient) const {
     const Box box = grid_.box(at_, values_);
     const TargetBox* own = nullptr;  // of several, the last
     float best_iou = 0;
-    for (const TargetBox* truth = targets; truth < targets + capacity && truth->class_id >= 0; ++truth) {
-      best_iou = greater(best_iou, iou(box, truth->box));
-      if (claims(truth->box)) own = truth;
+    for (const TargetBox* target = targets; target < targets + capacity && target->class_id >= 0; ++target) {
+      best_iou = greater(best_iou, iou(box, target->box));
+      if (claims(target->box)) own = target;
     }
     float squares = 0;
     const auto write = [&](int value, float delta) {
@@ -69,9 +69,9 @@ class RegionSlot {
     for (int index = 0; index < grid_.classes; ++index) use(index, rules_.softmax ? softmax(index) : value(index));
   }
 
-  /// A truth goes to its centre's cell, and there to the slot that is nearest its shape.
-  SNUGNET_PORTABLE bool claims(const Box& truth) const {
-    if (!grid_.holds_centre(at_, truth)) return false;
+  /// A target goes to its centre's cell, and there to the slot that is nearest its shape.
+  SNUGNET_PORTABLE bool claims(const Box& target) const {
+    if (!grid_.holds_centre(at_, target)) return false;
     int best = 0;
     float best_fit = 0;
     for (int index = 0; index < grid_.anchor_count; ++index) {
@@ -79,7 +79,7 @@ class RegionSlot {
       const auto growth = [&](BoxValue value) { return rules_.matches_anchors ? 1 : grid_.size(values[value]); };
       const Box shape = {0, 0, grid_.anchors[index].width * growth(value_width),
                          grid_.anchors[index].height * growth(value_height)};
-      if (const float fit = iou(shape, {0, 0, truth.width, truth.height}); fit > best_fit) {
+      if (const float fit = iou(shape, {0, 0, target.width, target.height}); fit > best_fit) {
         best_fit = fit;
         best = index;
       }

@@ -47,8 +47,8 @@ class SlotLoss {
     YoloSums sums;
     Pull pull;
     if (promoted()) add_pull(targets_[best_].box, pull);
-    for (int truth = 0; truth < count_; ++truth) {
-      const Box& box = targets_[truth].box;
+    for (int target = 0; target < count_; ++target) {
+      const Box& box = targets_[target].box;
       if (!claims(box)) continue;
       add_pull(box, pull);
       sums.missed_overlap += 1 - (rules_.box_loss == BoxLoss::giou ? generalised_iou(box_, box) : iou(box_, box));
@@ -87,11 +87,12 @@ class SlotLoss {
   SNUGNET_PORTABLE float probability(int value) const { return grid_.probability(raw(value)); }
   SNUGNET_PORTABLE bool promoted() const { return best_iou_ > rules_.truth_iou; }
 
-  /// A truth goes to its centre's cell: to the anchor nearest its shape, and to any other that is near enough.
-  SNUGNET_PORTABLE bool claims(const Box& truth) const {
-    if (!grid_.holds_centre(at_, truth)) return false;
+  /// A target goes to its centre's cell: to the anchor nearest its shape, and to any other that is near enough.
+  SNUGNET_PORTABLE bool claims(const Box& target) const {
+    if (!grid_.holds_centre(at_, target)) return false;
     const auto fit = [&](int anchor) {
-      return iou({0, 0, grid_.anchors[anchor].width, grid_.anchors[anchor].height}, {0, 0, truth.width, truth.height});
+      return iou({0, 0, grid_.anchors[anchor].width, grid_.anchors[anchor].height},
+                 {0, 0, target.width, target.height});
     };
     const int own = grid_.mask[at_.mask_index];
     if (rules_.extra_anchor_iou < 1 && fit(own) > rules_.extra_anchor_iou) return true;
@@ -101,41 +102,41 @@ class SlotLoss {
     return true;
   }
 
-  SNUGNET_PORTABLE void add_pull(const Box& truth, Pull& total) const {
-    const float weight = 2 - truth.area();
-    BoxDelta pull = rules_.box_loss == BoxLoss::mse ? error(truth, weight * rules_.box_weight) : overlap_pull(truth);
+  SNUGNET_PORTABLE void add_pull(const Box& target, Pull& total) const {
+    const float weight = 2 - target.area();
+    BoxDelta pull = rules_.box_loss == BoxLoss::mse ? error(target, weight * rules_.box_weight) : overlap_pull(target);
     if (grid_.coding.gaussian) {
-      const Pull likelihood = likelihood_pull(error(truth, 1), weight);
+      const Pull likelihood = likelihood_pull(error(target, 1), weight);
       if (rules_.box_loss == BoxLoss::mse) pull = likelihood.box;
       total.deviations += likelihood.deviations;
     }
     total.box += pull;
   }
 
-  /// From the slot's values to those that would give the truth, times `weight`.
-  SNUGNET_PORTABLE BoxDelta error(const Box& truth, float weight) const {
+  /// From the slot's values to those that would give the target, times `weight`.
+  SNUGNET_PORTABLE BoxDelta error(const Box& target, float weight) const {
     const Anchor& anchor = grid_.anchors[grid_.mask[at_.mask_index]];
     const auto centre = [&](float fraction, int cells, int cell, BoxValue value) {
       return weight * (fraction * static_cast<float>(cells) - static_cast<float>(cell) - grid_.centre(raw(value)));
     };
     const auto size = [&](float anchors, BoxValue value) { return weight * (grid_.raw_size(anchors) - raw(value)); };
-    return {{centre(truth.x, grid_.columns, at_.column, value_x), size(truth.width / anchor.width, value_width)},
-            {centre(truth.y, grid_.rows, at_.row, value_y), size(truth.height / anchor.height, value_height)}};
+    return {{centre(target.x, grid_.columns, at_.column, value_x), size(target.width / anchor.width, value_width)},
+            {centre(target.y, grid_.rows, at_.row, value_y), size(target.height / anchor.height, value_height)}};
   }
 
   SNUGNET_PORTABLE float bounded(float delta) const {
     return fabsf(delta) <= FLT_MAX ? clamped(delta, -rules_.max_box_delta, rules_.max_box_delta) : 0;
   }
 
-  SNUGNET_PORTABLE BoxDelta overlap_pull(const Box& truth) const {
+  SNUGNET_PORTABLE BoxDelta overlap_pull(const Box& target) const {
     const auto weighted = [&](float delta) { return bounded(delta * rules_.box_weight); };
     const auto growth = [&](BoxValue value) { return grid_.coding.squashed ? 1 : expf(raw(value)); };
-    const BoxDelta delta = iou_delta(rules_.box_loss, box_, truth);
+    const BoxDelta delta = iou_delta(rules_.box_loss, box_, target);
     return {{weighted(delta.across.centre), weighted(delta.across.size * growth(value_width))},
             {weighted(delta.down.centre), weighted(delta.down.size * growth(value_height))}};
   }
 
-  /// Up the logarithm of a bell curve's density at the truth. Darknet lowers the bell, and lets go of far targets.
+  /// The gradient of the Gaussian log-likelihood. Darknet's lowers the density, and vanishes for far targets.
   SNUGNET_PORTABLE Pull likelihood_pull(const BoxDelta& errors, float weight) const {
     constexpr float root_of_two_pi = 2.50662827F;
     const auto along = [&](BoxValue value, float error, float& on_mean, float& on_deviation) {
@@ -180,9 +181,9 @@ class SlotLoss {
     int rising = 0;
     for (int first = 0; first < grid_.classes; first += word) {
       uint64_t claimed = 0;
-      for (int truth = 0; truth < count_; ++truth) {
-        const int bit = targets_[truth].class_id - first;
-        if (bit >= 0 && bit < word && claims(targets_[truth].box)) claimed |= uint64_t{1} << bit;
+      for (int target = 0; target < count_; ++target) {
+        const int bit = targets_[target].class_id - first;
+        if (bit >= 0 && bit < word && claims(targets_[target].box)) claimed |= uint64_t{1} << bit;
       }
       for (int index = first; index < first + word && index < grid_.classes; ++index) {
         float target = smoothing;

@@ -31,10 +31,10 @@ struct YoloLossRules {
   float box_weight = 0.75F;
   float object_weight = 1;
   float gradient_weight = 1;      // scales the whole gradient, but not the reported loss
-  float max_box_delta = FLT_MAX;  // bounds each truth's pull on a box, except under mse
+  float max_box_delta = FLT_MAX;  // bounds each target's pull on a box, except under mse
   float ignore_iou = 0.5F;        // above it, a prediction is not pushed towards background
   float truth_iou = 1;            // above it, a prediction is trained as a positive
-  float extra_anchor_iou = 1;     // above it, an anchor that is not the best fit also takes a truth
+  float extra_anchor_iou = 1;     // above it, an anchor that is not the best fit also takes a target
   float label_smoothing = 0;
   bool smooth_objectness = false;  // objectness is trained towards the IoU
   float deviation_weight = 1;      // of a Gaussian head
@@ -50,7 +50,7 @@ struct RegionRules {
   float class_weight = 1;
   float ignore_iou = 0.5F;       // above it, a prediction is not pushed towards background
   bool softmax = false;          // if not, the classes' values count as they are
-  bool matches_anchors = false;  // a truth goes to the anchor nearest its shape, not to the nearest prediction
+  bool matches_anchors = false;  // a target goes to the anchor nearest its shape, not to the nearest prediction
   bool rescores = false;         // objectness is trained towards the IoU
 
   bool operator==(const RegionRules&) const = default;

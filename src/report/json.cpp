@@ -229,6 +229,8 @@ std::string as_json(const PredictResult& result) {
 }
 
 std::string as_json(const ExportResult& result) {
+  if (result.opset == 0)
+    return print({{"path", result.path.string()}, {"file_bytes", result.file_bytes}, {"tensors", result.tensors}});
   const auto describe = [](const ExportedTensor& tensor) {
     Json shape = tensor.shape;
     shape.insert(shape.begin(), "batch");

@@ -112,6 +112,10 @@ std::string as_text(const PredictResult& result) {
 }
 
 std::string as_text(const ExportResult& result) {
+  if (result.opset == 0) {
+    return fmt::format("wrote {} ({}, {})\n", result.path.string(), format_bytes(result.file_bytes),
+                       counted(result.tensors, "tensor", "tensors"));
+  }
   const auto line = [](std::string_view role, const ExportedTensor& tensor) {
     return fmt::format("  {:<7} {} [batch, {}]", role, tensor.name, fmt::join(tensor.shape, ", "));
   };

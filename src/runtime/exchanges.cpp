@@ -28,13 +28,10 @@ std::vector<Exchange> exchanges_of(const Step& step, const TrainingPass& pass) {
     exchange.vectors.push_back({values, how});
     gathered += values.extent();
   };
-  for (int64_t layer = std::ssize(step.parameters) - 1; layer >= 0; --layer) {
-    const Parameters& parameters = step.parameters[layer];
-    if (!parameters.values || parameters.shared) continue;
-    // The variances follow the means in their buffer.
-    if (const View& mean = parameters.rolling_mean) add(mean.range(0, 2 * mean.elements()), ReduceOp::mean);
-    if (layer >= pass.frozen_layers) add(parameters.gradient, ReduceOp::sum);
-  }
+  std::for_each(step.buckets.rbegin(), step.buckets.rend(), [&](const Bucket& bucket) {
+    if (bucket.tracks_statistics) add(bucket.values, ReduceOp::mean);
+    if (bucket.trains_from <= pass.phase) add(bucket.gradient, ReduceOp::sum);
+  });
   if (step.loss_scale) {
     add({step.loss_scale.buffer, offsetof(LossScale, largest), DataType::fp32, 1, {1, 1, 1}, 1}, ReduceOp::max);
   }

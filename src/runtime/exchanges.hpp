@@ -17,7 +17,7 @@ struct Exchange {
   std::vector<Reduction> vectors;
 };
 
-/// For the last mini-batch of an iteration: the gradients, the rolling statistics, and what steers the loss scale.
+/// For the last mini-batch of an iteration: the gradients, the running statistics, and what steers the loss scale.
 /// They all last for the whole run, so no plan is affected. Ranks with different plans get the same vectors in the
 /// same order.
 std::vector<Exchange> exchanges_of(const Step& step, const TrainingPass& pass);

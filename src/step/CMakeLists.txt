@@ -1,4 +1,4 @@
 snugnet_library(snugnet_step
-  SOURCES data_parallel.cpp filter_layers.cpp gradients.cpp head_layers.cpp layers.cpp parameters.cpp pass.cpp
-          step.cpp storage.cpp
+  SOURCES data_parallel.cpp fusion.cpp gradients.cpp lower_filters.cpp lower_heads.cpp lowering.cpp parameters.cpp
+          pass.cpp step.cpp storage.cpp
   STANDS_ON snugnet_kernels)

@@ -11,7 +11,7 @@ namespace snugnet {
 class Pass;
 
 /// The gradients under way in a backward pass. A tensor's gradient is a sum of at most two views, which other tensors
-/// may share. So routes and shortcuts pass gradients on without a copy, and most sums happen inside the kernel that
+/// may share. So concats and sums pass gradients on without a copy, and most sums happen inside the kernel that
 /// reads them.
 class Gradients {
  public:

@@ -1,30 +1,32 @@
 #pragma once
 
-// One function for each kind of layer emits its forward calls, and returns what emits its backward calls.
+// One function for each operation emits the forward calls of the Fused that it leads, and returns what emits the
+// backward calls.
 
 #include "step/pass.hpp"
 
 namespace snugnet {
 
-// filter_layers.cpp: those with weights.
-Backward lower_layer(Pass& pass, const Convolution& convolution);
-Backward lower_layer(Pass& pass, const Connected& connected);
-Backward lower_layer(Pass& pass, const LocalFilter& local);
-Backward lower_layer(Pass& pass, const BatchNorm& norm);
+// lower_filters.cpp: those with parameters.
+Backward lower(Pass& pass, const Convolution& convolution);
+Backward lower(Pass& pass, const Linear& linear);
+Backward lower(Pass& pass, const LocallyConnected& local);
+Backward lower(Pass& pass, const BatchNorm& norm);
 
-// head_layers.cpp. Each keeps its input. The loss waits for the backward pass, so that its gradient is not held
+// lower_heads.cpp. Each head keeps its input. The loss waits for the backward pass, so that its gradient is not held
 // meanwhile.
-Backward lower_layer(Pass& pass, const YoloHead& head);
-Backward lower_layer(Pass& pass, const RegionHead& head);
-Backward lower_layer(Pass& pass, const ClassHead& head);
-Backward lower_layer(Pass& pass, const JointHead& head);
+Backward lower(Pass& pass, const YoloHead& head);
+Backward lower(Pass& pass, const RegionHead& head);
+Backward lower(Pass& pass, const ClassHead& head);
+Backward lower(Pass& pass, const JointHead& head);
+Backward lower(Pass& pass, const Output& output);
 
-/// Turns `x`, the input of the current layer's activation, into its gradient.
-void activate_backward(Pass& pass, Activation activation, const kernel::Terms& terms, const View& x,
-                       const View& dbias = {}, const View& dscale = {});
+/// What gives the gradient before an activation of terms(x), where that ends the current Fused.
+kernel::ActivationGradient gradient_before(Pass& pass, Activation activation, const kernel::Terms& terms,
+                                           const View& x);
 
-/// Ends the current layer with an activation of z, which `fill` computes. It keeps z, in the output's place where that
-/// tells as much. `backward` is given z's gradient, which the layer holds until it returns.
+/// Ends the current Fused with an activation of z, which `fill` computes. It keeps z, in the output's place where that
+/// tells as much. `backward` is given z's gradient, which is held until it returns.
 Backward activated(Pass& pass, Activation activation, const std::function<void(const View& z)>& fill,
                    std::function<void(const View& dz)> backward);
 

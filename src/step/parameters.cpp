@@ -1,58 +1,113 @@
 #include "step/parameters.hpp"
 
-#include "graph/weights.hpp"
+#include <algorithm>
+
 #include "step/storage.hpp"
 
 namespace snugnet {
 namespace {
 
-Parameters place_weights(Step& step, int layer, const Filters& filters, bool trained) {
-  const Buffer weights = {Role::weights, Lifetime::run, 0, layer};
-  const auto& [count, shape, batch_norm] = filters;
-  const bool half = is_half(step.target.precision);
-  const int64_t kernel_length = trained || !half ? checked_product({count, values_in(shape)}) : 0;
-  const View values = step.add_vector(weights, DataType::fp32, kernel_length + (batch_norm ? 2 : 1) * count);
+/// A parameter on its way into a bucket.
+struct Member {
+  const Parameter* parameter;
+  TensorId node;  // the first that uses it
+  int64_t images = 1;
+  Shape shape;  // as it is stored
 
-  Parameters parameters = {.bias = values.range(kernel_length, count), .values = trained ? values : View{}};
-  if (shape != Shape{}) {
-    parameters.kernel =
-        half ? step.add_tensor(weights, step.target.precision, count, shape) : values.reshaped(count, shape);
-  }
-  if (batch_norm) {
-    const View rolling = step.add_vector(weights, DataType::fp32, 2 * count);
-    parameters.scale = values.range(kernel_length + count, count);
-    parameters.rolling_mean = rolling.range(0, count);
-    parameters.rolling_variance = rolling.range(count, count);
-  }
-  return parameters;
+  int64_t length() const { return checked_product({images, values_in(shape)}); }
+};
+
+Member stored_form(const Network& network, const Shapes& shapes, TensorId node, const Parameter& parameter) {
+  const int64_t channels = shapes[node].channels;
+  const Shape input = shapes[network.nodes[node].inputs.front()];
+  if (network.get_if<LocallyConnected>(node) != nullptr) return {&parameter, node, 1, {parameter.elements(), 1, 1}};
+  if (parameter.kind != Parameter::Kind::weight) return {&parameter, node, 1, {channels, 1, 1}};
+  const auto* convolution = network.get_if<Convolution>(node);
+  if (convolution == nullptr) return {&parameter, node, channels, input};
+  const auto [height, width] = convolution->window.size;
+  return {&parameter, node, channels, {input.channels / convolution->groups, height, width}};
 }
 
-void place_state(Step& step, int layer, const Optimiser& optimiser, Parameters& parameters) {
+/// Whether one update call can serve both.
+bool may_follow(const Network& network, const Member& first, const Member& next) {
+  const Parameter& leader = *first.parameter;
+  const Parameter& own = *next.parameter;
+  if (leader.is_statistic() || own.is_statistic())
+    return leader.is_statistic() && own.is_statistic() && first.node == next.node;
+  return own.kind != Parameter::Kind::weight && own.layer == leader.layer && own.trains_from == leader.trains_from &&
+         network.groups[own.group] == ParameterGroup{network.groups[leader.group].rate_scale, 0};
+}
+
+std::vector<std::vector<Member>> gather(const Network& network, const Shapes& shapes) {
+  std::vector<std::vector<Member>> buckets;
+  ParameterId next = 0;
+  for (TensorId node = 0; node < network.node_count(); ++node) {
+    for (const ParameterId id : network.nodes[node].parameters) {
+      if (id != next) continue;
+      const Member member = stored_form(network, shapes, node, network.parameters[next++]);
+      if (buckets.empty() || !may_follow(network, buckets.back().front(), member)) buckets.emplace_back();
+      buckets.back().push_back(member);
+    }
+  }
+  return buckets;
+}
+
+void place_values(Step& step, std::span<const Member> members, Bucket& bucket) {
+  const Buffer buffer = {Role::weights, Lifetime::run, 0, bucket.layer};
+  const Member& first = members.front();
+  const bool has_working = first.parameter->kind == Parameter::Kind::weight && is_half(step.target.precision);
+  const auto length_of = [&](const Member& member) {
+    return &member == &first && has_working && bucket.trains_from == never ? 0 : member.length();
+  };
+  int64_t length = 0;
+  for (const Member& member : members) length += length_of(member);
+  if (length > 0) bucket.values = step.add_vector(buffer, DataType::fp32, length);
+  if (has_working) bucket.working = step.add_tensor(buffer, step.target.precision, first.images, first.shape);
+
+  int64_t filled = 0;
+  for (const Member& member : members) {
+    const View view = &member == &first && has_working
+                          ? bucket.working
+                          : bucket.values.range(filled, member.length()).reshaped(member.images, member.shape);
+    const int64_t filters = member.images > 1 ? member.parameter->shape.front() : 1;
+    step.parameters.push_back({view, step.buckets.size(), filled, filters, member.parameter->elements()});
+    filled += length_of(member);
+  }
+}
+
+void place_state(Step& step, const Optimiser& optimiser, Bucket& bucket) {
   const auto vector = [&] {
-    return step.add_vector({Role::optimiser, Lifetime::run, 0, layer}, DataType::fp32, parameters.values.elements());
+    return step.add_vector({Role::optimiser, Lifetime::run, 0, bucket.layer}, DataType::fp32, bucket.values.elements());
   };
   const bool sgd = optimiser.method == Method::sgd;
-  if (optimiser.method != Method::adagrad) parameters.velocity = vector();
+  if (optimiser.method != Method::adagrad) bucket.velocity = vector();
   // A gradient that may yet prove to have overflowed must stay out of the momentum.
-  parameters.gradient = sgd && !scales_loss(step.target) ? parameters.velocity : vector();
-  if (!sgd) parameters.squares = vector();
-  if (optimiser.averaging > 0) parameters.average = vector();
+  bucket.gradient = sgd && !scales_loss(step.target) ? bucket.velocity : vector();
+  if (!sgd) bucket.squares = vector();
+  if (optimiser.ema_decay > 0) bucket.average = vector();
+}
+
+bool is_tracked(const Network& network, const Member& statistic) {
+  const std::vector<ParameterId>& ids = network.nodes[statistic.node].parameters;
+  return std::ranges::any_of(std::span(network.nodes).subspan(statistic.node), [&](const Node& node) {
+    return node.parameters == ids && !std::get<BatchNorm>(node.operation).frozen;
+  });
 }
 
 }  // namespace
 
-void add_parameters(Step& step, const Network& network, int fixed_layers, const Optimiser& optimiser) {
-  const Shapes shapes = stored_shapes(network, network.input.size(), step.target);
-  step.parameters.resize(network.layers.size());
-  for (int layer = 0; layer < network.layer_count(); ++layer) {
-    Parameters& parameters = step.parameters[layer];
-    if (const std::optional<int> owner = network.layers[layer].shares_with) {
-      parameters = step.parameters[*owner];
-      parameters.shared = true;
-    } else if (const std::optional<Filters> filters = filters_of(network, shapes, layer)) {
-      parameters = place_weights(step, layer, *filters, layer >= fixed_layers);
-      if (parameters.values) place_state(step, layer, optimiser, parameters);
-    }
+void place_parameters(Step& step, const Network& network, const std::optional<Optimiser>& optimiser) {
+  for (const std::vector<Member>& members :
+       gather(network, stored_shapes(network, network.input.size(), step.target))) {
+    const Member& first = members.front();
+    Bucket bucket = {.layer = first.parameter->layer,
+                     .tracks_statistics = optimiser && first.parameter->is_statistic() && is_tracked(network, first),
+                     .trains_from = optimiser ? first.parameter->trains_from : never,
+                     .group = network.groups[first.parameter->group],
+                     .decaying = first.length()};
+    place_values(step, members, bucket);
+    if (optimiser && bucket.trains_from != never) place_state(step, *optimiser, bucket);
+    step.buckets.push_back(bucket);
   }
 }
 

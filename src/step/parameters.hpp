@@ -6,7 +6,7 @@ namespace snugnet {
 
 inline bool scales_loss(const Target& target) { return target.precision == DataType::fp16; }
 
-/// Fills step.parameters. The first `fixed_layers` are never trained, and get no optimiser state.
-void add_parameters(Step& step, const Network& network, int fixed_layers, const Optimiser& optimiser = {});
+/// Fills step.parameters and step.buckets. Without an optimiser, nothing is trained.
+void place_parameters(Step& step, const Network& network, const std::optional<Optimiser>& optimiser);
 
 }  // namespace snugnet

@@ -12,34 +12,39 @@ Pass::Pass(Step& step, const Network& network, const PassSpec& spec)
       spec_(spec),
       storage_(step, network, spec.size, spec.images, spec.training),
       gradients_(*this),
+      order_(fuse(network, infer_shapes(network, spec.size))),
       wanted_(network) {
-  for (int index = spec.frozen_layers; spec.training && index < network.layer_count(); ++index) {
-    const bool learns_through =
-        std::ranges::any_of(network.layers[index].inputs, [&](TensorId input) { return wants_gradient(input); });
-    wanted_[index] = step.parameters[index].values || learns_through ? 1 : 0;
+  const auto trains = [&](ParameterId id) { return network.parameters[id].trains_from <= spec.phase; };
+  const auto wants = [&](TensorId input) { return wants_gradient(input); };
+  for (TensorId node = 0; spec.training && node < network.node_count(); ++node) {
+    const Node& own = network.nodes[node];
+    wanted_[node] = std::ranges::any_of(own.parameters, trains) || std::ranges::any_of(own.reads(), wants);
   }
 }
 
 TrainingPass Pass::build_training() {
-  const bool boxes = network_.task() == Task::detection;
-  const int64_t length =
-      boxes ? spec_.max_boxes * static_cast<Bytes>(sizeof(TargetBox)) : output_count(network_.heads()[0]);
-  targets_ = step_.add_tensor({Role::input, Lifetime::input}, boxes ? DataType::uint8 : DataType::fp32, spec_.images,
-                              {length, 1, 1});
+  if (const std::vector<TensorId> heads = network_.heads(); !heads.empty()) {
+    const bool boxes = targets_of(network_.nodes[heads.front()].operation) == Targets::boxes;
+    const int64_t length =
+        boxes ? spec_.max_boxes * static_cast<Bytes>(sizeof(TargetBox)) : output_count(heads.front());
+    targets_ = step_.add_tensor({Role::input, Lifetime::input}, boxes ? DataType::uint8 : DataType::fp32, spec_.images,
+                                {length, 1, 1});
+  }
   loss_ = step_.add_vector({Role::activation, Lifetime::output}, DataType::fp32, 1);
   emit(kernel::Clear{loss_});
   const View images = load_images();
-  run_layers();
-  return {spec_.size, spec_.frozen_layers, finish("training"), {}, images, targets_, loss_};
+  lower_all();
+  return {spec_.size, spec_.phase, finish("training"), {}, images, loss_, targets_, plain_outputs_};
 }
 
 InferencePass Pass::build_inference() {
   int64_t length = 0;
-  for (const int head : network_.heads()) length += output_count(head);
-  outputs_ = step_.add_tensor({Role::activation, Lifetime::output}, DataType::fp32, spec_.images, {length, 1, 1});
+  for (const TensorId head : network_.heads()) length += output_count(head);
+  if (length > 0)
+    outputs_ = step_.add_tensor({Role::activation, Lifetime::output}, DataType::fp32, spec_.images, {length, 1, 1});
   const View images = load_images();
-  run_layers();
-  return {finish("inference"), images, outputs_};
+  lower_all();
+  return {finish("inference"), images, outputs_, plain_outputs_};
 }
 
 View Pass::load_images() {
@@ -53,21 +58,36 @@ View Pass::load_images() {
   }
   const View y = storage_.home(network_input);
   emit(scaling == InputScaling{} ? Kernel(kernel::LoadImages{bytes, y})
-                                 : kernel::LoadScaled{{scaling.gain, scaling.offset}, bytes, moments, y});
+                                 : kernel::LoadScaled{scaling.lines(), bytes, moments, y});
   return bytes;
 }
 
-void Pass::run_layers() {
+void Pass::lower_all() {
   std::vector<Backward> tape;
-  for (layer_ = 0; layer_ < network_.layer_count(); ++layer_) {
-    tape.push_back(lower(*this, network_.layers[layer_].operation));
+  for (const Fused& fused : order_) {
+    current_ = &fused;
+    tape.push_back(lower(*this));
   }
-  if (spec_.training) routine_.forward_calls = routine_.calls.size();
-  for (layer_ = network_.layer_count() - 1; spec_.training && layer_ >= 0; --layer_) {
-    const bool is_head = task_of(network_.layers[layer_].operation).has_value();
-    if (is_head || !gradients_.terms(layer_).empty()) tape[layer_]();
-    gradients_.release(layer_);
+  if (!spec_.training) return;
+  routine_.forward_calls = routine_.calls.size();
+  for (; !tape.empty(); tape.pop_back()) {
+    current_ = &order_[tape.size() - 1];
+    const TensorId output = current_->output;
+    if (ends_branch(network_.nodes[output].operation) || !gradients_.terms(output).empty()) tape.back()();
+    gradients_.release(output);
   }
+}
+
+View Pass::value_of(TensorId node, Parameter::Kind kind) const {
+  const std::optional<ParameterId> id = network_.parameter_of(node, kind);
+  return id ? step_.parameters[*id].view : View{};
+}
+
+View Pass::gradient_of(TensorId node, Parameter::Kind kind) const {
+  const std::optional<ParameterId> id = network_.parameter_of(node, kind);
+  if (!id || !spec_.training || network_.parameters[*id].trains_from > spec_.phase) return {};
+  const PlacedParameter& placed = step_.parameters[*id];
+  return placed.part_of(step_.buckets[placed.bucket].gradient);
 }
 
 RoutineId Pass::finish(std::string_view purpose) {
@@ -76,11 +96,11 @@ RoutineId Pass::finish(std::string_view purpose) {
 }
 
 View Pass::tensor_like(const View& model, Role role, std::optional<DataType> type) {
-  return step_.add_tensor({role, Lifetime::local, 0, layer_}, type.value_or(model.type), model.images, model.shape);
+  return step_.add_tensor({role, Lifetime::local, 0, layer()}, type.value_or(model.type), model.images, model.shape);
 }
 
 View Pass::float_vector(int64_t length, Role role) {
-  return step_.add_vector({role, Lifetime::local, 0, layer_}, DataType::fp32, length);
+  return step_.add_vector({role, Lifetime::local, 0, layer()}, DataType::fp32, length);
 }
 
 void Pass::add_gradient(TensorId tensor, const std::function<Kernel(const View&)>& make) {
@@ -90,18 +110,28 @@ void Pass::add_gradient(TensorId tensor, const std::function<Kernel(const View&)
   gradients_.add(tensor, term);
 }
 
-int64_t Pass::output_count(int head) const {
+int64_t Pass::output_count(TensorId head) const {
   const Shape shape = infer_shapes(network_, spec_.size)[head];
-  const auto* yolo = std::get_if<YoloHead>(&network_.layers[head].operation);
+  const auto* yolo = network_.get_if<YoloHead>(head);
   if (yolo == nullptr) return values_in(shape);
   const YoloGrid grid = yolo->grid(shape.size(), spec_.size);
   return checked_product({grid.slots_per_image(), grid.values_per_box()});
 }
 
 View Pass::take_outputs() {
-  const int64_t length = output_count(layer_);
+  const int64_t length = output_count(current_->lead);
   outputs_taken_ += length;
   return outputs_.channels(outputs_taken_ - length, length);
+}
+
+PlainOutput Pass::add_plain_output() {
+  const View x = input();
+  const auto like_x = [&](Role role, Lifetime lifetime) {
+    return step_.add_tensor({role, lifetime, 0, layer()}, x.type, x.images, x.shape);
+  };
+  return plain_outputs_.emplace_back(
+      PlainOutput{like_x(Role::activation, Lifetime::output),
+                  wants_gradient(inputs().front()) ? like_x(Role::gradient, Lifetime::input) : View{}});
 }
 
 }  // namespace snugnet

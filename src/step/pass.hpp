@@ -11,13 +11,12 @@ struct PassSpec {
   Size size;
   int64_t images = 1;
   bool training = false;
-  int frozen_layers = 0;
+  int64_t phase = 1;
   int64_t max_boxes = 0;
   int64_t batch = 1;
-  float bn_momentum = new_statistic_weight;
 };
 
-/// Builds the routine of one pass through the network. lowering.hpp says what each kind of layer adds to it.
+/// Builds the routine of one pass through the network. lowering.hpp says what each operation adds to it.
 class Pass {
  public:
   Pass(Step& step, const Network& network, const PassSpec& spec);
@@ -25,25 +24,29 @@ class Pass {
   TrainingPass build_training();
   InferencePass build_inference();
 
-  // The rest is for the layers, and speaks of the one whose turn it is.
+  // The rest is for the operations, and speaks of the Fused whose turn it is.
 
+  const Network& network() const { return network_; }
   const Step& step() const { return step_; }
   const PassSpec& spec() const { return spec_; }
   Storage& storage() { return storage_; }
   Gradients& gradients() { return gradients_; }
 
-  int layer() const { return layer_; }
-  const std::vector<TensorId>& inputs() const { return network_.layers[layer_].inputs; }
+  const Fused& fused() const { return *current_; }
+  int layer() const { return current_ != nullptr ? network_.nodes[current_->lead].layer : no_layer; }
+  const std::vector<TensorId>& inputs() const { return current_->inputs; }
   View input() { return storage_.home(inputs().front()); }
-  View output() { return diverted_ ? diverted_ : storage_.home(layer_); }
-  /// Has output() give this view, unless it is absent.
-  void divert_output(const View& view) { diverted_ = view; }
-  const Parameters& parameters() const { return step_.parameters[layer_]; }
+  View output() { return storage_.home(current_->output); }
+
+  /// A node's parameter. Absent if it has none of this kind.
+  View value_of(TensorId node, Parameter::Kind kind) const;
+  /// Where that parameter's gradient is added up. Absent unless it trains in this pass.
+  View gradient_of(TensorId node, Parameter::Kind kind) const;
 
   /// Whether training needs this tensor's gradient.
-  bool wants_gradient(TensorId tensor) const { return wanted_[tensor] != 0; }
+  bool wants_gradient(TensorId tensor) const { return wanted_[tensor]; }
 
-  void emit(const Kernel& kernel) { routine_.calls.push_back({kernel, layer_}); }
+  void emit(const Kernel& kernel) { routine_.calls.push_back({kernel, layer()}); }
 
   /// If the tensor's gradient is wanted, adds a new term to it, which the kernel from `make` writes.
   void add_gradient(TensorId tensor, const std::function<Kernel(const View&)>& make);
@@ -55,7 +58,7 @@ class Pass {
   kernel::PartialSums reduce(Reduce call) {
     const int shares = step_.target.shares(call);
     const Bytes bytes = 2 * step_.target.sum_bytes * shares * call.x.shape.channels;
-    call.sums = {step_.add_vector({Role::workspace, Lifetime::local, 0, layer_}, DataType::uint8, bytes), shares,
+    call.sums = {step_.add_vector({Role::workspace, Lifetime::local, 0, layer()}, DataType::uint8, bytes), shares,
                  call.x.pixels()};
     emit(call);
     return call.sums;
@@ -68,11 +71,14 @@ class Pass {
   /// This head's part of each image's outputs.
   View take_outputs();
 
+  /// The buffers through which an Output meets the host.
+  PlainOutput add_plain_output();
+
  private:
-  int64_t output_count(int head) const;
+  int64_t output_count(TensorId head) const;
   /// Returns the view that the host fills with the images.
   View load_images();
-  void run_layers();
+  void lower_all();
   RoutineId finish(std::string_view purpose);
 
   Step& step_;
@@ -80,17 +86,19 @@ class Pass {
   PassSpec spec_;
   Storage storage_;
   Gradients gradients_;
-  PerTensor<uint8_t> wanted_;
+  std::vector<Fused> order_;
+  PerTensor<bool> wanted_;
   Routine routine_;
-  int layer_ = no_layer;
-  View diverted_, targets_, loss_, outputs_;
+  const Fused* current_ = nullptr;
+  View targets_, loss_, outputs_;
   int64_t outputs_taken_ = 0;
+  std::vector<PlainOutput> plain_outputs_;
 };
 
-/// Emits a layer's backward pass. What it captures is what the layer keeps.
+/// Emits a backward pass. What it captures is what the forward pass keeps.
 using Backward = std::function<void()>;
 
-/// Emits the current layer's forward pass.
-Backward lower(Pass& pass, const Operation& operation);
+/// Emits the forward pass of the current Fused.
+Backward lower(Pass& pass);
 
 }  // namespace snugnet

@@ -1,7 +1,6 @@
 #include "step/step.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "step/parameters.hpp"
 #include "step/pass.hpp"
@@ -9,43 +8,45 @@
 namespace snugnet {
 namespace {
 
-View working_copy(const Parameters& parameters) { return is_half(parameters.kernel.type) ? parameters.kernel : View{}; }
-
-Kernel update_of(const Step& step, const Recipe& recipe, const Layer& layer, const Parameters& parameters) {
+Kernel update_of(const Step& step, const Recipe& recipe, const Bucket& bucket) {
   const Optimiser& optimiser = recipe.optimiser;
-  const float decay = layer.decay.value_or(optimiser.decay);
+  const float decay = bucket.group.decay.value_or(optimiser.decay);
   const auto batch = static_cast<float>(recipe.batch());
   if (optimiser.method == Method::sgd) {
-    return kernel::SgdStep{.rule = {optimiser.momentum, decay, batch, layer.learning_rate_scale},
-                           .decaying = parameters.kernel.elements(),
+    return kernel::SgdStep{.rule = {optimiser.momentum, decay, batch, bucket.group.rate_scale},
+                           .decaying = bucket.decaying,
                            .scalars = step.scalars,
                            .loss_scale = step.loss_scale,
-                           .values = parameters.values,
-                           .velocity = parameters.velocity,
-                           .gradient = step.loss_scale ? parameters.gradient : View{},
-                           .working = working_copy(parameters)};
+                           .values = bucket.values,
+                           .velocity = bucket.velocity,
+                           .gradient = step.loss_scale ? bucket.gradient : View{},
+                           .working = bucket.working};
   }
-  return kernel::AdamStep{.rule = {optimiser.mean_momentum, optimiser.squares_momentum, optimiser.epsilon,
-                                   decay * batch, layer.learning_rate_scale},
-                          .decaying = parameters.kernel.elements(),
+  // Gradients are sums over the batch.
+  const bool decoupled = optimiser.method == Method::adamw;
+  return kernel::AdamStep{.rule = {.beta1 = optimiser.beta1,
+                                   .beta2 = optimiser.beta2,
+                                   .epsilon = decoupled ? optimiser.epsilon * batch : optimiser.epsilon,
+                                   .decay = decoupled ? 0 : decay * batch,
+                                   .rate_scale = bucket.group.rate_scale,
+                                   .decoupled_decay = decoupled ? decay : 0},
+                          .decaying = bucket.decaying,
                           .scalars = step.scalars,
                           .loss_scale = step.loss_scale,
-                          .values = parameters.values,
-                          .mean = parameters.velocity,
-                          .squares = parameters.squares,
-                          .gradient = parameters.gradient,
-                          .working = working_copy(parameters)};
+                          .values = bucket.values,
+                          .mean = bucket.velocity,
+                          .squares = bucket.squares,
+                          .gradient = bucket.gradient,
+                          .working = bucket.working};
 }
 
-Routine update_routine(const Step& step, const Model& model, int frozen_layers) {
+Routine update_routine(const Step& step, const Recipe& recipe, int64_t phase) {
   Routine routine = {"update"};
-  for (int layer = frozen_layers; layer < model.network.layer_count(); ++layer) {
-    const Parameters& parameters = step.parameters[layer];
-    if (!parameters.values || parameters.shared) continue;
-    routine.calls.push_back({update_of(step, model.recipe, model.network.layers[layer], parameters), layer});
-    if (!parameters.average) continue;
-    routine.calls.push_back(
-        {kernel::Ema{step.scalars, parameters.values, parameters.average, working_copy(parameters)}, layer});
+  for (const Bucket& bucket : step.buckets) {
+    if (bucket.trains_from > phase) continue;
+    routine.calls.push_back({update_of(step, recipe, bucket), bucket.layer});
+    if (bucket.average)
+      routine.calls.push_back({kernel::Ema{step.scalars, bucket.values, bucket.average, bucket.working}, bucket.layer});
   }
   if (step.loss_scale) routine.calls.push_back({kernel::AdjustLossScale{step.loss_scale}});
   return routine;
@@ -53,10 +54,9 @@ Routine update_routine(const Step& step, const Model& model, int frozen_layers) 
 
 }  // namespace
 
-const TrainingPass& Step::pass_for(Size size, int frozen_layers) const {
-  const auto pass = std::ranges::find_if(training, [&](const TrainingPass& planned) {
-    return planned.size == size && planned.frozen_layers == frozen_layers;
-  });
+const TrainingPass& Step::pass_for(Size size, int64_t iteration) const {
+  const auto pass = std::ranges::find_if(
+      training, [&](const TrainingPass& planned) { return planned.size == size && planned.phase <= iteration; });
   ensure(pass != training.end(), "every size and phase of training was planned");
   return *pass;
 }
@@ -78,23 +78,19 @@ RoutineId Step::add_routine(Routine routine) {
 
 Step training_step(const Model& model, const Target& target) {
   const auto& [network, recipe] = model;
-  const int fixed_layers = recipe.frozen_layers(INT64_MAX);
   Step step = {target};
-  add_parameters(step, network, fixed_layers, recipe.optimiser);
+  place_parameters(step, network, recipe.optimiser);
   step.scalars = step.add_vector({Role::optimiser, Lifetime::run}, DataType::uint8, sizeof(StepScalars));
   if (scales_loss(target)) {
     step.loss_scale = step.add_vector({Role::optimiser, Lifetime::run}, DataType::uint8, sizeof(LossScale));
   }
 
-  std::set<int> phases = {recipe.frozen_layers(1)};
-  for (const Freeze& freeze : recipe.freezes) {
-    if (freeze.until > 0) phases.insert(recipe.frozen_layers(freeze.until));
-  }
-  for (const int frozen_layers : phases) {
-    const RoutineId update = step.add_routine(update_routine(step, model, frozen_layers));
+  std::vector<int64_t> phases = network.phases();
+  std::ranges::reverse(phases);
+  for (const int64_t phase : phases) {
+    const RoutineId update = step.add_routine(update_routine(step, recipe, phase));
     for (const Size size : recipe.training_sizes(network.input.size())) {
-      const PassSpec spec = {size,           recipe.mini_batch, true, frozen_layers, recipe.max_boxes,
-                             recipe.batch(), recipe.bn_momentum};
+      const PassSpec spec = {size, recipe.mini_batch, true, phase, recipe.max_boxes, recipe.batch()};
       TrainingPass& pass = step.training.emplace_back(Pass(step, network, spec).build_training());
       pass.update = update;
     }
@@ -105,7 +101,7 @@ Step training_step(const Model& model, const Target& target) {
 
 Step inference_step(const Network& network, int64_t images, const Target& target) {
   Step step = {target};
-  add_parameters(step, network, network.layer_count());
+  place_parameters(step, network, std::nullopt);
   step.inference = Pass(step, network, {network.input.size(), images}).build_inference();
   return step;
 }

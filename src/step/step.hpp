@@ -1,10 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "graph/recipe.hpp"
 #include "kernels/kernels.hpp"
 
@@ -12,7 +12,7 @@ namespace snugnet {
 
 /// What a backend asks of the tensors that it is given.
 struct Target {
-  DataType precision = DataType::fp32;  // of activations, their gradients and the kernels that convolutions read
+  DataType precision = DataType::fp32;  // of activations, their gradients and the weights that convolutions read
   int64_t channel_multiple = 1;         // convolutions are faster on such channel counts
   Bytes alignment = 64;                 // of every buffer
   Bytes sum_bytes = sizeof(double);     // of one of the PartialSums
@@ -76,32 +76,58 @@ struct Routine {
 /// An index into Step::routines.
 enum class RoutineId : int32_t {};
 
-/// Where a layer's weights live. Kernels are [filter][row][column][channel]; padding channels hold zeros.
-struct Parameters {
-  View kernel;  // as the layer reads it, in the target's precision
-  View bias, scale, rolling_mean, rolling_variance;
-  bool shared = false;  // they are an earlier layer's, which loads, updates and saves them
+/// Parameters that lie in a row, so that one call updates them all: a weight and its biases and scales, or a batch
+/// norm's running statistics.
+struct Bucket {
+  int layer = no_layer;
+  View values;   // fp32, if it has any
+  View working;  // a weight in the target's 16 bits. Unless it is ever trained, `values` does not hold it too
+  bool tracks_statistics = false;  // training moves these running statistics
 
-  // Only in a layer that is ever trained:
-  View values;    // fp32: kernel, bias and scale in a row. The views above point into it where they can
-  View velocity;  // of `values`: SGD's, or Adam's first moment
-  View gradient;  // of `values`. Under SGD it is the very view `velocity`, unless the loss is scaled
-  View squares;   // of the gradients, under Adam and AdaGrad
-  View average;   // of `values`, if the recipe keeps one
+  // Only if it is ever trained. Each vector is laid out as `values`.
+  int64_t trains_from = never;
+  ParameterGroup group;  // of its first parameter. The others have that rate, and no decay
+  int64_t decaying = 0;  // the length of that parameter
+  View velocity;         // SGD's, or Adam's first moment
+  View gradient;         // under SGD it is the very view `velocity`, unless the loss is scaled
+  View squares;          // of the gradients, under Adam and AdaGrad
+  View average;          // the EMA, if the recipe keeps one
 };
 
-/// Training at one input size with some layers frozen: `learn` for each mini-batch, then `update`.
+/// Where a parameter lives. A weight is [filter][row][column][channel], and padding holds zeros.
+struct PlacedParameter {
+  View view;  // as the kernels read it
+  size_t bucket = 0;
+  int64_t first = 0;  // in the bucket's vectors
+  // Without the padding:
+  int64_t filters = 1;
+  int64_t elements = 0;
+
+  View part_of(const View& vector) const { return vector.range(first, view.elements()); }
+};
+
+/// What an Output node hands over, in the target's precision.
+struct PlainOutput {
+  View value;
+  View gradient;  // if anything before it trains. The host fills it first: times the loss scale, if there is one
+};
+
+/// Training at one input size in one phase: `learn` for each mini-batch, then `update`.
 struct TrainingPass {
   Size size;
-  int frozen_layers = 0;
+  int64_t phase = 1;  // the iteration from which on its parameters are the ones that train
   RoutineId learn{};
   RoutineId update{};
-  View images, targets, loss;  // an image's targets are a list of TargetBox for a detector, else the outputs wanted
+  View images, loss;
+  View targets;  // as the heads' Targets say, if there are heads
+  std::vector<PlainOutput> plain_outputs;
 };
 
 struct InferencePass {
   RoutineId infer{};
-  View images, outputs;
+  View images;
+  View outputs;  // the heads', decoded, if there are heads
+  std::vector<PlainOutput> plain_outputs;
 };
 
 /// All that a job will ever do on its device, as calls over sized buffers.
@@ -110,14 +136,15 @@ struct Step {
   std::vector<Buffer> buffers;
   std::vector<Routine> routines;
 
-  std::vector<Parameters> parameters;  // for each layer
-  View scalars;                        // a StepScalars, in training
-  View loss_scale;                     // a LossScale, in fp16 training
+  std::vector<Bucket> buckets;
+  std::vector<PlacedParameter> parameters;  // for each of the network's
+  View scalars;                             // a StepScalars, in training
+  View loss_scale;                          // a LossScale, in fp16 training
   View inbox;  // where the next images wait during a training pass, if the plan has room for that
-  std::vector<TrainingPass> training;
+  std::vector<TrainingPass> training;  // the last phase first, and in each the smallest size
   InferencePass inference;
 
-  const TrainingPass& pass_for(Size size, int frozen_layers) const;
+  const TrainingPass& pass_for(Size size, int64_t iteration) const;
 
   /// Adds a buffer that holds exactly one packed tensor.
   View add_tensor(Buffer buffer, DataType type, int64_t images, const Shape& shape);
@@ -125,7 +152,7 @@ struct Step {
   RoutineId add_routine(Routine routine);
 };
 
-/// Training at every size and in every phase of the recipe, and validation at the model's own size.
+/// Training at every size and in every phase, and validation at the model's own size.
 Step training_step(const Model& model, const Target& target);
 
 /// Inference alone, on this many images at once.

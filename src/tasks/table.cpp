@@ -1,7 +1,6 @@
 // The one place that knows every task.
 
 #include <algorithm>
-#include <variant>
 
 #include "tasks/classification/classification_task.hpp"
 #include "tasks/data_lists.hpp"
@@ -11,11 +10,6 @@
 
 namespace snugnet::tasks {
 namespace {
-
-template <class... Heads>
-bool is_one_of(const Operation& head) {
-  return (std::holds_alternative<Heads>(head) || ...);
-}
 
 struct TaskRow {
   bool (*takes)(const Operation& head);
@@ -32,7 +26,7 @@ constexpr TaskRow task_table[] = {
 
 const Task& task_of(const Network& network) {
   ensure(!network.heads().empty(), "only a network with a head has a task");
-  const Operation& head = network.layers[network.heads().back()].operation;
+  const Operation& head = network.nodes[network.heads().back()].operation;
   const auto* row = std::ranges::find_if(task_table, [&](const TaskRow& own) { return own.takes(head); });
   ensure(row != std::end(task_table), "each head has a row in the table of tasks");
   return row->task();
@@ -40,7 +34,7 @@ const Task& task_of(const Network& network) {
 
 void require_head(const Network& network, const std::string& file) {
   if (!network.heads().empty()) return;
-  throw InputError({file}, "this model has no head, so there is no loss to train and no answer to read",
+  throw InputError({file}, "this model has no head, so there is no loss to train and no output to read",
                    "End it with [yolo] or [region] for boxes, [softmax] for classes, or [joints] for a pose.");
 }
 

@@ -81,8 +81,7 @@ BenchResult run_benchmark(Job& job, const BenchmarkSettings& settings) {
       GeneratedShapes(std::max<int64_t>(model.network.classes(), 1), boxes_per_image, boxes_per_image, seed), shape,
       model.recipe);
   Workers workers;
-  int64_t done = 0;  // starting after the last thaw, which is how most of a run goes
-  for (const Freeze& freeze : model.recipe.freezes) done = std::max(done, freeze.until);
+  int64_t done = model.network.phases().back() - 1;  // starting after the last thaw, which is how most of a run goes
   Trainer trainer(executor, model, samples, workers, {seed, done, shape.size()});
   const auto time = [&](int64_t iterations) {
     const Stopwatch stopwatch;
@@ -100,7 +99,7 @@ BenchResult run_benchmark(Job& job, const BenchmarkSettings& settings) {
                         forecast.allocated_bytes,
                         job.measure()};
   if (settings.breakdown) {
-    const TrainingPass& pass = executor.step().pass_for(shape.size(), model.recipe.frozen_layers(done));
+    const TrainingPass& pass = executor.step().pass_for(shape.size(), done);
     result.kernels = time_kernels(executor, pass, model.recipe.subdivisions, std::min<int64_t>(iterations, 10), time);
   }
   return result;

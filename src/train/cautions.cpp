@@ -27,7 +27,8 @@ void warn_of_shared_images(const ImageSet* training, const ImageSet* validation,
 
 }  // namespace
 
-void warn_of_recipe(const ModelSource& source, const Recipe& recipe, const Warn& warn) {
+void warn_of_recipe(const ModelSource& source, const Model& model, const Warn& warn) {
+  const auto& [network, recipe] = model;
   const cfg::Section net = sections_of(source).front();
   const Schedule& schedule = recipe.schedule;
   const int64_t length = schedule.iterations;
@@ -42,10 +43,13 @@ void warn_of_recipe(const ModelSource& source, const Recipe& recipe, const Warn&
                                "time. The usual choice is steps={},{} with scales=.1,.1",
                                length, length * 8 / 10, length * 9 / 10)));
   }
-  for (const Freeze& freeze : recipe.freezes) {
-    if (freeze.until <= length) continue;
+  for (const int64_t thaw : network.phases()) {
+    if (thaw <= std::max<int64_t>(length, 1)) continue;
+    int layers = 0;
+    for (const Parameter& parameter : network.parameters)
+      layers = parameter.trains_from == thaw ? parameter.layer + 1 : layers;
     warn(located({source.name}, fmt::format("the run ends at iteration {}, so stopbackward={} freezes {} throughout",
-                                            length, freeze.until, counted(freeze.layers, "layer", "layers"))));
+                                            length, thaw, counted(layers, "layer", "layers"))));
   }
   if (recipe.batch() == 1) {
     warn(net.about(

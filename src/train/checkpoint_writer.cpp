@@ -44,13 +44,8 @@ void CheckpointWriter::save_with_optimiser(const Path& file) {
 void CheckpointWriter::save_average(const Path& file) {
   queue(file, [this, file] {
     Weights averaged = weights_;
-    for (size_t index = 0; index < averaged.layers.size(); ++index) {
-      const LayerWeights& average = state_.average[index];
-      if (average.bias.empty()) continue;
-      LayerWeights& layer = averaged.layers[index];
-      layer.kernel = average.kernel;
-      layer.bias = average.bias;
-      layer.scale = average.scale;
+    for (size_t id = 0; id < averaged.values.size(); ++id) {
+      if (!state_.average[id].empty()) averaged.values[id] = state_.average[id];
     }
     write_without_optimiser(file, averaged);
   });

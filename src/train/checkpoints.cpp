@@ -18,7 +18,7 @@ Checkpoints::Checkpoints(const DataFile& data, const Recipe& recipe, int64_t tra
           std::max<int64_t>(100, recipe.schedule.epochs > 0 ? training_images / recipe.batch() : 0))),
       validate_every_(
           validates ? std::max<int64_t>(100, recipe.schedule.validation_epochs * training_images / recipe.batch()) : 0),
-      averaged_from_(recipe.optimiser.averaging > 0 ? std::optional(recipe.averaging_start()) : std::nullopt),
+      averaged_from_(recipe.optimiser.ema_decay > 0 ? std::optional(recipe.ema_start()) : std::nullopt),
       state_vectors_(recipe.optimiser.kept_vectors()) {}
 
 int64_t Checkpoints::next_stop(int64_t iteration) const {

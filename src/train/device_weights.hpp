@@ -21,14 +21,14 @@ class Snapshot {
 
   void take(Executor& executor);
 
-  /// Overwrites the layers that the step trains, and the state's vectors and loss scale. `weights` must be the ones
-  /// that were uploaded, or of their shape. Throws Error if a value is not finite, so that it never replaces a
+  /// Overwrites the parameters that the step changes, and the state's vectors and loss scale. `weights` must be the
+  /// ones that were uploaded, or of their shape. Throws Error if a value is not finite, so that it never replaces a
   /// checkpoint.
   void unpack(Weights& weights, TrainingState& state) const;
 
  private:
   struct Vectors {
-    std::vector<float> values, mean, variance, velocity, squares, average;
+    std::vector<float> values, velocity, squares, average;
   };
 
   /// Calls use(view, copy) for each vector that the step has.
@@ -36,7 +36,7 @@ class Snapshot {
   void for_each_vector(const Use& use);
 
   const Step& step_;
-  std::vector<Vectors> layers_;
+  std::vector<Vectors> buckets_;
   LossScale loss_scale_;
 };
 

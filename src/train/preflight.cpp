@@ -108,10 +108,10 @@ void Preflight::count_iterations() {
     // Only now can the file's schedule be scaled to the run.
     ModelSource counted = source;
     counted.overrides.push_back({"max_batches", std::to_string(iterations)});
-    Recipe scaled = parse_model(counted, [](const std::string&) {}).recipe;
-    scaled.schedule.validation_epochs = recipe.schedule.validation_epochs;
-    recipe.schedule = scaled.schedule;
-    recipe.bn_momentum = scaled.bn_momentum;
+    Model scaled = parse_model(counted, [](const std::string&) {});
+    scaled.recipe.schedule.validation_epochs = recipe.schedule.validation_epochs;
+    recipe.schedule = scaled.recipe.schedule;
+    model->network = std::move(scaled.network);  // batch norm's momentum follows the length too
   }
   recipe.schedule.iterations = iterations;
 }
@@ -192,7 +192,7 @@ void Preflight::check_pictures() {
 void Preflight::give_cautions() const {
   if (data) warn_of_data(*data, model.get(), faults.empty(), settings_.warn);
   if (iterations_ahead() <= 0 || training_size() == 0) return;
-  warn_of_recipe(source, model->recipe, settings_.warn);
+  warn_of_recipe(source, *model, settings_.warn);
   settings_.note(fmt::format("{} ahead, which is {:.{}f} epochs of the {}{}",
                              counted(iterations_ahead(), "iteration is", "iterations are"), epochs_ahead(),
                              epochs_ahead() < 1 ? 2 : 1, counted(training_size(), "training image", "training images"),

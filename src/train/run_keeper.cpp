@@ -27,7 +27,7 @@ RunKeeper::RunKeeper(Preflight& ready, Executor& executor, const TrainRequest& r
       settings_(settings),
       updates_at_start_(ready.start.state.updates),
       has_average_(std::ranges::any_of(ready.start.state.average,
-                                       [](const LayerWeights& layer) { return !layer.bias.empty(); })),
+                                       [](const std::vector<float>& values) { return !values.empty(); })),
       validates_again_(checkpoints_.validation_due(ready.start.iterations_done) &&
                        (ready.start.in_place() || ready.iterations_ahead() == 0)),
       has_last_(ready.start.in_place()),

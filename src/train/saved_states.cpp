@@ -24,7 +24,7 @@ uint32_t checksum_of_file(const Path& weights) {
 void write_checkpoint(const Path& file, const Network& network, const Weights& weights, const TrainingState& state,
                       const RunRecord& record) {
   const Path waiting = Path(file).replace_extension(waiting_ending);
-  write_state_file(waiting, state, record, darknet_weights_checksum(network, weights));
+  write_state_file(waiting, network, state, record, darknet_weights_checksum(network, weights));
   write_darknet_weights(file, network, weights);
   rename_file(waiting, state_beside(file));
 }

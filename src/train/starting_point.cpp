@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/model_changes.hpp"
+#include "formats/safetensors/file.hpp"
 #include "graph/starting_weights.hpp"
 #include "train/run_identity.hpp"
 #include "train/saved_states.hpp"
@@ -24,7 +25,8 @@ class Restart {
 
   void apply(StartingPoint& start) {
     const auto& [request, settings, source, model, data, folder] = run_;
-    const bool afresh = (request.clear || request.fine_tune) && !resumes_;
+    // A safetensors file is no checkpoint: it holds the model alone.
+    const bool afresh = (request.clear || request.fine_tune || is_safetensors(file_)) && !resumes_;
     check_is_there();
     if (!afresh) read_record();
     resumes_ ? check_is_same_run() : check_size_is_meant();

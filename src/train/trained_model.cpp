@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "formats/model_changes.hpp"
+#include "formats/safetensors/weights.hpp"
 #include "train/saved_states.hpp"
 
 namespace snugnet {
@@ -11,6 +12,7 @@ namespace {
 
 /// The weights may be sound though their state is not.
 std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn) {
+  if (is_safetensors(weights)) return safetensors_run_record(weights);
   for (const Path& state : states_of(weights)) {
     try {
       if (std::optional<RunRecord> record = read_run_record(state)) return record;

@@ -50,7 +50,7 @@ void Trainer::draw(int64_t mini_batch) {
   const Size size =
       settings_.fixed_size.value_or(recipe.training_size(model_.network.input.size(), iteration, settings_.seed));
   Slot& slot = slot_of(mini_batch);
-  slot.pass = &executor_.step().pass_for(size, recipe.frozen_layers(iteration));
+  slot.pass = &executor_.step().pass_for(size, iteration);
   slot.header() = {
       recipe.scalars_at(iteration, first_image, settings_.seed, settings_.iterations_done - settings_.updates_done), 0};
   slot.drawn = workers_.for_each(recipe.mini_batch, [this, &slot, iteration, first_image](int64_t image) {
@@ -65,7 +65,8 @@ void Trainer::submit(int64_t mini_batch) {
   executor_.upload_early(pass.images, slot.images());
   executor_.upload(executor_.step().scalars, &slot.header().scalars);
   executor_.upload(pass.targets, slot.targets());
-  settings_.team != nullptr&& ends_iteration(mini_batch) ? executor_.run_shared(pass.learn) : executor_.run(pass.learn);
+  const bool all_reduces = ends_iteration(mini_batch) && settings_.team != nullptr;
+  all_reduces ? executor_.run_shared(pass.learn) : executor_.run(pass.learn);
   executor_.download(pass.loss, &slot.header().loss);
   if (ends_iteration(mini_batch)) executor_.run(pass.update);
   slot.done->record();

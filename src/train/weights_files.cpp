@@ -8,6 +8,8 @@
 #include "base/text.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/darknet/weights_origin.hpp"
+#include "formats/safetensors/weights.hpp"
+#include "formats/weights_file.hpp"
 #include "graph/starting_weights.hpp"
 #include "tasks/task.hpp"
 
@@ -38,9 +40,9 @@ InputError for_a_variant(const InputError& misfit, const Network& own, const Net
 }
 
 /// Whether a layer from `first` up to `end` has weights.
-bool has_weights(const Weights& weights, int first, int end) {
-  return std::any_of(weights.layers.begin() + first, weights.layers.begin() + end,
-                     [](const LayerWeights& layer) { return !layer.bias.empty(); });
+bool has_weights(const Network& network, int first, int end) {
+  return std::ranges::any_of(network.parameters,
+                             [&](const Parameter& own) { return own.layer >= first && own.layer < end; });
 }
 
 std::string partial_command(const Path& file, const ModelSource& source, int layers) {
@@ -53,16 +55,15 @@ std::string partial_command(const Path& file, const ModelSource& source, int lay
 }
 
 /// Says where the file and the model part, and how to keep the layers before that.
-InputError with_parting(const InputError& misfit, const Path& file, const ModelSource& source, const Network& network,
-                        const Weights& weights) {
-  const std::optional<Parting> parting = find_parting(file, network);
+InputError with_parting(const InputError& misfit, const Path& file, const ModelSource& source, const Network& network) {
+  const std::optional<Parting> parting = is_safetensors(file) ? std::nullopt : find_parting(file, network);
   if (!parting) return misfit;
   const auto [layer, filters] = *parting;
   const std::string place =
       fmt::format("If they are whole, they part from this model at {}, {}{}.", network.describe(layer),
                   network.layers[layer].origin.text(),
                   filters ? fmt::format(", where they have {} filters", *filters) : ", or just after");
-  return InputError(misfit.what(), has_weights(weights, 0, layer)
+  return InputError(misfit.what(), has_weights(network, 0, layer)
                                        ? fmt::format("{}\n  `{}` keeps the layers before, as weights to start from.",
                                                      place, partial_command(file, source, layer))
                                        : place + " No layer comes before it, so leave the weights out.");
@@ -70,6 +71,7 @@ InputError with_parting(const InputError& misfit, const Path& file, const ModelS
 
 /// The file may be for a model that parts from this one, if only after these layers.
 int read_first_layers(const Path& file, const Network& network, int layers, Weights& weights) {
+  if (is_safetensors(file)) return read_safetensors_weights(file, network, weights, layers);
   try {
     return read_darknet_weights(file, network, weights);
   } catch (const InputError&) {
@@ -85,13 +87,13 @@ Weights read_whole_weights(const Path& file, const Network& network) {
   Weights weights = initial_weights(network, 0);
   int loaded = 0;
   try {
-    loaded = read_darknet_weights(file, network, weights);
+    loaded = read_weights(file, network, weights);
   } catch (const InputError& misfit) {
     if (const std::optional<Network> other = variant_for(file, network))
       throw for_a_variant(misfit, network, *other, "");
     throw;
   }
-  if (!has_weights(weights, loaded, network.layer_count())) return weights;
+  if (!has_weights(network, loaded, network.layer_count())) return weights;
   throw InputError({file.string()},
                    fmt::format("these weights cover only {} of the model's {} layers", loaded, network.layer_count()),
                    "Partial weights are a start for training. Give the file that training wrote.");
@@ -100,14 +102,14 @@ Weights read_whole_weights(const Path& file, const Network& network) {
 int read_starting_weights(const Path& file, const ModelSource& source, const Network& network, bool fine_tune,
                           Weights& weights) {
   try {
-    return read_darknet_weights(file, network, weights);
+    return read_weights(file, network, weights);
   } catch (const InputError& misfit) {
     const std::optional<Network> other = variant_for(file, network);
-    if (!other) throw with_parting(misfit, file, source, network, weights);
+    if (!other) throw with_parting(misfit, file, source, network);
     if (!fine_tune)
       throw for_a_variant(misfit, network, *other, "Add --fine-tune to load every layer that matches. Or ");
-    Weights given = {std::vector<LayerWeights>(other->layers.size())};
-    const int covered = read_darknet_weights(file, *other, given);
+    Weights given = {ParameterValues(other->parameters.size())};
+    const int covered = read_weights(file, *other, given);
     return transfer_weights(*other, given, covered, network, weights);
   }
 }
@@ -117,7 +119,7 @@ void write_first_layers(const Path& file, const Network& network, int64_t count,
   const auto layers = static_cast<int>(std::min<int64_t>(count, network.layer_count()));
   Weights weights = initial_weights(network, 0);
   const int loaded = read_first_layers(file, network, layers, weights);
-  if (layers > loaded && has_weights(weights, loaded, layers)) {
+  if (layers > loaded && has_weights(network, loaded, layers)) {
     throw InputError({file.string()}, fmt::format("these weights cover only {} layers", loaded),
                      "Ask for no more than that, or give whole weights.");
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The ways in which jobs take a .weights file.
+// The ways in which jobs take a file of weights.
 
 #include "base/file.hpp"
 #include "formats/model_file.hpp"

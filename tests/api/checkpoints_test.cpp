@@ -82,8 +82,8 @@ TEST_F(CheckpointFiles, PartialWeightsStartTheFirstLayersButCannotPredict) {
   const TrainResult still = train(request, repeatable_on("cpu", {{"learning_rate", "1e-30"}}));
   EXPECT_THAT(notes, AllOf(HasSubstr("of 8 layers"), HasSubstr("iteration 1")));
   const Weights trained = project.weights(still.weights);
-  EXPECT_TRUE(trained.layers[2].kernel == whole.layers[2].kernel);
-  EXPECT_FALSE(trained.layers[4].kernel == whole.layers[4].kernel);
+  EXPECT_TRUE(trained.values[project.id("layers.2.weight")] == whole.values[project.id("layers.2.weight")]);
+  EXPECT_FALSE(trained.values[project.id("layers.4.weight")] == whole.values[project.id("layers.4.weight")]);
   EXPECT_THAT(message_of([&] {
                 predict({project.model(), partial, {project / "scene.png"}}, {.device = "cpu"});
               }),
@@ -156,7 +156,9 @@ TEST_F(CheckpointFiles, ARestartFromAnyOfThemKeepsABetterBest) {
   train_to(3);
   const std::string best = project.read("out/net_best.weights");
   Weights blind = project.weights("out/net_best.weights");
-  for (LayerWeights& layer : blind.layers) std::ranges::fill(layer.bias, -50.F);
+  for (const Parameter& parameter : project.network().parameters) {
+    if (parameter.kind == Parameter::Kind::bias) std::ranges::fill(blind.values[project.id(parameter.name)], -50.F);
+  }
   request.weights = project.checkpoint("3");
   write_darknet_weights(*request.weights, project.network(), blind);
   train_to(4);
@@ -199,9 +201,9 @@ TEST_F(CheckpointFiles, OfVersionOneOpenWhole) {
   EXPECT_EQ(state.seed, 7);
   EXPECT_EQ(state.updates, 12);
   EXPECT_EQ(state.loss_scale.scale, 0.125F);
-  EXPECT_FLOAT_EQ(state.velocity[0].kernel[1], -1.6507926F);
-  EXPECT_FLOAT_EQ(state.squares[0].kernel[1], 0.056522667F);
-  EXPECT_FLOAT_EQ(state.average[0].bias[1], -0.09877947F);
+  EXPECT_FLOAT_EQ(state.velocity[0][1], -1.6507926F);
+  EXPECT_FLOAT_EQ(state.squares[0][1], 0.056522667F);
+  EXPECT_FLOAT_EQ(state.average[1][1], -0.09877947F);
 
   std::filesystem::copy(sample, project / "out");
   request.resume = true;
@@ -228,7 +230,7 @@ TEST_F(CheckpointFiles, OfVersionTwoOpenWhole) {
   EXPECT_THAT(record.names, ElementsAre("red", "green", "blue"));
   const TrainingState state = read_state_file(sample / "net_last.state", project.network());
   EXPECT_EQ(std::tuple(state.method, state.seed, state.updates), std::tuple(Method::adam, 7, 12));
-  EXPECT_FLOAT_EQ(state.velocity[0].kernel[1], -3.5156243F);
+  EXPECT_FLOAT_EQ(state.velocity[0][1], -3.5156243F);
 
   const ExportResult exported = export_onnx({project.model(), sample / "net_best.weights", project / "net.onnx"});
   EXPECT_THAT(exported.input.shape, ElementsAre(3, 64, 96));

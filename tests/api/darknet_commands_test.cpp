@@ -129,8 +129,8 @@ TEST_F(DarknetCommands, CalcAnchorsFindsTheBoxesSizes) {
 TEST_F(DarknetCommands, PartialKeepsTheFirstLayersAndNeverItsOwnSource) {
   darknet("partial net.cfg expected.weights net.conv.1 1");
   const Weights part = project.weights("net.conv.1");
-  EXPECT_EQ(part.layers[0], project.weights("expected.weights").layers[0]);
-  EXPECT_NE(part.layers[2], project.weights("expected.weights").layers[2]);
+  EXPECT_EQ(project.layer_in("net.conv.1", 0), project.layer_in("expected.weights", 0));
+  EXPECT_NE(project.layer_in("net.conv.1", 2), project.layer_in("expected.weights", 2));
   EXPECT_EQ(part.images_seen, 0);
   EXPECT_THAT(failure_of("partial net.cfg net.conv.1 more 3", 2), HasSubstr("cover only 1 layers"));
   EXPECT_THAT(failure_of("partial net.cfg expected.weights ./expected.weights 1", 2), HasSubstr("would replace"));

@@ -45,13 +45,13 @@ class LikeDarknet : public OnEachDevice {
     const Weights expected = project.weights("expected.weights");
 
     EXPECT_EQ(trained.images_seen, expected.images_seen);
-    for (size_t layer = 0; layer < expected.layers.size(); ++layer) {
-      // Not the rolling variances: Darknet's own backends disagree on their divisor.
-      for (const auto block : {&LayerWeights::kernel, &LayerWeights::bias, &LayerWeights::scale, &LayerWeights::mean}) {
-        const std::vector<float>& goal = expected.layers[layer].*block;
-        EXPECT_LE(distance(trained.layers[layer].*block, goal), 1e-3 * distance(start.layers[layer].*block, goal))
-            << "layer " << layer;
-      }
+    const Network network = project.network();
+    for (size_t id = 0; id < expected.values.size(); ++id) {
+      // Darknet's own backends disagree on the variance's divisor.
+      if (network.parameters[id].kind == Parameter::Kind::running_variance) continue;
+      const std::vector<float>& goal = expected.values[id];
+      EXPECT_LE(distance(trained.values[id], goal), 1e-3 * distance(start.values[id], goal))
+          << network.parameters[id].name;
     }
 
     std::istringstream recorded(project.read("expected-loss.txt"));
@@ -170,10 +170,9 @@ TEST(DarknetProgram, GivesAClassifiersProbabilities) {
       "\n");
   Weights weights = initial_weights(project.network(), 3);
   Random random(3, Draw::weights);
-  for (LayerWeights& layer : weights.layers) {
-    for (auto* block : {&layer.bias, &layer.scale, &layer.mean, &layer.variance}) {
-      for (float& value : *block) value += random.uniform(-0.5F, 0.5F);
-    }
+  for (const Parameter& parameter : project.network().parameters) {
+    if (parameter.kind == Parameter::Kind::weight) continue;
+    for (float& value : weights.values[project.id(parameter.name)]) value += random.uniform(-0.5F, 0.5F);
   }
   write_darknet_weights(project / "net.weights", project.network(), weights);
 

@@ -170,7 +170,7 @@ TEST_F(OrdinaryProject, WeightsOfAnEditedModelSayWhereTheyPart) {
   EXPECT_THAT(message, says("layer 4 (convolution), net.cfg:41", "16 filters"));
   follow_advice(message);
   trained("net.conv.4 --set learning_rate=0");
-  EXPECT_EQ(project.weights("net_final.weights").layers[2], given.layers[2]);
+  EXPECT_EQ(project.layer_in("net_final.weights", 2), layer_values(project.network(), given, 2));
   EXPECT_THAT(failure_of("partial net.cfg 'my net.conv.6' more 5", 2), says("another model"));
   project.edit("net.cfg", "filters=12\nsize=3", "filters=16\nsize=5");
   EXPECT_THAT(refusal("weights", "'my net.conv.6'"), says("layer 4 (convolution)", "snugnet partial"));

@@ -11,6 +11,7 @@
 #include "formats/darknet/cfg.hpp"
 #include "formats/darknet/weights.hpp"
 #include "support/files.hpp"
+#include "support/networks.hpp"
 #include "tasks/detection/shapes.hpp"
 
 namespace snugnet::testing {
@@ -52,6 +53,12 @@ class Project : public ScratchFolder {
     read_darknet_weights(path() / name, network(), loaded);
     return loaded;
   }
+
+  /// The place of a parameter among the weights.
+  ParameterId id(std::string_view name) const { return id_of(network(), name); }
+
+  /// All of a layer's parameters in a file.
+  ParameterValues layer_in(const Path& name, int layer) const { return layer_values(network(), weights(name), layer); }
 
   /// Replaces the first `from` in a file.
   void edit(const Path& name, std::string_view from, std::string_view to) const {

@@ -46,9 +46,10 @@ class RankedProject : public Project {
   double difference(const Path& one, const Path& other) const {
     const auto trained = [&](const Path& folder) {
       std::vector<float> values;
-      for (const LayerWeights& layer : weights(folder / "net_final.weights").layers) {
-        for (const auto* block : {&layer.kernel, &layer.bias, &layer.scale})
-          values.insert(values.end(), block->begin(), block->end());
+      const Weights all = weights(folder / "net_final.weights");
+      for (size_t index = 0; const Parameter& parameter : network().parameters) {
+        const std::vector<float>& own = all.values[index++];
+        if (!parameter.is_statistic()) values.insert(values.end(), own.begin(), own.end());
       }
       return values;
     };
@@ -116,8 +117,9 @@ TEST_F(Ranks, AverageTheirRollingStatistics) {
   const std::string words = train + "--set subdivisions=2 --set max_batches=1 --out ";
   project.json_of(command(words + "alone"));
   project.json_of(under_mpirun(2, words + "shared"));
-  const std::vector<float> alone = project.weights("alone/net_final.weights").layers[0].mean;
-  const std::vector<float> shared = project.weights("shared/net_final.weights").layers[0].mean;
+  const ParameterId mean = project.id("layers.0.batch_norm.running_mean");
+  const std::vector<float> alone = project.weights("alone/net_final.weights").values[mean];
+  const std::vector<float> shared = project.weights("shared/net_final.weights").values[mean];
   ASSERT_FALSE(alone.empty());
   for (size_t channel = 0; channel < alone.size(); ++channel)
     EXPECT_NEAR(shared[channel], alone[channel], 0.005 * std::abs(alone[channel]) + 2e-5);

@@ -133,14 +133,14 @@ TEST_P(Tasks, TheMovingAverageIsSavedAndTakenOverBeforeTheEnd) {
   const Project project("yolo-mse");
   project.edit("net.data", "classes", "saveweights=1\nclasses");
   const auto first_weight = [&](const char* tag) {
-    return project.weights(project.checkpoint(tag)).layers[0].kernel[0];
+    return project.weights(project.checkpoint(tag)).values[project.id("layers.0.weight")][0];
   };
   train(project.request(), repeatable_on(GetParam(), {{"ema_alpha", "0.75"}, {"max_batches", "4"}}));
   EXPECT_FLOAT_EQ(first_weight("ema"),
                   0.75F * (0.75F * first_weight("2") + 0.25F * first_weight("3")) + 0.25F * first_weight("4"));
   EXPECT_NE(first_weight("ema"), first_weight("final"));
 
-  const Recipe recipe = {.optimiser = {.averaging = 0.75F}, .schedule = {.iterations = 6000}};
+  const Recipe recipe = {.optimiser = {.ema_decay = 0.75F}, .schedule = {.iterations = 6000}};
   for (const auto& [iteration, towards_weights, towards_average] :
        {std::tuple(3000, 1.F, 0.F), {4999, 0.25F, 0}, {5000, 0, 1}, {5001, 0, 0}}) {
     EXPECT_EQ(recipe.scalars_at(iteration, 0, 0).towards_weights, towards_weights) << iteration;
@@ -163,10 +163,36 @@ TEST_P(Tasks, AdamResumesWithStepsOfAtMostTheLearningRate) {
   request.weights = project / "start.weights";
   const Weights after = project.weights(train(request, options).weights);
   float largest = 0;
-  for (size_t index = 0; index < after.layers[0].kernel.size(); ++index)
-    largest = std::max(largest, std::abs(after.layers[0].kernel[index] - before.layers[0].kernel[index]));
+  for (size_t index = 0; index < after.values[0].size(); ++index)
+    largest = std::max(largest, std::abs(after.values[0][index] - before.values[0][index]));
   EXPECT_NEAR(largest, rate, rate / 100);
   EXPECT_THAT(warnings, HasSubstr("no state of the optimiser"));
+}
+
+TEST_P(Tasks, AdamWDecaysWeightsAloneAndApartFromTheGradient) {
+  const Project project("batchnorm-mse");
+  TrainRequest request = project.request();
+  request.weights = project / "start.weights";
+  const auto after_one_step = [&](const char* decay) {
+    const Options options = repeatable_on(GetParam(), {{"adamw", "1"},
+                                                       {"max_batches", "1"},
+                                                       {"policy", "constant"},
+                                                       {"burn_in", "0"},
+                                                       {"learning_rate", "0.01"},
+                                                       {"decay", decay}});
+    return project.weights(train(request, options).weights).values;
+  };
+  const ParameterValues start = project.weights("start.weights").values;
+  const ParameterValues plain = after_one_step("0");
+  const ParameterValues decayed = after_one_step("0.5");
+  const Network network = project.network();
+  for (size_t id = 0; id < start.size(); ++id) {
+    const float shrinkage = network.parameters[id].kind == Parameter::Kind::weight ? 0.01F * 0.5F : 0;
+    for (size_t index = 0; index < start[id].size(); ++index)
+      ASSERT_NEAR(decayed[id][index], plain[id][index] - shrinkage * start[id][index], 1e-6)
+          << network.parameters[id].name;
+  }
+  EXPECT_NEAR(std::abs(plain[0][0] - start[0][0]), 0.01, 1e-5);
 }
 
 TEST(FineTuning, TakesEveryLayerButTheHeadsFromWeightsForOtherClasses) {
@@ -193,10 +219,11 @@ TEST(FineTuning, TakesEveryLayerButTheHeadsFromWeightsForOtherClasses) {
       request.fine_tune = true;
       const Weights trained = project.weights(train(request, still).weights);
       const Weights fresh = starting_weights(project.network(), 1, Backbone::pretrained);
-      for (size_t layer = 0; layer < fresh.layers.size(); ++layer) {
-        const bool matches = given.layers[layer].bias.size() == fresh.layers[layer].bias.size();
+      for (size_t id = 0; id < fresh.values.size(); ++id) {
+        if (other.parameters[id].is_statistic()) continue;
+        const bool matches = given.values[id].size() == fresh.values[id].size();
         if (!matches && tasks::task_of(project.network()).traits.has_boxes) continue;  // they keep a part
-        EXPECT_EQ(trained.layers[layer].kernel, (matches ? given : fresh).layers[layer].kernel);
+        EXPECT_EQ(trained.values[id], (matches ? given : fresh).values[id]);
       }
     }
   }

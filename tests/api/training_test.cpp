@@ -83,12 +83,13 @@ TEST_P(Training, LearnsAtRandomSizes) {
   EXPECT_FALSE(project.read(result.weights) == at_one_size);
 }
 
-TEST_P(Training, BnMomentumSaysHowFarTheRollingStatisticsMove) {
+TEST_P(Training, BnMomentumSaysHowFarTheRunningStatisticsMove) {
   const Project project("batchnorm-mse");
   const auto first_mean = [&](const char* momentum) {
     const Options options =
         repeatable_on(GetParam(), {{"max_batches", "1"}, {"subdivisions", "1"}, {"bn_momentum", momentum}});
-    return project.weights(train(project.request(), options).weights).layers[0].mean.at(0);
+    return project.weights(train(project.request(), options).weights)
+        .values[project.id("layers.0.batch_norm.running_mean")][0];
   };
   const float whole = first_mean("1");
   ASSERT_NE(whole, 0);
@@ -102,9 +103,12 @@ TEST_P(Training, StopbackwardFreezesLayersForGoodOrForAWhile) {
     const Weights before =
         starting_weights(read_darknet_cfg(project.model(), {}, Options().warn).network, 1, Backbone::random);
     const Weights after = project.weights(train(project.request(), lasting(iterations)).weights);
-    std::vector<size_t> changed;
-    for (size_t layer = 0; layer < before.layers.size(); ++layer) {
-      if (before.layers[layer].kernel != after.layers[layer].kernel) changed.push_back(layer);
+    const Network network = project.network();
+    std::vector<int> changed;
+    for (size_t id = 0; id < before.values.size(); ++id) {
+      const Parameter& parameter = network.parameters[id];
+      if (parameter.kind == Parameter::Kind::weight && before.values[id] != after.values[id])
+        changed.push_back(parameter.layer);
     }
     return changed;
   };
@@ -130,9 +134,9 @@ TEST_P(Training, WeightsThatOverflowBeforeAnyLossDoesAreNotSaved) {
   const Project project("yolo-mse");
   // A huge weight on a channel that is always zero does no harm until it decays.
   Weights start = project.weights("start.weights");
-  std::fill_n(start.layers[0].kernel.begin(), 3 * 3 * 3, 0.F);
-  start.layers[0].bias[0] = 0;
-  start.layers[2].kernel[0] = 1e35F;
+  std::fill_n(start.values[project.id("layers.0.weight")].begin(), 3 * 3 * 3, 0.F);
+  start.values[project.id("layers.0.bias")][0] = 0;
+  start.values[project.id("layers.2.weight")][0] = 1e35F;
   write_darknet_weights(project / "start.weights", project.network(), start);
 
   TrainRequest request = project.request();

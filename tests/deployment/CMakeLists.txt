@@ -5,8 +5,8 @@ function(deployment_test name python modules)
     SKIP_RETURN_CODE 77 ENVIRONMENT SNUGNET_PROGRAM=$<TARGET_FILE:snugnet_cli>)
 endfunction()
 
-deployment_test(OnnxRuntimeAndRecentOpenCv ${PROJECT_SOURCE_DIR}/.cache/deployment/bin/python cv2,onnx,onnxruntime,pytest
-  test_export.py test_opencv.py)
+deployment_test(OnnxRuntimeAndRecentOpenCv ${PROJECT_SOURCE_DIR}/.cache/deployment/bin/python
+  cv2,onnx,onnxruntime,pytest,safetensors test_export.py test_opencv.py test_safetensors.py)
 if(NOT SNUGNET_SANITIZE)  # it would show the sanitizers nothing new
   deployment_test(DebiansOpenCv /usr/bin/python3 cv2,pytest test_opencv.py)
 endif()

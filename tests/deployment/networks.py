@@ -149,6 +149,7 @@ NETWORKS = {
     ),
     "crop": Network([net(), section("crop", crop_width=11, crop_height=8), *probe(3, 8, 11)]),
     "standardised": Network([net(standardize=1), *probe(3, 12, 16)]),
+    "mean_and_deviation": Network([net(mean="0.485,0.456,0.406", std="0.229,0.224,0.225"), *probe(3, 12, 16)]),
     "grey": Network([net(channels=1), conv(1, 4), *probe(4, 12, 16)], channels=1),
     "classifier": Network([net(), conv(3, 7, gain=6), section("avgpool"), section("softmax", temperature=2)]),
     "classifier_of_pixels": Network([net(), conv(3, 2, gain=3, stride=4), section("softmax"), section("cost")]),

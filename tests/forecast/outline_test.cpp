@@ -3,7 +3,7 @@
 
 #include "forecast/darknet_outline.hpp"
 #include "formats/darknet/cfg.hpp"
-#include "formats/random_model.hpp"
+#include "formats/random_cfg.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {
@@ -34,13 +34,14 @@ class Outline : public ::testing::Test {
 
 TEST_F(Outline, AgreesWithTheNetworkOnEveryShape) {
   EXPECT_TRUE(rc::check([](uint64_t seed) {
-    const Model model = RandomModel(seed).draw();
-    const DarknetOutline outline =
-        parse_darknet_outline(format_darknet_cfg(model), "", {}, [](const std::string& it) { RC_FAIL(it); });
+    const std::string text = random_cfg(seed);
+    const Model model = model_in(text);
+    const DarknetOutline outline = parse_darknet_outline(text, "", {}, [](const std::string& it) { RC_FAIL(it); });
     const Shapes wanted = infer_shapes(model.network);
     const std::vector<LayerShapes> found = outline_shapes(outline, outline.input.size());
     RC_ASSERT(std::ssize(found) == model.network.layer_count());
-    for (int layer = 0; layer < std::ssize(found); ++layer) RC_ASSERT(found[layer].passed_on == wanted[layer]);
+    for (int layer = 0; layer < std::ssize(found); ++layer)
+      RC_ASSERT(found[layer].passed_on == wanted[model.network.layers[layer].output]);
     RC_ASSERT(outline.mini_batch == model.recipe.mini_batch);
   }));
 }

@@ -5,7 +5,7 @@
 #include <rapidcheck.h>
 
 #include "formats/darknet/cfg.hpp"
-#include "formats/random_model.hpp"
+#include "formats/random_cfg.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {
@@ -71,12 +71,13 @@ TEST(CfgEditor, RefusesAnEditThatWouldSaySomethingElse) {
 
 TEST(CfgEditor, AnEditedFileReadsAsTheOverridesDo) {
   EXPECT_TRUE(rc::check([](uint64_t seed, uint8_t burn_in) {
-    const std::string text = format_darknet_cfg(RandomModel(seed).draw());
+    const std::string text = random_cfg(seed);
     const std::vector<Override> overrides = {
         {"burn_in", std::to_string(burn_in)}, {"batch", "6"}, {"subdivisions", "3"}};
-    const Warn fail = [](const std::string& warning) { RC_FAIL(warning); };
-    RC_ASSERT(format_darknet_cfg(parse_darknet_cfg(edited(text, overrides), "", {}, fail)) ==
-              format_darknet_cfg(parse_darknet_cfg(text, "", overrides, fail)));
+    const Model found = model_in(edited(text, overrides));
+    const Model expected = model_in(text, overrides);
+    const bool same = found.recipe == expected.recipe && are_alike(found.network, expected.network);
+    RC_ASSERT(same);
   }));
 }
 

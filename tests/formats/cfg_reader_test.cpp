@@ -2,6 +2,7 @@
 
 #include "formats/darknet/cfg.hpp"
 #include "support/files.hpp"
+#include "support/networks.hpp"
 
 namespace snugnet::testing {
 namespace {
@@ -63,7 +64,7 @@ struct Reading {
 
   template <class Kind>
   const Kind& layer(int index) const {
-    return std::get<Kind>(model.network.layers.at(index).operation);
+    return std::get<Kind>(model.network.nodes[model.network.layers.at(index).first].operation);
   }
 };
 
@@ -77,18 +78,19 @@ TEST(CfgReader, FillsInDarknetsDefaults) {
       "[conv]\nfilters=25\n[yolo]\nanchors=3,4");
   EXPECT_THAT(read.warnings, IsEmpty());
   EXPECT_EQ(read.model.network.input, (Shape{1, 8, 9}));
-  EXPECT_EQ(read.layer<Convolution>(0), Convolution{.activation = Activation::logistic});
+  EXPECT_EQ(read.layer<Convolution>(0), Convolution{});
+  EXPECT_EQ(read.model.network.get_if<Nonlinearity>(1)->activation, Activation::logistic);
   EXPECT_EQ(read.layer<MaxPool>(1), MaxPool{});
   EXPECT_EQ(read.layer<Dropout>(2), Dropout{0.2F});
   EXPECT_EQ(read.layer<Upsample>(3), (Upsample{2, 1}));
-  EXPECT_EQ(read.layer<Add>(4), Add{Activation::linear});
+  EXPECT_NE(read.model.network.get_if<Add>(read.model.network.layers[4].output), nullptr);
   EXPECT_EQ(read.layer<YoloHead>(6), (YoloHead{20, {{3, 4}}, {0}}));
   EXPECT_EQ(read.model.recipe, (Recipe{.augmentation = {.jitter = 0.2F, .flip = true}}));
 }
 
 TEST(CfgReader, WindowsArePaddedAsInDarknet) {
   const auto first_layer = [](const std::string& layer) {
-    return Reading("[net]\nwidth=32\nheight=32\nchannels=3\n" + layer).model.network.layers.at(0).operation;
+    return Reading("[net]\nwidth=32\nheight=32\nchannels=3\n" + layer).model.network.nodes.at(0).operation;
   };
   const auto window = [&](const std::string& keys) {
     return std::get<Convolution>(first_layer("[conv]\n" + keys)).window;
@@ -105,13 +107,25 @@ TEST(CfgReader, ReadsLinksRatesAndFreezes) {
   const Reading read(
       with_tail("[route]\nlayers=0,-3\ngroups=2\ngroup_id=1\nstopbackward=1\n"
                 "[conv]\nfilters=8\nlearning_rate=.5\nstopbackward=800\n[shortcut]\nfrom=0,2"));
-  const std::vector<Layer>& layers = read.model.network.layers;
-  EXPECT_EQ(read.layer<Concat>(6), (Concat{2, 1}));
-  EXPECT_THAT(layers[6].inputs, ElementsAre(0, 3));
-  EXPECT_THAT(layers[8].inputs, ElementsAre(7, 0, 2));
-  EXPECT_EQ(layers[7].learning_rate_scale, 0.5F);
-  EXPECT_EQ(layers[5].origin.text(), "net.cfg:20");
-  EXPECT_THAT(read.model.recipe.freezes, ElementsAre(Freeze{7, 0}, Freeze{8, 800}));
+  const Network& network = read.model.network;
+  const auto output = [&](int layer) { return network.layers[layer].output; };
+  const auto inputs = [&](int layer, int node) { return network.nodes[network.layers[layer].first + node].inputs; };
+  EXPECT_EQ(read.layer<Slice>(6), (Slice{2, 1}));
+  EXPECT_THAT(inputs(6, 0), ElementsAre(output(0)));
+  EXPECT_THAT(inputs(6, 1), ElementsAre(output(3)));
+  EXPECT_THAT(inputs(8, 0), ElementsAre(output(0), output(7)));
+  EXPECT_THAT(inputs(8, 1), ElementsAre(output(2), output(7)));
+  EXPECT_THAT(inputs(8, 2), ElementsAre(output(7), output(8) - 2, output(8) - 1));
+  EXPECT_EQ(network.layers[5].origin.text(), "net.cfg:20");
+  const Parameter& last = network.parameters[id_of(network, "layers.7.bias")];
+  EXPECT_EQ(network.groups[last.group].rate_scale, 0.5F);
+  EXPECT_EQ(last.trains_from, 800);
+  EXPECT_EQ(network.parameters[id_of(network, "layers.4.weight")].trains_from, never);
+}
+
+TEST(CfgReader, ReadsAMeanAndADeviationForAllChannelsOrForEach) {
+  EXPECT_EQ(Reading(with_net("mean=.485, .456, .406\nstd=.25")).model.network.scaling,
+            (InputScaling{{0.485, 0.456, 0.406}, {0.25}}));
 }
 
 TEST(CfgReader, ReadsNet) {
@@ -162,7 +176,7 @@ TEST(CfgReader, ReadsTheSameHoweverItWasSavedOrTyped) {
   std::string utf16 = "\xFF\xFE";
   for (const char letter : edit("\n", "\r\n")) utf16 += {letter, '\0'};
   const ScratchFolder folder;
-  const std::string expected = format_darknet_cfg(Reading(detector).model);
+  const Model expected = Reading(detector).model;
   for (const std::string& bytes :
        {edit("\n", "\r\n"), edit("\n", "\r"), edit("\n", " \t\n\n\t "), edit("classes=3\n", "classes=3"), utf16,
         edit("[net]", "\xEF\xBB\xBF[net]"), edit("[net]", "; r\xE9seau\n[ NET ]"), edit("=", "\t= "),
@@ -170,7 +184,7 @@ TEST(CfgReader, ReadsTheSameHoweverItWasSavedOrTyped) {
         edit("leaky", "Leaky ;mish"), edit("-1,0", "-1, 0, ###P3,P4"), edit("2, 3,4,", "2  3,4\t")}) {
     const Model model =
         read_darknet_cfg(folder.write("net.cfg", bytes), {}, [](const auto& it) { ADD_FAILURE() << it; });
-    EXPECT_EQ(format_darknet_cfg(model), expected) << bytes;
+    EXPECT_TRUE(model.recipe == expected.recipe && are_alike(model.network, expected.network)) << bytes;
   }
 }
 
@@ -236,7 +250,8 @@ TEST(CfgReader, RefusalsNameThePlaceTheCauseAndTheMend) {
       {with_net("policy=steps"), "net.cfg:7: policy=steps", "needs both steps and scales"},
       {with_net("policy=steps\nsteps=1,2\nscales=.1"), "net.cfg:9: scales", "one scale for each step"},
       {with_net("contrastive=1"), "net.cfg:7: contrastive=1", "--set contrastive=0"},
-      {edit("pad=1", "xnor=1"), "net.cfg:10: xnor=1", "does not support"},
+      {with_net("mean=.4,.5"), "net.cfg:7: mean=.4,.5", "2 values for 3 channels"},
+      {with_net("mean=124,116,104"), "net.cfg:7: mean", "from 0 to 1"},
       {edit("pad=1", "xnor=1"), "net.cfg:10: xnor=1", "does not support"},
       {edit("pad=1", "dilation=2"), "net.cfg:10: dilation=2", "pad=1"},
       {edit("filters=8", "filters=8.5"), "net.cfg:8: filters=8.5", "not a whole number"},
@@ -292,7 +307,7 @@ TEST(StockCfgs, OfSupportedModelsReadWithoutAWord) {
   }
 }
 
-TEST(StockCfgs, EachIsReadAndWrittenOrElseRefusedByName) {
+TEST(StockCfgs, EachIsReadOrElseRefusedByName) {
   SKIP_WITHOUT_SHARED("cfg");
   int read = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(shared_folder() / "cfg")) {
@@ -304,7 +319,7 @@ TEST(StockCfgs, EachIsReadAndWrittenOrElseRefusedByName) {
       EXPECT_THAT(error.what(), ::testing::StartsWith(file.path().string() + ":"));
       continue;
     }
-    EXPECT_EQ(Reading(format_darknet_cfg(model)).model.recipe, model.recipe) << file.path();
+    EXPECT_GT(parameter_count(model.network), 0) << file.path();
     ++read;
   }
   EXPECT_GE(read, 30);

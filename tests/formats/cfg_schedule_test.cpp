@@ -61,9 +61,12 @@ TEST(ScaledSchedule, EveryPolicyHasTheSameRateAtTheSameShareOfTheRun) {
   }
 }
 
-TEST(ScaledSchedule, RollingStatisticsKeepUpWithARunThatIsCutShort) {
+TEST(ScaledSchedule, RunningStatisticsKeepUpWithARunThatIsCutShort) {
   const auto momentum = [](const char* own, const std::vector<Override>& overrides) {
-    return recipe_of(own, overrides).bn_momentum;
+    const std::string text = model_with(fmt::format("{}\n[batchnorm]", own));
+    return parse_darknet_cfg(text, "net.cfg", overrides, [](const std::string&) {})
+        .network.get_if<BatchNorm>(0)
+        ->momentum;
   };
   EXPECT_EQ(momentum("max_batches=6000", {{"max_batches", "400"}}), 0.05F);
   EXPECT_EQ(momentum("max_batches=6000", {{"max_batches", "4"}}), 0.1F);

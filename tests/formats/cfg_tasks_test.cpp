@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "formats/darknet/cfg.hpp"
-#include "graph/weights.hpp"
+#include "graph/shape_inference.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {
@@ -34,7 +34,6 @@ class CfgTasks : public ::testing::Test {
 TEST_F(CfgTasks, ACostIsPartOfItsSoftmax) {
   const Model model =
       read("label_smooth_eps=0.1\n" + classifier + "temperature=3\n[cost]\ntype=sse\n", {{"classes", "9"}});
-  EXPECT_EQ(model.network.task(), Task::classification);
   EXPECT_EQ(model.network.classes(), 9);
   EXPECT_EQ(model.network.head<ClassHead>(), (ClassHead{{3, 0.1F, 1}}));
   EXPECT_THAT(refusal("[conv]\n[cost]\n"), HasSubstr(":6: Snugnet supports [cost] only after [softmax]"));
@@ -81,13 +80,14 @@ TEST_F(CfgTasks, AnOptimiserFromSetReplacesTheFilesOwn) {
   EXPECT_EQ(method("adagrad=1\n", {{"adam", "1"}}), Method::adam);
   EXPECT_EQ(method("adam=1\n", {{"adagrad", "1"}}), Method::adagrad);
   EXPECT_EQ(method("adagrad=1\n", {{"adagrad", "0"}}), Method::sgd);
+  EXPECT_EQ(method("adam=1\n", {{"adamw", "1"}}), Method::adamw);
   EXPECT_THAT(refusal("adam=1\nadagrad=1\n" + classifier), HasSubstr("adam is switched on too"));
 }
 
 TEST_F(CfgTasks, SharedWeightsAreStoredOnceAndMustFit) {
   const std::string twins = "[conv]\nfilters=3\n[conv]\nfilters=3\nshare_index=0\n[conv]\nfilters=3\nshare_index=-1\n";
   const Network network = read(twins).network;
-  EXPECT_EQ(network.layers[2].shares_with, 0);
+  EXPECT_EQ(network.nodes[network.layers[2].first].parameters, network.nodes[0].parameters);
   EXPECT_EQ(parameter_count(network), 12);
   EXPECT_THAT(refusal(twins + "size=3\n"), AllOf(HasSubstr(":12: share_index=-1"), HasSubstr("do not fit this layer")));
   EXPECT_THAT(refusal("[conv]\nfilters=3\nstopbackward=1\n[conv]\nfilters=3\nshare_index=0\n"),
@@ -112,22 +112,6 @@ TEST_F(CfgTasks, MixupsNumberChoosesTheKindsOfMix) {
   EXPECT_THAT(kinds(2), ElementsAre(false, true, false));
   EXPECT_THAT(kinds(3), ElementsAre(false, false, true));
   EXPECT_THAT(kinds(4), ElementsAre(false, true, true));
-}
-
-TEST_F(CfgTasks, AreWrittenSoThatTheyReadBack) {
-  const std::string body =
-      "[crop]\ncrop_width=12\ncrop_height=8\nflip=1\n[conv]\nfilters=4\nactivation=gelu\n[batchnorm]\n[lrn]\nsize=3\n"
-      "[activation]\nactivation=normalize_channels\n[sam]\nfrom=1\n[avgpool]\n[scale_channels]\nfrom=-2\n[reorg]"
-      "\nstride=2\n"
-      "[local_avgpool]\nsize=2\n[reorg3d]\nstride=2\n[shortcut]\nfrom=1\n";
-  for (const std::string& text : {"mixup=1\nlabel_smooth_eps=0.2\nadam=1\nB2=0.99\n" + body + classifier + "[cost]\n",
-                                  "standardize=1\nepochs=3\nadagrad=1\n" + body + pose + "shift=1\n",
-                                  "ema_alpha=0.9\n" + body + "[conv]\nfilters=25\n[region]\nanchors=1,2\nrescore=1\n",
-                                  body + "[conv]\nfilters=29\n[Gaussian_yolo]\nanchors=1,2\nuc_normalizer=2\n"}) {
-    const std::string written = format_darknet_cfg(read(text));  // which checks that it reads back
-    EXPECT_EQ(format_darknet_cfg(parse_darknet_cfg(written, "", {}, [](const std::string& it) { FAIL() << it; })),
-              written);
-  }
 }
 
 TEST(DeepPoseModels, HaveTheOriginalsParameters) {

@@ -2,8 +2,8 @@
 
 #include "formats/cuda_cnn/config.hpp"
 #include "formats/model_file.hpp"
-#include "graph/weights.hpp"
 #include "support/files.hpp"
+#include "support/networks.hpp"
 
 namespace snugnet::testing {
 namespace {
@@ -56,37 +56,41 @@ TEST_F(CudaCnnConfig, EveryKindOfLayerMeansWhatItSays) {
   const Network network = read(every_layer).network;
   EXPECT_THAT(warnings, IsEmpty());
   std::vector<Operation> operations;
-  for (const Layer& layer : network.layers) operations.push_back(layer.operation);
-  const std::vector<Operation> expected = {
-      Convolution{6, {{5, 5}, {1, 1}, {1, 1, 1, 1}}, 1, false, Activation::scaled_tanh},
-      Convolution{6, {{3, 3}}, 6},
-      Convolution{.filters = 2, .activation = Activation::relu},
-      AveragePool{{{3, 3}, {5, 5}, {0, 2, 0, 2}}, true},
-      Nonlinearity{Activation::logistic},
-      LocalFilter{3},
-      LocalFilter{1},
-      LocalResponse{{5, 0.1F, 0.5F, 2, true}},
-      Connected{7},
-      Dropout{0.25F},
-      Upsample{1, 0.75F},
-      SpaceToDepth{SpaceToDepth::Order::flat},
-      Concat{},
-      Connected{10},
-      ClassHead{}};
+  for (const Node& node : network.nodes) operations.push_back(node.operation);
+  const std::vector<Operation> expected = {Convolution{6, {{5, 5}, {1, 1}, {1, 1, 1, 1}}},
+                                           Nonlinearity{Activation::scaled_tanh},
+                                           Convolution{6, {{3, 3}}, 6},
+                                           Convolution{2},
+                                           Nonlinearity{Activation::relu},
+                                           AveragePool{{{3, 3}, {5, 5}, {0, 2, 0, 2}}, true},
+                                           Nonlinearity{Activation::logistic},
+                                           LocallyConnected{3},
+                                           LocallyConnected{1},
+                                           LocalResponse{{5, 0.1F, 0.5F, 2, true}},
+                                           Linear{7},
+                                           Dropout{0.25F},
+                                           Upsample{1, 0.75F},
+                                           SpaceToDepth{SpaceToDepth::Order::flat},
+                                           Concat{},
+                                           Linear{10},
+                                           ClassHead{}};
   EXPECT_TRUE(operations == expected);
   EXPECT_EQ(network.input, (Shape{3, 28, 28}));
-  EXPECT_EQ(infer_shapes(network)[12], (Shape{7 + 2 * 5 * 5, 1, 1}));  // the pool rounds 24 / 5 up
-  EXPECT_THAT(network.layers[8].inputs, ElementsAre(4));
-  EXPECT_EQ(network.layers[0].decay, 1e-6F);
+  EXPECT_EQ(infer_shapes(network)[network.layers[12].output],
+            (Shape{7 + 2 * 5 * 5, 1, 1}));  // the pool rounds 24 / 5 up
+  EXPECT_THAT(network.nodes[network.layers[8].first].inputs, ElementsAre(network.layers[4].output));
+  EXPECT_EQ(network.groups[network.parameters[0].group].decay, 1e-6F);
 }
 
 TEST_F(CudaCnnConfig, WeightsStartAsItSays) {
-  const Weights weights = initial_weights(read(every_layer).network, 1);
+  const Network network = read(every_layer).network;
+  const Weights weights = initial_weights(network, 1);
   double squares = 0;
-  for (const float value : weights.layers[0].kernel) squares += value * value;
+  for (const float value : weights.values[id_of(network, "layers.0.weight")]) squares += value * value;
   EXPECT_NEAR(std::sqrt(squares / 450), 0.01, 0.001);
-  EXPECT_THAT(weights.layers[2].kernel, ::testing::Each(AllOf(::testing::Gt(-0.5), ::testing::Lt(0.5))));
-  EXPECT_EQ(weights.layers[6].kernel, std::vector<float>(50, 1));
+  EXPECT_THAT(weights.values[id_of(network, "layers.2.weight")],
+              ::testing::Each(AllOf(::testing::Gt(-0.5), ::testing::Lt(0.5))));
+  EXPECT_EQ(weights.values[id_of(network, "layers.6.weight")], std::vector<float>(50, 1));
 }
 
 TEST_F(CudaCnnConfig, TheDataSetThatItIsForGivesSizeAndSchedule) {
@@ -119,7 +123,7 @@ TEST_F(CudaCnnConfig, IsTheSameHoweverItWasSaved) {
 }
 
 TEST_F(CudaCnnConfig, SlipsAreWarnedOf) {
-  EXPECT_EQ(std::get<Convolution>(read(edited("KERNEL_AMOUNT = 2;", "")).network.layers[2].operation).filters, 4);
+  EXPECT_EQ(read(edited("KERNEL_AMOUNT = 2;", "")).network.get_if<Convolution>(3)->filters, 4);
   read(edited("PADDING = 0", "PADING = 0"));
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("Config.txt:9: kernel_amount is not given: it takes its CONV's, 4"),
                                     AllOf(HasSubstr("Config.txt:8: pading=0"), HasSubstr("Did you mean padding?"))));

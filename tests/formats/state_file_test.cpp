@@ -3,44 +3,41 @@
 #include <rapidcheck.h>
 
 #include "formats/darknet/cfg.hpp"
-#include "formats/random_model.hpp"
+#include "formats/random_cfg.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {
 namespace {
 
 /// Random values for all that is trained.
-std::vector<LayerWeights> drawn_vector(const Network& network, uint64_t seed) {
-  std::vector<LayerWeights> layers = initial_weights(network, seed).layers;
-  Random random(seed, Draw::generated_data, 1);
-  for (LayerWeights& layer : layers) {
-    layer.mean = layer.variance = {};
-    for (auto* block : {&layer.bias, &layer.scale}) {
-      for (float& value : *block) value = random.uniform();
-    }
+ParameterValues drawn_vector(const Network& network, uint64_t seed) {
+  ParameterValues values = random_weights(network, seed).values;
+  for (size_t id = 0; id < values.size(); ++id) {
+    if (network.parameters[id].trains_from == never) values[id].clear();
   }
-  return layers;
+  return values;
 }
 
 TEST(StateFile, WhatIsWrittenReadsBackTheSame) {
   const ScratchFolder folder;
   EXPECT_TRUE(rc::check([&](uint64_t seed, uint32_t checksum, uint16_t updates, bool adam) {
-    const Network network = RandomModel(seed).draw().network;
+    const auto is_frozen = [&](const Parameter& own) { return seed % 3 == 0 && own.kind == Parameter::Kind::scale; };
+    const Network network = with_frozen(model_in(random_cfg(seed)).network, is_frozen);
     const TrainingState written = {
-        .method = adam ? Method::adam : Method::sgd,
+        .method = adam ? Method::adamw : Method::sgd,
         .seed = seed,
         .updates = updates,
         .loss_scale = {0.5F + static_cast<float>(updates), 0, updates / 2, updates / 3},
         .velocity = drawn_vector(network, seed),
-        .squares = adam ? drawn_vector(network, seed + 1) : std::vector<LayerWeights>(network.layers.size()),
+        .squares = adam ? drawn_vector(network, seed + 1) : ParameterValues(network.parameters.size()),
         .average = drawn_vector(network, seed + 2)};
-    const RunRecord record = {{"a b.cfg", format_darknet_cfg(RandomModel(seed).draw()), {{"momentum", "0.5"}}},
+    const RunRecord record = {{"a b.cfg", random_cfg(seed), {{"momentum", "0.5"}}},
                               {"\"cat\"", "\xE7\x8A\xAC"},
                               updates,
                               6,
                               3,
                               {seed, ~seed}};
-    write_state_file(folder / "a.state", written, record, checksum);
+    write_state_file(folder / "a.state", network, written, record, checksum);
 
     const TrainingState found = read_state_file(folder / "a.state", network);
     const auto fields = [](const TrainingState& it) {

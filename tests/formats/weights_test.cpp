@@ -6,7 +6,7 @@
 
 #include "formats/darknet/cfg.hpp"
 #include "formats/darknet/weights.hpp"
-#include "formats/random_model.hpp"
+#include "formats/random_cfg.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {
@@ -35,11 +35,8 @@ class WeightsFile : public ::testing::Test {
   }
 
   ScratchFolder folder;
-  Network network = {{1, 4, 4},
-                     {{Convolution{.filters = 2, .batch_norm = true}, {network_input}},
-                      {Upsample{}, {0}},
-                      {Convolution{}, {1}},
-                      {Upsample{}, {2}}}};
+  Network network = network_of(
+      {1, 4, 4}, {{{convolution(2, 1, 1, false), BatchNorm{}}}, {{Upsample{}}}, {{Convolution{}}}, {{Upsample{}}}});
   Weights weights = initial_weights(network, 1);
   std::string header = bytes_of<int32_t>({0, 2, 5, 7, 1});
   std::string first = bytes_of<float>({1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
@@ -47,22 +44,18 @@ class WeightsFile : public ::testing::Test {
 };
 
 TEST_F(WeightsFile, AConnectedLayersMatrixComesBeforeItsBatchNormAndWasOnceTransposed) {
-  network = {{3, 1, 1}, {{Connected{2, true}, {network_input}}}};
+  network = network_of({3, 1, 1}, {{{Linear{2, false}, BatchNorm{}}}});
   weights = initial_weights(network, 1);
   const std::string blocks = bytes_of<float>({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14});
   read(header + blocks);
-  EXPECT_EQ(weights.layers[0], (LayerWeights{{3, 4, 5, 6, 7, 8}, {1, 2}, {9, 10}, {11, 12}, {13, 14}}));
+  EXPECT_EQ(weights.values, (ParameterValues{{3, 4, 5, 6, 7, 8}, {1, 2}, {9, 10}, {11, 12}, {13, 14}}));
   read(bytes_of<int32_t>({5000, 0, 0, 0}) + blocks);
-  EXPECT_EQ(weights.layers[0].kernel, (std::vector<float>{3, 5, 7, 4, 6, 8}));
+  EXPECT_EQ(weights.values[0], (std::vector<float>{3, 5, 7, 4, 6, 8}));
 }
 
 TEST_F(WeightsFile, BlocksStandInDarknetsOrder) {
   EXPECT_EQ(read(header + first + second), 4);
-  const Weights expected = {{{.kernel = {9, 10}, .bias = {1, 2}, .scale = {3, 4}, .mean = {5, 6}, .variance = {7, 8}},
-                             {},
-                             {.kernel = {12, 13}, .bias = {11}},
-                             {}},
-                            (uint64_t{1} << 32U) + 7};
+  const Weights expected = {{{9, 10}, {1, 2}, {3, 4}, {5, 6}, {7, 8}, {12, 13}, {11}}, (uint64_t{1} << 32U) + 7};
   EXPECT_EQ(weights, expected);
   write_darknet_weights(folder / "b.weights", network, expected);
   EXPECT_EQ(read_file(folder / "b.weights", "weights"), header + first + second);
@@ -77,15 +70,15 @@ TEST_F(WeightsFile, EveryVersionOfTheHeaderIsRead) {
     weights.images_seen = ~uint64_t{0};
     EXPECT_EQ(read(bytes_of(fields) + first + second), 4);
     EXPECT_EQ(weights.images_seen, 64);
-    EXPECT_EQ(weights.layers[2].kernel[1], 13);
+    EXPECT_EQ(weights.values[id_of(network, "layers.2.weight")][1], 13);
   }
 }
 
 TEST_F(WeightsFile, APartialFileLeavesTheLaterLayers) {
-  const LayerWeights later = weights.layers[2];
+  const ParameterValues later = layer_values(network, weights, 2);
   EXPECT_EQ(read(header + first), 1);
-  EXPECT_EQ(weights.layers[0].kernel[1], 10);
-  EXPECT_EQ(weights.layers[2], later);
+  EXPECT_EQ(weights.values[0][1], 10);
+  EXPECT_EQ(layer_values(network, weights, 2), later);
 
   write_partial_darknet_weights(folder / "a.conv.2", network, weights, 2);
   EXPECT_EQ(read_file(folder / "a.conv.2", "weights"), bytes_of<int32_t>({0, 2, 5, 0, 0}) + first);
@@ -128,15 +121,9 @@ TEST_F(WeightsFile, AMissingFileIsRefused) {
 
 TEST_F(WeightsFile, WhatIsWrittenReadsBackTheSame) {
   EXPECT_TRUE(rc::check([&](uint64_t seed, uint64_t images_seen) {
-    const Network drawn = RandomModel(seed).draw().network;
-    Weights written = initial_weights(drawn, seed);
+    const Network drawn = model_in(random_cfg(seed)).network;
+    Weights written = random_weights(drawn, seed);
     written.images_seen = images_seen;
-    Random random(seed, Draw::generated_data, 1);
-    for (LayerWeights& layer : written.layers) {
-      for (auto* block : {&layer.bias, &layer.scale, &layer.mean, &layer.variance}) {
-        for (float& value : *block) value = random.uniform();
-      }
-    }
     write_darknet_weights(folder / "whole", drawn, written);
     Weights found = initial_weights(drawn, seed + 1);
     RC_ASSERT(read_darknet_weights(folder / "whole", drawn, found) == drawn.layer_count());
@@ -144,18 +131,16 @@ TEST_F(WeightsFile, WhatIsWrittenReadsBackTheSame) {
   }));
 }
 
-Network network_of(const Path& cfg) {
+Network network_in(const Path& cfg) {
   return read_darknet_cfg(cfg, {}, [](const std::string&) {}).network;
 }
 
 TEST(StockWeights, HaveThePublishedSizes) {
   SKIP_WITHOUT_SHARED("cfg");
   const auto size = [](const std::string& name, size_t layers = SIZE_MAX) {
-    std::vector<WeightCounts> counts = weight_counts(network_of(shared_folder() / "cfg/alexeyab" / (name + ".cfg")));
-    counts.resize(std::min(layers, counts.size()));
-    int64_t bytes = 20;
-    for (const WeightCounts& count : counts) bytes += 4 * count.stored();
-    return bytes;
+    const std::vector<Bytes> boundaries =
+        layer_boundaries(network_in(shared_folder() / "cfg/alexeyab" / (name + ".cfg")));
+    return 20 + boundaries[std::min(layers, boundaries.size() - 1)];
   };
   EXPECT_EQ(size("yolov3"), 248'007'048);
   EXPECT_EQ(size("yolov4"), 257'717'640);
@@ -171,7 +156,7 @@ int rewrite_weights_in(const Path& source) {
   Network network;
   std::vector<Path> files;
   for (const auto& file : std::filesystem::directory_iterator(source)) {
-    if (file.path().extension() == ".cfg") network = network_of(file.path());
+    if (file.path().extension() == ".cfg") network = network_in(file.path());
     if (file.path().extension() == ".weights") files.push_back(file.path());
   }
   for (const Path& file : files) {

@@ -2,11 +2,12 @@
 
 #include "formats/darknet/cfg_editor.hpp"
 #include "fuzz/harness.hpp"
-#include "graph/weights.hpp"
+#include "graph/edits.hpp"
+#include "graph/shape_inference.hpp"
 
 namespace snugnet::fuzz::target {
 
-/// A model file, then values for --set. It is read for training, written out, and edited.
+/// A model file, then values for --set. It is read for training, and edited.
 void darknet_cfg(std::string_view input) {
   const std::string_view bytes = take_part(input);
   const std::vector<Override> overrides = overrides_in(input);
@@ -21,8 +22,6 @@ void darknet_cfg(std::string_view input) {
   require(!model.recipe.training_sizes(model.network.input.size()).empty(), "there is a size to train at");
   with_classes(model.network, 2);
 
-  const std::string written = format_darknet_cfg(model);
-  require(format_darknet_cfg(read(written, {})) == written, "what is written reads back the same");
   // The file cannot say which of two keys came from --set, so only the networks are compared.
   if (Model again; edited && accepts([&] { again = read(*edited, {}); })) {
     require(std::ranges::equal(infer_shapes(again.network), infer_shapes(model.network)),

@@ -6,6 +6,7 @@
 
 #include "base/output.hpp"
 #include "formats/darknet/weights.hpp"
+#include "formats/safetensors/weights.hpp"
 #include "formats/state_file.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/small_network.hpp"
@@ -75,8 +76,11 @@ void add_checkpoints(Seeds& seeds) {
   const Weights weights = initial_weights(network, 2);
   write_darknet_weights(seeds.next("weights"), network, weights);
   write_partial_darknet_weights(seeds.next("weights"), network, weights, 1);
-  const TrainingState state = {.method = Method::adam, .velocity = weights.layers, .squares = weights.layers};
-  write_state_file(scratch() / "state", state,
+  write_safetensors_weights(seeds.next("safetensors"), network, weights);
+  ParameterValues kept = weights.values;
+  for (size_t id = 0; id < kept.size(); ++id)
+    kept[id].resize(network.parameters[id].is_statistic() ? 0 : kept[id].size());
+  write_state_file(scratch() / "state", network, {.method = Method::adam, .velocity = kept, .squares = kept},
                    {.model = {"net.cfg", "[net]\nwidth=8\nheight=8\nchannels=1\n[softmax]", {{"batch", "2"}}},
                     .names = {"a"},
                     .image_marks = {7}},

@@ -16,7 +16,7 @@ void state_file(std::string_view input) {
   const std::optional<RunRecord> record = read_run_record(file);
   const TrainingState state = read_state_file(file, network);
   if (!record) return;
-  write_state_file(file, state, *record, 1);
+  write_state_file(file, network, state, *record, 1);
   require(accepts([&] { read_state_file(file, network); }) && read_run_record(file) == record,
           "what is written reads back");
 }

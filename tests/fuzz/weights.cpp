@@ -1,5 +1,6 @@
 #include "formats/darknet/weights.hpp"
 #include "formats/darknet/weights_origin.hpp"
+#include "formats/weights_file.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/small_network.hpp"
 

@@ -1,1 +1,3 @@
-snugnet_test(graph_test SOURCES graph_test.cpp starting_weights_test.cpp USES snugnet_graph)
+snugnet_test(graph_test
+  SOURCES builder_test.cpp fusion_test.cpp recipe_test.cpp shapes_test.cpp starting_weights_test.cpp
+  USES snugnet_step)

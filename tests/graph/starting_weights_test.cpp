@@ -4,20 +4,24 @@
 
 #include <numeric>
 
+#include "support/networks.hpp"
+
 namespace snugnet::testing {
 namespace {
 
 using ::testing::Each;
 using ::testing::FloatNear;
 
+// The parameters of ending_in().
+constexpr ParameterId first_weight = 0, last_weight = 2, last_bias = 3;
+
 Network ending_in(const Operation& head, int64_t filters, int64_t channels = 3) {
-  return {{channels, 1, 1},
-          {{Convolution{.filters = 4}, {network_input}}, {Convolution{.filters = filters}, {0}}, {head, {1}}}};
+  return network_of({channels, 1, 1}, {{{convolution(4)}}, {{convolution(filters)}}, {{head}}});
 }
 
 YoloHead yolo(int64_t classes, const BoxCoding& coding = {}) { return {classes, {{1, 1}, {2, 2}}, {0, 1}, coding}; }
 
-TEST(StartingWeights, EveryHeadAnswersItsPrior) {
+TEST(StartingWeights, EveryHeadGivesItsPrior) {
   const std::tuple<Operation, int64_t, std::vector<size_t>, double> cases[] = {
       {yolo(1), 12, {4, 10}, 0.01},
       {yolo(1, {.squashed = true}), 12, {4, 10}, 0.047},
@@ -28,10 +32,10 @@ TEST(StartingWeights, EveryHeadAnswersItsPrior) {
   for (const auto& [head, filters, objectness, prior] : cases) {
     const Network network = ending_in(head, filters);
     const Weights weights = starting_weights(network, 1, Backbone::pretrained);
-    EXPECT_EQ(weights.layers[0], initial_weights(network, 1).layers[0]);
-    EXPECT_THAT(weights.layers[1].kernel, Each(::testing::AllOf(FloatNear(0, 0.01F), ::testing::Ne(0))));
+    EXPECT_EQ(weights.values[first_weight], initial_weights(network, 1).values[first_weight]);
+    EXPECT_THAT(weights.values[last_weight], Each(::testing::AllOf(FloatNear(0, 0.01F), ::testing::Ne(0))));
     for (size_t channel = 0; channel < filters; ++channel) {
-      const float probability = logistic(weights.layers[1].bias[channel]);
+      const float probability = logistic(weights.values[last_bias][channel]);
       EXPECT_NEAR(probability, std::ranges::count(objectness, channel) > 0 ? prior : 0.5, 1e-3);
     }
     EXPECT_EQ(starting_weights(network, 1, Backbone::random),
@@ -43,22 +47,22 @@ TEST(TransferredWeights, KeepBoxesAndObjectnessButNotClasses) {
   const Network from = ending_in(yolo(3), 16);
   const Network to = ending_in(yolo(1), 12);
   Weights given = initial_weights(from, 2);
-  std::iota(given.layers[1].bias.begin(), given.layers[1].bias.end(), 1.F);
+  std::iota(given.values[last_bias].begin(), given.values[last_bias].end(), 1.F);
   Weights weights = starting_weights(to, 1, Backbone::pretrained);
   EXPECT_EQ(transfer_weights(from, given, 3, to, weights), 2);
-  EXPECT_EQ(weights.layers[0], given.layers[0]);
-  EXPECT_THAT(weights.layers[1].bias, ::testing::ElementsAre(1, 2, 3, 4, 5, 0, 9, 10, 11, 12, 13, 0));
-  EXPECT_EQ(weights.layers[1].kernel[size_t{6} * 4], given.layers[1].kernel[size_t{8} * 4]);
+  EXPECT_EQ(weights.values[first_weight], given.values[first_weight]);
+  EXPECT_THAT(weights.values[last_bias], ::testing::ElementsAre(1, 2, 3, 4, 5, 0, 9, 10, 11, 12, 13, 0));
+  EXPECT_EQ(weights.values[last_weight][size_t{6} * 4], given.values[last_weight][size_t{8} * 4]);
 }
 
-TEST(TransferredWeights, AnswerAGreyImageAsBefore) {
+TEST(TransferredWeights, RespondToAGreyImageAsBefore) {
   const Network colour = ending_in(ClassHead{}, 2);
   const Network grey = ending_in(ClassHead{}, 2, 1);
   const Weights given = initial_weights(colour, 2);
   Weights weights = starting_weights(grey, 1, Backbone::pretrained);
   EXPECT_EQ(transfer_weights(colour, given, 3, grey, weights), 3);
-  const std::vector<float>& kernel = given.layers[0].kernel;
-  EXPECT_FLOAT_EQ(weights.layers[0].kernel[1], kernel[3] + kernel[4] + kernel[5]);
+  const std::vector<float>& weight = given.values[first_weight];
+  EXPECT_FLOAT_EQ(weights.values[first_weight][1], weight[3] + weight[4] + weight[5]);
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ void add_convolutions(Cases& cases) {
                                            static_cast<int>(way.first), way.second);
       cases.push_back(
           {name, [=](Rig& rig) {
-             const auto& [filters, window, groups, batch_norm, activation] = problem.convolution;
+             const auto& [filters, window, groups, bias] = problem.convolution;
              const Layout& input = problem.input;
              const Layout output = input.with(problem.convolution.output_shape({&input.shape, 1}));
              const Layout weights = {filters, {input.shape.channels / groups, window.size.height, window.size.width}};
@@ -139,7 +139,7 @@ Kernel activate_backward(Rig& rig, const Layout& layout, Activation activation, 
 }
 
 void add_activation(Cases& cases, const Layout& layout, Activation activation, Before before, bool second_input) {
-  const std::string name = fmt::format("{} after {}, {}, second input {}", static_cast<int>(activation),
+  const std::string name = fmt::format("{} after {}, {}, second input {}", static_cast<int>(activation.kind),
                                        static_cast<int>(before), layout.name(), second_input);
   const int64_t channels = layout.shape.channels;
   cases.push_back({"activate " + name, [=](Rig& rig) {
@@ -173,8 +173,8 @@ void add_batch_norm(Cases& cases) {
     add_activation(cases, layout, Activation::leaky, Before::bias, false);
     add_activation(cases, layout, Activation::relu, Before::frozen_batch_norm, false);
   }
-  for (int kind = 0; !mixes_channels(static_cast<Activation>(kind)); ++kind) {
-    const auto activation = static_cast<Activation>(kind);
+  for (int kind = 0; kind <= Activation::hard_mish; ++kind) {
+    const Activation activation = {static_cast<Activation::Kind>(kind), 0.2F};
     add_activation(cases, layouts[0], activation, Before::nothing, true);
     add_activation(cases, layouts[0], activation, Before::batch_norm, false);
     add_activation(cases, layouts[1], activation, Before::batch_norm, false);

@@ -20,10 +20,12 @@ void add_images(Cases& cases) {
     const auto moments = [=](Rig& rig) { return rig.floats(6 * channels, 0.2, 2).reshaped(3, {2 * channels, 1, 1}); };
     cases.push_back({"measure images", [=](Rig& rig) { return kernel::ImageMoments{bytes(rig), moments(rig)}; }});
     for (const bool drawn : {false, true}) {
-      cases.push_back(
-          {fmt::format("load {} channels, standardised {}", channels, drawn), [=](Rig& rig) {
-             return kernel::LoadScaled{{2, -1}, bytes(rig), drawn ? moments(rig) : View{}, rig.tensor(3, {4, 9, 7})};
-           }});
+      cases.push_back({fmt::format("load {} channels, standardised {}", channels, drawn), [=](Rig& rig) {
+                         return kernel::LoadScaled{{{{2, -1}, {3, -0.5F}, {0.5F, 1}}},
+                                                   bytes(rig),
+                                                   drawn ? moments(rig) : View{},
+                                                   rig.tensor(3, {4, 9, 7})};
+                       }});
       cases.push_back({fmt::format("cut {} channels, drawn {}", channels, drawn), [=](Rig& rig) {
                          return kernel::Cut{true,
                                             {2, -1},
@@ -76,14 +78,14 @@ void add_within_pixels(Cases& cases) {
           });
     }
     if (layout.shape.channels < 16) continue;  // a share near 1 leaves a gradient that is all rounding
-    for (const Activation activation : {Activation::positive_share, Activation::softmax_share}) {
+    for (const bool softmax : {false, true}) {
       add_pair(
-          cases, fmt::format("share out {}", static_cast<int>(activation)), layout, layout,
+          cases, fmt::format("normalise channels, softmax {}", softmax), layout, layout,
           [=](const kernel::Map& map) {
-            return kernel::NormaliseChannels{map, activation};
+            return kernel::NormaliseChannels{map, softmax};
           },
           [=](const kernel::MapBackward& back) {
-            return kernel::NormaliseChannelsBackward{back, activation};
+            return kernel::NormaliseChannelsBackward{back, softmax};
           });
     }
   }
@@ -175,9 +177,9 @@ void add_updates(Cases& cases) {
   const auto working = [](Rig& rig) { return is_half(rig.precision()) ? rig.tensor(1, {length - 7, 1, 1}) : View{}; };
   for (const bool adam : {false, true}) {
     for (const float largest : {0.F, 9.F, INFINITY}) {  // 0 stands for no loss scaling
-      cases.push_back({fmt::format("adapt, Adam {}, after a gradient of {}", adam, largest), [=](Rig& rig) {
+      cases.push_back({fmt::format("adam step, Adam {}, after a gradient of {}", adam, largest), [=](Rig& rig) {
                          return kernel::AdamStep{
-                             .rule = {0.9F, 0.99F, 0.01F, 0.2F, 0.5F},
+                             .rule = {0.9F, 0.99F, 0.01F, 0.2F, 0.5F, 0.3F},
                              .decaying = length - 7,
                              .scalars = rig.memory().add_structure(StepScalars{1, 3, 0, 0.3F, 0.271F, 0.0297F}),
                              .loss_scale = largest > 0 ? rig.memory().add_structure(LossScale{4, largest}) : View{},
@@ -192,7 +194,7 @@ void add_updates(Cases& cases) {
   for (const StepScalars& now :
        {StepScalars{.towards_weights = 1}, {.towards_weights = 0.01F}, {.towards_average = 1}, {}}) {
     cases.push_back(
-        {fmt::format("blend by {} and {}", now.towards_weights, now.towards_average), [=](Rig& rig) {
+        {fmt::format("ema by {} and {}", now.towards_weights, now.towards_average), [=](Rig& rig) {
            return kernel::Ema{rig.memory().add_structure(now), rig.floats(length), rig.floats(length), working(rig)};
          }});
   }

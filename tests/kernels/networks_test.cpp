@@ -1,7 +1,10 @@
 // Whole steps against a plain float64 network: whatever views, fusions and shared buffers the step and the plan use,
-// the outputs must not change.
+// the outputs and the gradients must not change.
+
+#include "support/networks.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "maths/random.hpp"
@@ -10,118 +13,213 @@
 #include "support/devices.hpp"
 #include "support/random_network.hpp"
 #include "support/trained_weights.hpp"
-#include "train/device_weights.hpp"
 
 namespace snugnet::testing {
 namespace {
 
 constexpr int64_t images = 2;
-constexpr auto trained_blocks = {&LayerWeights::kernel, &LayerWeights::bias, &LayerWeights::scale};
+
+std::vector<float> drawn_values(size_t count, Random& random) {
+  std::vector<float> values(count);
+  for (float& value : values) value = random.uniform(-1, 1);
+  return values;
+}
 
 Weights lively_weights(const Network& network, Random& random) {
   Weights weights = initial_weights(network, random.bits());
-  for (LayerWeights& layer : weights.layers) {
-    for (std::vector<float>* block : {&layer.bias, &layer.scale, &layer.mean, &layer.variance}) {
-      for (float& value : *block) value += random.uniform(-0.3F, 0.3F);
-    }
+  for (size_t id = 0; id < weights.values.size(); ++id) {
+    if (network.parameters[id].kind == Parameter::Kind::weight) continue;
+    for (float& value : weights.values[id]) value += random.uniform(-0.3F, 0.3F);
   }
   return weights;
 }
 
 /// With this rate, and no momentum or decay, an update subtracts exactly the gradient.
-reference::MiniBatch random_batch(const Shape& shape, Random& random) {
-  reference::MiniBatch batch = {images, std::vector<uint8_t>(images * shape.channels * shape.height * shape.width)};
+reference::MiniBatch random_batch(const Network& network, Random& random) {
+  reference::MiniBatch batch = {images, std::vector<uint8_t>(images * values_in(network.input))};
   for (uint8_t& pixel : batch.pixels) pixel = random.below(256);
   batch.targets = {{{0.3F, 0.6F, 0.3F, 0.4F}, 0}, {{0.7F, 0.2F, 0.6F, 0.4F}, 1}, {{0.45F, 0.55F, 0.2F, 0.3F}, 1}, {}};
   batch.outputs = {0.25F, 0, 0.75F, 0, 0, 1, 0, 0};
   batch.scalars = {3, 1, 0, images};
+  const Shapes shapes = infer_shapes(network);
+  for (TensorId node = 0; node < network.node_count(); ++node) {
+    if (network.get_if<Output>(node) != nullptr)
+      batch.output_gradients.push_back(drawn_values(images * values_in(shapes[node]), random));
+  }
   return batch;
 }
 
-class Networks : public OnEachDevice {
- protected:
-  void check(uint64_t seed) {
-    Random random(seed, Draw::weights);
-    Model model = {random_network(seed, 14), {.mini_batch = images, .max_boxes = 2, .optimiser = {0, 0}}};
-    if (seed % 4 == 3) model.recipe.freezes = {{5, 2}};
-    const Weights weights = lively_weights(model.network, random);
-    const reference::MiniBatch batch = random_batch(model.network.input, random);
-    Target target = backend().target(DataType::fp32);
+void expect_near(const std::vector<float>& found, const std::vector<double>& expected) {
+  ASSERT_EQ(found.size(), expected.size());
+  for (size_t index = 0; index < found.size(); ++index)
+    ASSERT_NEAR(found[index], expected[index], 1e-4 * (1 + std::abs(expected[index])));
+}
+
+void check_plain_outputs(Executor& executor, std::span<const PlainOutput> found, reference::PlainNetwork& plain) {
+  const std::vector<std::vector<double>> expected = plain.plain_outputs();
+  ASSERT_EQ(found.size(), expected.size());
+  for (size_t index = 0; index < found.size(); ++index) expect_near(executor.read(found[index].value), expected[index]);
+}
+
+/// One iteration on a device, with its outputs and loss checked on the way.
+class Iteration {
+ public:
+  Iteration(Backend& backend, const Network& network, uint64_t seed)
+      : network_(network),
+        random_(seed, Draw::weights),
+        before_(lively_weights(network, random_)),
+        after_(before_),
+        batch_(random_batch(network, random_)),
+        plain_(network, before_, batch_, true) {
+    Target target = backend.target(DataType::fp32);
     if (seed % 2 == 0) target.channel_multiple = 8;
-
-    Executor executor(backend(), make_plan(training_step(model, target), backend()));
+    const Model model = {network, {.mini_batch = images, .max_boxes = 2, .optimiser = {0, 0}}};
+    Executor executor(backend, make_plan(training_step(model, target), backend));
     executor.rehearse();
-    upload_weights(executor, weights);
-    check_inference(executor, reference::PlainNetwork(model.network, weights, batch, false), batch);
-
-    const TrainingPass& pass = executor.step().training.back();
-    executor.upload(executor.step().scalars, &batch.scalars);
-    executor.upload(pass.images, batch.pixels.data());
-    executor.upload(pass.targets, pass.targets.type == DataType::fp32 ? static_cast<const void*>(batch.outputs.data())
-                                                                      : batch.targets.data());
-    executor.run(pass.learn);
-    reference::PlainNetwork plain(model.network, weights, batch, true);
-    EXPECT_NEAR(executor.read(pass.loss).front(), plain.loss(), 1e-4 * plain.loss());
-    executor.run(pass.update);
-
-    Weights updated = weights;
-    download_weights(executor, updated);
-    for (int layer = 0; layer < model.network.layer_count(); ++layer) {
-      if (weights.layers[layer].bias.empty()) continue;
-      SCOPED_TRACE("layer " + std::to_string(layer));
-      if (layer < pass.frozen_layers) {
-        for (const auto block : trained_blocks) EXPECT_EQ(updated.layers[layer].*block, weights.layers[layer].*block);
-      } else {
-        check_gradient(plain, layer, weights.layers[layer], updated.layers[layer], random);
-      }
-    }
+    upload_weights(executor, before_);
+    infer(executor, reference::PlainNetwork(network, before_, batch_, false));
+    train(executor, executor.step().pass_for(network.input.size(), 1));
+    download_weights(executor, after_);
   }
 
-  static void check_inference(Executor& executor, reference::PlainNetwork plain, const reference::MiniBatch& batch) {
-    const InferencePass& pass = executor.step().inference;
-    executor.upload(pass.images, batch.pixels.data());
-    executor.run(pass.infer);
-    const std::vector<float> found = executor.read(pass.outputs);
-    const std::vector<double> expected = plain.outputs();
-    ASSERT_EQ(found.size(), expected.size());
-    for (size_t index = 0; index < found.size(); ++index)
-      ASSERT_NEAR(found[index], expected[index], 1e-4 * (1 + std::abs(expected[index])));
+  bool changed(ParameterId id) const { return after_.values[id] != before_.values[id]; }
+
+  std::vector<double> gradient(ParameterId id) const {
+    std::vector<double> values;
+    for (size_t index = 0; index < before_.values[id].size(); ++index)
+      values.push_back(double{before_.values[id][index]} - after_.values[id][index]);
+    return values;
   }
 
-  static void check_gradient(reference::PlainNetwork& plain, int layer, const LayerWeights& before,
-                             const LayerWeights& after, Random& random) {
-    LayerWeights direction;
-    double along = 0;
+  void check_gradient_along(ParameterId id, std::span<const float> direction, double tolerance) {
+    const std::vector<double> found = gradient(id);
+    const double along = std::inner_product(found.begin(), found.end(), direction.begin(), 0.0);
+    // Rounding goes by the whole layer: a bias before batch norm has no gradient, but a sum that cancels.
     double squares = 0;
-    for (const auto block : trained_blocks) {
-      for (size_t index = 0; index < (before.*block).size(); ++index) {
-        const double gradient = (before.*block)[index] - (after.*block)[index];
-        along += gradient * (direction.*block).emplace_back(random.uniform(-1, 1));
-        squares += gradient * gradient;
-      }
+    for (const ParameterId other : network_.parameters_of_layer(network_.parameters[id].layer)) {
+      if (network_.parameters[other].is_statistic()) continue;
+      for (const double value : gradient(other)) squares += value * value;
     }
-    EXPECT_NEAR(along, plain.derivative(layer, direction), 1e-3 * (0.1 + std::sqrt(squares)));
+    EXPECT_NEAR(along, plain_.derivative(id, direction), tolerance * (0.1 + std::sqrt(squares)));
   }
+
+  void check_gradient(ParameterId id) {
+    check_gradient_along(id, drawn_values(before_.values[id].size(), random_), 1e-3);
+  }
+
+ private:
+  void infer(Executor& executor, reference::PlainNetwork expected) const {
+    const InferencePass& pass = executor.step().inference;
+    executor.upload(pass.images, batch_.pixels.data());
+    executor.run(pass.infer);
+    if (pass.outputs) expect_near(executor.read(pass.outputs), expected.outputs());
+    check_plain_outputs(executor, pass.plain_outputs, expected);
+  }
+
+  void train(Executor& executor, const TrainingPass& pass) {
+    executor.upload(executor.step().scalars, &batch_.scalars);
+    executor.upload(pass.images, batch_.pixels.data());
+    if (pass.targets) {
+      const bool boxes = pass.targets.type != DataType::fp32;
+      executor.upload(pass.targets, boxes ? static_cast<const void*>(batch_.targets.data()) : batch_.outputs.data());
+    }
+    for (size_t index = 0; index < pass.plain_outputs.size(); ++index) {
+      if (const View& gradient = pass.plain_outputs[index].gradient)
+        executor.write(gradient, batch_.output_gradients[index]);
+    }
+    executor.run(pass.learn);
+    EXPECT_NEAR(executor.read(pass.loss).front(), plain_.loss(), 1e-4 * plain_.loss());
+    check_plain_outputs(executor, pass.plain_outputs, plain_);
+    executor.run(pass.update);
+  }
+
+  const Network& network_;
+  Random random_;
+  Weights before_, after_;
+  reference::MiniBatch batch_;
+  reference::PlainNetwork plain_;
 };
+
+class Networks : public OnEachDevice {};
 RUN_ON_EACH_DEVICE(Networks);
 
-TEST(RandomNetworks, HaveEveryKindOfLayer) {
+/// A stem, a residual block, a strided block with a projection, and a classifier's logits.
+Network small_resnet() {
+  NetworkBuilder net({3, 8, 8}, {{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}});
+  const auto relu = [&](TensorId x) { return net.add(Nonlinearity{Activation::relu}, {x}); };
+  const auto conv_bn = [&](const std::string& name, TensorId x, int64_t filters, int64_t size, int64_t stride) {
+    x = net.add(convolution(filters, size, stride, false), {x}, name + ".conv");
+    return net.add(BatchNorm{.epsilon = 1e-3F}, {x}, name + ".bn");
+  };
+  const auto block = [&](const std::string& name, TensorId x, int64_t filters, int64_t stride) {
+    const TensorId branch = conv_bn(name + ".2", relu(conv_bn(name + ".1", x, filters, 3, stride)), filters, 3, 1);
+    const TensorId skip = stride == 1 ? x : net.add(convolution(filters, 1, stride, false), {x}, name + ".projection");
+    return relu(net.add(Add{}, {branch, skip}));
+  };
+  TensorId x = relu(conv_bn("stem", network_input, 4, 3, 1));
+  x = block("block2", block("block1", x, 4, 1), 6, 2);
+  net.add(Output{}, {net.add(Linear{5}, {net.add(GlobalAverage{}, {x})}, "fc")});
+  return net.finish();
+}
+
+TEST_P(Networks, AResNetWithAFrozenBatchNormAndNoLossHasTheReferencesGradients) {
+  const auto is_frozen = [](const Parameter& parameter) { return parameter.name.starts_with("block1.2.bn."); };
+  const Network network = with_frozen(small_resnet(), is_frozen);
+  ASSERT_TRUE(network.heads().empty());
+  ASSERT_EQ(std::ranges::count_if(network.parameters, is_frozen), 4);
+
+  Iteration iteration(backend(), network, 1);
+  for (ParameterId id = 0; id < std::ssize(network.parameters); ++id) {
+    const Parameter& parameter = network.parameters[id];
+    SCOPED_TRACE(parameter.name);
+    EXPECT_NE(iteration.changed(id), is_frozen(parameter));
+    if (is_frozen(parameter) || parameter.is_statistic()) continue;
+    for (int64_t element = 0; element < parameter.elements(); ++element) {
+      std::vector<float> alone(parameter.elements());
+      alone[element] = 1;
+      iteration.check_gradient_along(id, alone, 2e-5);
+    }
+  }
+}
+
+TEST(RandomNetworks, HaveEveryOperation) {
   std::set<size_t> kinds;
   int sharing = 0;
   for (uint64_t seed = 0; seed < 100; ++seed) {
-    for (const Layer& layer : random_network(seed, 14).layers) {
-      kinds.insert(layer.operation.index());
-      sharing += layer.shares_with ? 1 : 0;
+    const Network network = seed % 5 == 4 ? random_network_without_loss(seed, 14) : random_network(seed, 14);
+    for (const Node& node : network.nodes) {
+      kinds.insert(node.operation.index());
+      sharing += !node.parameters.empty() && network.parameters[node.parameters[0]].layer != node.layer ? 1 : 0;
     }
   }
   EXPECT_EQ(kinds.size(), std::variant_size_v<Operation>);
   EXPECT_GT(sharing, 5);
 }
 
-TEST_P(Networks, RandomGraphsGiveTheReferencesAnswersLossAndGradients) {
+/// A third of the networks have some of their parameters frozen, for good or for the first iteration.
+Network drawn_network(uint64_t seed) {
+  Network network = seed % 5 == 4 ? random_network_without_loss(seed, 14) : random_network(seed, 14);
+  const auto chosen = [&](const Parameter& parameter) {
+    return seed % 3 == 0 &&
+           Random(seed, Draw::generated_data, parameter.layer, static_cast<int>(parameter.kind)).coin();
+  };
+  return with_frozen(std::move(network), chosen, seed % 6 == 0 ? never : 2);
+}
+
+TEST_P(Networks, RandomGraphsGiveTheReferencesOutputsLossAndGradients) {
   for (uint64_t seed = 0; seed < 200 && !HasFailure(); ++seed) {
+    const Network network = drawn_network(seed);
     SCOPED_TRACE("seed " + std::to_string(seed));
-    check(seed);
+    Iteration iteration(backend(), network, seed);
+    for (ParameterId id = 0; id < std::ssize(network.parameters); ++id) {
+      const Parameter& parameter = network.parameters[id];
+      SCOPED_TRACE(parameter.name);
+      if (parameter.trains_from == 1) {
+        iteration.check_gradient(id);
+      } else if (!parameter.is_statistic()) {
+        EXPECT_FALSE(iteration.changed(id));
+      }
+    }
   }
 }
 

@@ -157,6 +157,11 @@ def test_an_export_is_the_commands(run):
     assert exported.metadata == expected["metadata"]
 
 
+def test_an_export_may_be_the_weights_alone():
+    exported = snugnet.export("net.cfg", "start.weights", "net.safetensors")
+    assert (exported.tensors, exported.input, exported.file_bytes) == (8, None, exported.path.stat().st_size)
+
+
 def test_an_export_takes_names_and_spares_its_inputs():
     names = [f"{name} 2" for name in Path("net.names").read_text().split()]
     Path("other.txt").write_text("\n".join(names))

@@ -9,6 +9,7 @@
 #include "plan/rewrite.hpp"
 #include "runtime/ordering.hpp"
 #include "support/devices.hpp"
+#include "support/networks.hpp"
 #include "support/random_network.hpp"
 #include "support/trained_weights.hpp"
 #include "support/wrapped_backend.hpp"
@@ -75,11 +76,11 @@ class HarshCpu final : public WrappedBackend {
 /// With subdivisions, changing sizes and a thaw. The random layers bring batch norm and dropout.
 Model busy_model(uint64_t seed) {
   Model model = {random_network(seed, 22, false), {.mini_batch = 4, .subdivisions = 2, .max_boxes = 3}};
-  model.network.input = {3, 16, 16};
+  model.network = with_input_size(model.network, {16, 16});
   model.recipe.schedule = {.rate = 1e-5, .iterations = 1000};
   if (seed % 2 == 0) model.recipe.multi_scale = {1.5F, 16};
-  model.recipe.optimiser = {.method = static_cast<Method>(seed % 3), .averaging = seed % 2 == 1 ? 0.9F : 0};
-  if (seed % 3 == 0) model.recipe.freezes = {{4, 11}};
+  model.recipe.optimiser = {.method = static_cast<Method>(seed % 4), .ema_decay = seed % 2 == 1 ? 0.9F : 0};
+  if (seed % 3 == 0) model.network = with_first_layers_frozen(model.network, 4, 11);
   return model;
 }
 
@@ -132,10 +133,10 @@ TEST_P(Budgets, AllGiveTheSameBitsUnderDeterministic) {
   HarshCpu harsh(backend());
   Backend& device = GetParam() == "cpu" ? harsh : backend();
   Moves moves;
-  for (uint64_t seed = 0; seed < 6; ++seed) {
+  for (uint64_t seed = 0; seed < 9; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const Model model = busy_model(seed);
-    const auto precision = static_cast<DataType>(seed / 2);
+    const auto precision = static_cast<DataType>(seed / 3);
     if (!has(precision)) continue;
     const Step step = training_step(model, device.target(precision));
     Planner planner(step, device, {seed % 4 == 1 ? 0 : gibibyte, true});
@@ -181,19 +182,18 @@ Plan plan_by_lot(const Step& step, Costs& costs, Random& random, int& obstacles)
   return plan;
 }
 
-/// Recomputing the shortcut needs the route, which needs layer 4, whose backward pass has begun by then.
+/// Recomputing the sum needs the concat, which needs layer 4, whose backward pass has begun by then.
 Network network_with_a_trap() {
-  const Convolution convolution = {4, {}, 1, true, Activation::mish};
-  return {{3, 8, 8},
-          {{convolution, {network_input}},
-           {convolution, {0}},
-           {convolution, {0}},
-           {Add{}, {2, 1}},
-           {convolution, {3}},
-           {Concat{}, {4, 1}},
-           {MaxPool{}, {5}},
-           {Convolution{7}, {6}},
-           {YoloHead{2, {{3, 3}}, {0}}, {7}}}};
+  const std::vector<Operation> block = normalised_convolution(4, 1, Activation::mish);
+  return network_of({3, 8, 8}, {{block},
+                                {block},
+                                {block, {0}},
+                                {{Add{}}, {2, 1}},
+                                {block},
+                                {{Concat{}}, {4, 1}},
+                                {{MaxPool{}}},
+                                {{Convolution{7}}},
+                                {{YoloHead{2, {{3, 3}}, {0}}}}});
 }
 
 TEST(Fates, AnyThatTheTimelineAcceptsGiveTheSameBits) {
@@ -203,7 +203,7 @@ TEST(Fates, AnyThatTheTimelineAcceptsGiveTheSameBits) {
   for (uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed, Draw::plan_search);
     const Model model = {seed >= 40 ? network_with_a_trap() : random_network(seed, 24),
-                         {.mini_batch = 2, .max_boxes = 3, .schedule = {.rate = 1e-5}}};
+                         {.mini_batch = 2, .max_boxes = 3, .schedule = {.rate = 1e-7}}};
     const Step step = training_step(model, cpu->target(DataType::fp32));
     const Weights expected = trained_weights(*cpu, model, make_plan(step, *cpu));
     for (const Timing transfers_at : {Timing::start, Timing::finish}) {
@@ -277,14 +277,15 @@ TEST(Slices, ChangeOnlyTheRounding) {
   const Weights found = trained_weights(harsh, model, plan);
   const Weights expected = trained_weights(*cpu, model, make_plan(step, *cpu));
   const Weights start = initial_weights(model.network, 1);
-  for (size_t layer = 0; layer < start.layers.size(); ++layer) {
+  for (size_t id = 0; id < start.values.size(); ++id) {
+    if (model.network.parameters[id].kind != Parameter::Kind::weight) continue;
     double error = 0;
     double change = 0;
-    for (size_t index = 0; index < start.layers[layer].kernel.size(); ++index) {
-      error += std::abs(found.layers[layer].kernel[index] - expected.layers[layer].kernel[index]);
-      change += std::abs(start.layers[layer].kernel[index] - expected.layers[layer].kernel[index]);
+    for (size_t index = 0; index < start.values[id].size(); ++index) {
+      error += std::abs(found.values[id][index] - expected.values[id][index]);
+      change += std::abs(start.values[id][index] - expected.values[id][index]);
     }
-    EXPECT_LE(error, 1e-3 * change) << "layer " << layer;
+    EXPECT_LE(error, 1e-3 * change) << model.network.parameters[id].name;
   }
 }
 

@@ -5,6 +5,7 @@
 #include "maths/random.hpp"
 #include "plan/memory_use.hpp"
 #include "plan/validator.hpp"
+#include "support/networks.hpp"
 #include "support/random_network.hpp"
 
 namespace snugnet::testing {
@@ -109,14 +110,9 @@ TEST(Search, ComesWithinTenPercentOfTheBestOnGraphsSmallEnoughToEnumerate) {
 }
 
 Network chain(int convolutions) {
-  Network network = {{3, 16, 16}};
-  for (int layer = 0; layer < convolutions; ++layer) {
-    network.layers.push_back(
-        {Convolution{16, {{3, 3}, {1, 1}, {1, 1, 1, 1}}, 1, true, Activation::leaky}, {layer - 1}});
-  }
-  network.layers.push_back({Convolution{6}, {convolutions - 1}});
-  network.layers.push_back({YoloHead{1, {{4, 4}}, {0}}, {convolutions}});
-  return network;
+  std::vector<Chain> layers(convolutions, {normalised_convolution(16, 3, Activation::leaky)});
+  layers.push_back({{Convolution{6}, YoloHead{1, {{4, 4}}, {0}}}});
+  return network_of({3, 16, 16}, layers);
 }
 
 TEST(Planner, RecomputationAloneBringsALongChainToAFraction) {
@@ -127,16 +123,15 @@ TEST(Planner, RecomputationAloneBringsALongChainToAFraction) {
 
 TEST(Planner, FrozenLayersCostNeitherActivationsNorOptimiserState) {
   ToyCosts costs(0);
-  const auto use_with = [&](std::vector<Freeze> freezes) {
-    return memory_use(
-               make_plan(training_step({chain(10), {.mini_batch = 4, .freezes = std::move(freezes)}}, {}), costs))
-        .by_role;
+  const auto use_with = [&](int frozen_layers, int64_t until) {
+    const Model model = {with_first_layers_frozen(chain(10), frozen_layers, until), {.mini_batch = 4}};
+    return memory_use(make_plan(training_step(model, {}), costs)).by_role;
   };
-  auto whole = use_with({});
-  auto frozen = use_with({{9, 0}});
+  auto whole = use_with(0, never);
+  auto frozen = use_with(9, never);
   EXPECT_LT(frozen[Role::activation], whole[Role::activation] / 4);
   EXPECT_LT(frozen[Role::optimiser], whole[Role::optimiser] / 4);
-  EXPECT_EQ(use_with({{9, 800}}), whole) << "a thaw is planned from the start";
+  EXPECT_EQ(use_with(9, 800), whole) << "a thaw is planned from the start";
 }
 
 /// A plan at its floor, to be spoilt.

@@ -44,7 +44,7 @@ TEST(Streams, LetMostWeightGradientsOfYolov4RunBesideTheNextCalls) {
       waits_at_once += turn.stream == StreamId::main && turn.call - turns[earlier].call < 4 ? 1 : 0;
   }
   const auto gradients = std::ranges::count(turns, StreamId::weights, &Turn::stream) / 2;
-  std::printf("the main lane waits at once for %d of %ld\n", waits_at_once, gradients);
+  std::printf("the main stream waits at once for %d of %ld\n", waits_at_once, gradients);
   EXPECT_LT(waits_at_once, gradients / 2);
 }
 

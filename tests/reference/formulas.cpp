@@ -56,8 +56,7 @@ Row damped(const ResponseRule& rule, const Row& x) {
   return y;
 }
 
-Row shared_out(Activation activation, Row x) {
-  const bool softmax = activation == Activation::softmax_share;
+Row shared_out(bool softmax, Row x) {
   for (double& value : x) value = softmax ? std::exp(value) : std::max(value, 0.0);
   const double sum = std::accumulate(x.begin(), x.end(), softmax ? 0 : 1e-4);
   for (double& value : x) value /= sum;
@@ -105,7 +104,8 @@ void run(const kernel::LoadScaled& call, Memory& memory) {
       value = (value - memory.at(call.moments, image, 0, 0, channel)) *
               memory.at(call.moments, image, 0, 0, call.bytes.shape.channels + channel);
     }
-    memory.at(call.y, image, row, column, channel) = call.line.gain * value + call.line.offset;
+    const Line& line = call.lines[static_cast<int>(channel)];
+    memory.at(call.y, image, row, column, channel) = line.gain * value + line.offset;
   });
 }
 
@@ -158,11 +158,11 @@ void run(const kernel::LrnBackward& call, Memory& memory) {
 }
 
 void run(const kernel::NormaliseChannels& call, Memory& memory) {
-  map_pixels(memory, call, [&](const Row& x) { return shared_out(call.activation, x); });
+  map_pixels(memory, call, [&](const Row& x) { return shared_out(call.softmax, x); });
 }
 
 void run(const kernel::NormaliseChannelsBackward& call, Memory& memory) {
-  map_pixels_backward(memory, call, [&](const Row& x) { return shared_out(call.activation, x); });
+  map_pixels_backward(memory, call, [&](const Row& x) { return shared_out(call.softmax, x); });
 }
 
 void run(const kernel::SpaceToDepth& call, Memory& memory) {
@@ -242,12 +242,13 @@ void run(const kernel::AdamStep& call, Memory& memory) {
     double step = gradient / (std::sqrt(squares + gradient * gradient) + rule.epsilon);
     if (call.mean) {
       double& mean = memory.at(call.mean, index);
-      mean += (1.0 - rule.mean_momentum) * (gradient - mean);
-      squares += (1.0 - rule.squares_momentum) * (gradient * gradient - squares);
-      step = mean / scalars.mean_grown / (std::sqrt(squares / scalars.squares_grown) + rule.epsilon);
+      mean += (1.0 - rule.beta1) * (gradient - mean);
+      squares += (1.0 - rule.beta2) * (gradient * gradient - squares);
+      step = mean / scalars.bias_correction1 / (std::sqrt(squares / scalars.bias_correction2) + rule.epsilon);
     } else {
       squares += gradient * gradient;
     }
+    if (index < call.decaying) value *= 1 - double{scalars.learning_rate} * rule.rate_scale * rule.decoupled_decay;
     value -= scalars.learning_rate * rule.rate_scale * step;
     if (index < call.working.elements()) memory.at(call.working, index) = value;
   }

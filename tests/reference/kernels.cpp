@@ -7,16 +7,15 @@
 namespace snugnet::reference {
 namespace {
 
-double activation_of(Activation kind, double x) {
-  switch (kind) {
+double activation_of(Activation activation, double x) {
+  switch (activation.kind) {
     case Activation::linear: return x;
     case Activation::relu: return std::max(x, 0.0);
-    case Activation::leaky: return std::max(x, 0.1 * x);
+    case Activation::leaky: return x > 0 ? x : activation.negative_slope * x;
     case Activation::logistic: return 1 / (1 + std::exp(-x));
     case Activation::swish: return x / (1 + std::exp(-x));
     case Activation::mish: return x * std::tanh(std::log1p(std::exp(x)));
     case Activation::relu6: return std::clamp(x, 0.0, 6.0);
-    case Activation::relie: return std::max(x, 0.01 * x);
     case Activation::ramp: return std::max(x, 0.0) + 0.1 * x;
     case Activation::elu: return x > 0 ? x : std::expm1(x);
     case Activation::selu: return 1.0507 * (x > 0 ? x : 1.6732 * std::expm1(x));
@@ -34,9 +33,9 @@ double activation_of(Activation kind, double x) {
 }
 
 /// Taken from the left, which gives a kink at 0 its lower slope.
-double slope_of(Activation kind, double x) {
+double slope_of(Activation activation, double x) {
   constexpr double step = 1e-8;
-  return (activation_of(kind, x) - activation_of(kind, x - step)) / step;
+  return (activation_of(activation, x) - activation_of(activation, x - step)) / step;
 }
 
 void run(const kernel::LoadImages& call, Memory& memory) {
@@ -122,12 +121,12 @@ void run(const kernel::BatchNormFinish& call, Memory& memory) {
     const double variance = memory.at(call.sums.memory, 2 * channel + 1) / count;
     memory.at(call.mean, channel) = mean;
     memory.at(call.variance, channel) = variance;
-    if (!call.rolling_mean) continue;
-    double& rolling_mean = memory.at(call.rolling_mean, channel);
-    double& rolling_variance = memory.at(call.rolling_variance, channel);
-    rolling_mean = (1.0 - call.momentum) * rolling_mean + call.momentum * mean;
-    rolling_variance =
-        (1.0 - call.momentum) * rolling_variance + call.momentum * variance * count / std::max(count - 1, 1.0);
+    if (!call.running_mean) continue;
+    double& running_mean = memory.at(call.running_mean, channel);
+    double& running_variance = memory.at(call.running_variance, channel);
+    running_mean = (1.0 - call.momentum) * running_mean + call.momentum * mean;
+    running_variance =
+        (1.0 - call.momentum) * running_variance + call.momentum * variance * count / std::max(count - 1, 1.0);
   }
 }
 

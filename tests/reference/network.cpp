@@ -7,18 +7,21 @@ namespace snugnet::reference {
 PlainNetwork::PlainNetwork(const Network& network, const Weights& weights, const MiniBatch& batch, bool training)
     : training_(training),
       tensors_(network),
-      blocks_(network),
       scalars_(memory_.add_structure(batch.scalars)),
       loss_(memory_.add_vector({0})),
-      loss_share_(1 / static_cast<float>(network.heads().size())) {
+      loss_share_(1 / static_cast<float>(std::max<size_t>(network.heads().size(), 1))) {
   const Shapes shapes = infer_shapes(network);
-  for (TensorId tensor = network_input; tensor < network.layer_count(); ++tensor) {
+  for (TensorId tensor = network_input; tensor < network.node_count(); ++tensor) {
     tensors_[tensor] = memory_.add(DataType::fp32, batch.images, shapes[tensor]);
   }
   load(network, batch);
-  for (int index = 0; index < network.layer_count(); ++index) {
-    add_blocks(network, index, weights.layers[index]);
-    task_of(network.layers[index].operation) ? add_head(network, index) : add_layer(network, index);
+  for (TensorId node = 0; node < network.node_count(); ++node) {
+    add_parameters(network, node, weights);
+    if (network.get_if<Output>(node) != nullptr) {
+      add_output(tensors_[network.nodes[node].inputs.front()], batch);
+    } else {
+      is_head(network.nodes[node].operation) ? add_head(network, node) : add_node(network, node);
+    }
   }
   for (const Kernel& kernel : forward_) run_kernel(kernel, memory_);
   for (const Kernel& kernel : heads_) run_kernel(kernel, memory_);
@@ -27,13 +30,20 @@ PlainNetwork::PlainNetwork(const Network& network, const Weights& weights, const
 void PlainNetwork::load(const Network& network, const MiniBatch& batch) {
   const View bytes = memory_.add(DataType::uint8, batch.images, network.input);
   fill(memory_, bytes, [&](int64_t index) { return batch.pixels[index]; });
-  const auto& [gain, offset, standardised] = network.scaling;
+  const auto& [mean, deviation, standardised] = network.scaling;
   const View moments =
       standardised ? memory_.add(DataType::fp32, batch.images, {2 * network.input.channels, 1, 1}) : View{};
   if (moments) run(kernel::ImageMoments{bytes, moments}, memory_);
-  run(kernel::LoadScaled{{gain, offset}, bytes, moments, tensors_[network_input]}, memory_);
+  const View images = tensors_[network_input];
+  run(kernel::LoadScaled{{}, bytes, moments, images}, memory_);
+  for (int64_t index = 0; index < images.elements(); ++index) {
+    const size_t channel = index % images.shape.channels;
+    double& value = memory_.at(images, index);
+    value = (value - mean[channel % mean.size()]) / deviation[channel % deviation.size()];
+  }
 
-  const bool boxes = network.task() == Task::detection;
+  if (network.heads().empty()) return;
+  const bool boxes = targets_of(network.nodes.back().operation) == Targets::boxes;
   const auto length = static_cast<int64_t>(boxes ? batch.targets.size() * sizeof(TargetBox) : batch.outputs.size());
   targets_ = memory_.add(boxes ? DataType::uint8 : DataType::fp32, batch.images, {length / batch.images, 1, 1});
   for (size_t index = 0; boxes && index < batch.targets.size(); ++index)
@@ -41,61 +51,66 @@ void PlainNetwork::load(const Network& network, const MiniBatch& batch) {
   if (!boxes) fill(memory_, targets_, [&](int64_t index) { return batch.outputs[index]; });
 }
 
-void PlainNetwork::add_blocks(const Network& network, int index, const LayerWeights& weights) {
-  const std::optional<Filters> filters = filters_of(network, infer_shapes(network), index);
-  if (const std::optional<int> owner = network.layers[index].shares_with) {
-    blocks_[index] = blocks_[*owner];
-  } else if (filters) {
-    const auto vector = [&](const std::vector<float>& values) {
-      return values.empty() ? View{} : memory_.add_vector({values.begin(), values.end()});
-    };
-    blocks_[index] = {
-        memory_.add(DataType::fp32, filters->count, filters->kernel),
-        {vector(weights.bias), vector(weights.scale), vector(weights.mean), vector(weights.variance), 1e-5F}};
-    move(index, {.kernel = weights.kernel}, 1);
+void PlainNetwork::add_parameters(const Network& network, TensorId node, const Weights& weights) {
+  for (const ParameterId id : network.nodes[node].parameters) {
+    if (id < parameters_.size()) continue;
+    const Parameter& parameter = network.parameters[id];
+    const std::vector<int64_t>& lengths = parameter.shape;
+    const Shape filter = lengths.size() == 2   ? tensors_[network.nodes[node].inputs.front()].shape
+                         : lengths.size() == 4 ? Shape{lengths[1], lengths[2], lengths[3]}
+                         : lengths.size() == 5 ? Shape{1, lengths[3], lengths[4]}
+                                               : Shape{parameter.elements(), 1, 1};
+    parameters_.push_back(memory_.add(DataType::fp32, parameter.elements() / values_in(filter), filter));
+    for (int64_t index = 0; index < parameter.elements(); ++index) memory_.at(parameters_.back(), index) = 0;
+    move(id, weights.values[id], 1);
   }
 }
 
-void PlainNetwork::activate(const View& y, Activation activation, const kernel::Terms& terms) {
-  if (terms.scale && training_) {
-    const kernel::PartialSums sums = memory_.add_partial_sums(y);
-    forward_.emplace_back(kernel::BatchNormReduce{y, sums});
-    forward_.emplace_back(kernel::BatchNormFinish{sums, y.first_pixel(), terms.mean, terms.variance});
+void PlainNetwork::add_batch_norm(const BatchNorm& norm, kernel::Terms terms, const View& x, const View& y) {
+  if (training_ && !norm.frozen) {
+    const kernel::PartialSums sums = memory_.add_partial_sums(x);
+    terms.mean = memory_.add(DataType::fp32, 1, terms.mean.shape);
+    terms.variance = memory_.add(DataType::fp32, 1, terms.mean.shape);
+    forward_.emplace_back(kernel::BatchNormReduce{x, sums});
+    forward_.emplace_back(kernel::BatchNormFinish{sums, x.first_pixel(), terms.mean, terms.variance});
   }
-  forward_.emplace_back(
-      kernel::Activate{mixes_channels(activation) ? Activation::linear : activation, terms, y, {}, y});
-  if (mixes_channels(activation)) forward_.emplace_back(kernel::NormaliseChannels{{y, y}, activation});
+  forward_.emplace_back(kernel::Activate{Activation::linear, terms, x, {}, y});
 }
 
-void PlainNetwork::add_layer(const Network& network, int index) {
+void PlainNetwork::add_node(const Network& network, TensorId node) {
   using kernel::Direction;
-  const std::vector<TensorId>& inputs = network.layers[index].inputs;
+  using Kind = Parameter::Kind;
+  const std::vector<TensorId>& inputs = network.nodes[node].inputs;
   const View x = tensors_[inputs.front()];
-  const View y = tensors_[index];
-  const Blocks& own = blocks_[index];
+  const View y = tensors_[node];
+  const auto own = [&](Kind kind) {
+    const std::optional<ParameterId> id = network.parameter_of(node, kind);
+    return id ? parameters_[*id] : View{};
+  };
   const auto emit = [&](const Kernel& kernel) { forward_.push_back(kernel); };
   const auto walk = [&](const Window& window) { return kernel::walk_of(window, x.shape.size(), y.shape.size()); };
+  const auto convolve = [&](const Window& window, int64_t groups) {
+    emit(kernel::Convolve{Direction::forward, window, groups, x, own(Kind::weight), y});
+    emit(kernel::Activate{Activation::linear, {own(Kind::bias)}, y, {}, y});
+  };
   const Overloaded add = {
-      [&](const Convolution& convolution) {
-        emit(kernel::Convolve{Direction::forward, convolution.window, convolution.groups, x, own.kernel, y});
-        activate(y, convolution.activation, own.terms);
+      [&](const Convolution& convolution) { convolve(convolution.window, convolution.groups); },
+      [&](const Linear&) { convolve({x.shape.size()}, 1); },
+      [&](const LocallyConnected& local) {
+        emit(kernel::LocallyConnected{Direction::forward, static_cast<int>(local.size), x, own(Kind::weight),
+                                      own(Kind::bias), y});
       },
-      [&](const Connected& connected) {
-        emit(kernel::Convolve{Direction::forward, {x.shape.size()}, 1, x, own.kernel, y});
-        activate(y, connected.activation, own.terms);
+      [&](const BatchNorm& norm) {
+        add_batch_norm(
+            norm,
+            {own(Kind::bias), own(Kind::scale), own(Kind::running_mean), own(Kind::running_variance), norm.epsilon}, x,
+            y);
       },
-      [&](const LocalFilter& local) {
-        emit(kernel::LocallyConnected{Direction::forward, static_cast<int>(local.size), x, own.kernel, own.terms.bias,
-                                      y});
-        activate(y, local.activation);
+      [&](const Nonlinearity& nonlinearity) {
+        emit(kernel::Activate{nonlinearity.activation, {}, x, {}, y});
       },
-      [&](const BatchNorm&) {
-        emit(kernel::Sum{x, {}, y});
-        activate(y, Activation::linear, own.terms);
-      },
-      [&](const Nonlinearity& layer) {
-        emit(kernel::Sum{x, {}, y});
-        activate(y, layer.activation);
+      [&](const NormaliseChannels& normalise) {
+        emit(kernel::NormaliseChannels{{x, y}, normalise.softmax});
       },
       [&](const LocalResponse& response) {
         emit(kernel::Lrn{{x, y}, response.rule});
@@ -115,38 +130,40 @@ void PlainNetwork::add_layer(const Network& network, int index) {
       [&](const Crop& crop) {
         emit(kernel::Cut{crop.flip, crop.signed_values ? Line{2, -1} : Line{}, training_ ? scalars_ : View{}, x, y});
       },
-      [&](const Concat& concat) {
+      [&](const Slice& slice) {
+        emit(kernel::Sum{x.channels(x.shape.channels / slice.parts * slice.first, y.shape.channels), {}, y});
+      },
+      [&](const Concat&) {
         int64_t filled = 0;
         for (const TensorId input : inputs) {
-          const int64_t channels = tensors_[input].shape.channels / concat.parts;
-          emit(kernel::Sum{
-              tensors_[input].channels(concat.part * channels, channels), {}, y.channels(filled, channels)});
-          filled += channels;
+          emit(kernel::Sum{tensors_[input], {}, y.channels(filled, tensors_[input].shape.channels)});
+          filled += tensors_[input].shape.channels;
         }
       },
-      [&](const Add& sum) {
+      [&](const Add&) {
         emit(kernel::Clear{y});
-        for (const TensorId input : inputs) emit(kernel::Overlay{y, tensors_[input], y});
-        activate(y, sum.activation);
+        for (const TensorId input : inputs) emit(kernel::Sum{y, tensors_[input], y});
       },
-      [&](const Gate& gate) {
+      [&](const Subsample&) {
+        emit(kernel::Overlay{{}, x, y});
+      },
+      [&](const Multiply&) {
         emit(kernel::Multiply{tensors_[inputs[1]], x, y});
-        activate(y, gate.activation);
       },
       [&](const Upsample& upsample) {
         const Size square = {upsample.factor, upsample.factor};
         emit(kernel::Upsample{kernel::walk_of({square, square}, y.shape.size(), x.shape.size()), upsample.gain, x, y});
       },
       [&](const Dropout& dropout) {
-        emit(kernel::Drop{training_ ? dropout.probability : 0, index, scalars_, x, y});
+        emit(kernel::Drop{training_ ? dropout.probability : 0, network.nodes[node].layer, scalars_, x, y});
       },
-      [](const auto&) { ensure(false, "the reference knows the layer"); }};
-  std::visit(add, network.layers[index].operation);
+      [](const auto&) { ensure(false, "the reference knows the operation"); }};
+  std::visit(add, network.nodes[node].operation);
 }
 
-void PlainNetwork::add_head(const Network& network, int index) {
-  const Operation& operation = network.layers[index].operation;
-  const View x = tensors_[network.layers[index].inputs.front()];
+void PlainNetwork::add_head(const Network& network, TensorId node) {
+  const Operation& operation = network.nodes[node].operation;
+  const View x = tensors_[network.nodes[node].inputs.front()];
   const kernel::Loss loss = {loss_share_, x, targets_, {}, memory_.add(x.type, x.images, x.shape), loss_, scalars_};
   const auto decode = [&](int64_t length) {
     return kernel::Decode{x, outputs_.emplace_back(memory_.add(x.type, x.images, {length, 1, 1}))};
@@ -168,18 +185,21 @@ void PlainNetwork::add_head(const Network& network, int index) {
   }
 }
 
-void PlainNetwork::move(int layer, const LayerWeights& direction, double distance) {
-  const Blocks& blocks = blocks_[layer];
-  const auto [channels, height, width] = blocks.kernel.shape;
-  for (int64_t index = 0; index < std::ssize(direction.kernel); ++index) {
+void PlainNetwork::add_output(const View& x, const MiniBatch& batch) {
+  const View dx = memory_.add(x.type, x.images, x.shape);
+  fill(memory_, dx, [&](int64_t index) { return batch.output_gradients[plain_outputs_.size()][index]; });
+  inputs_and_gradients_.emplace_back(x, dx);
+  plain_outputs_.push_back(x);
+}
+
+void PlainNetwork::move(ParameterId parameter, std::span<const float> direction, double distance) {
+  const View& view = parameters_[parameter];
+  const auto [channels, height, width] = view.shape;
+  for (int64_t index = 0; index < std::ssize(direction); ++index) {
     const int64_t plane = index / width / height;
-    memory_.at(blocks.kernel, plane / channels, index / width % height, index % width, plane % channels) +=
-        distance * direction.kernel[index];
+    memory_.at(view, plane / channels, index / width % height, index % width, plane % channels) +=
+        distance * direction[index];
   }
-  for (size_t index = 0; index < direction.bias.size(); ++index)
-    memory_.at(blocks.terms.bias, index) += distance * direction.bias[index];
-  for (size_t index = 0; index < direction.scale.size(); ++index)
-    memory_.at(blocks.terms.scale, index) += distance * direction.scale[index];
 }
 
 double PlainNetwork::objective() {
@@ -191,13 +211,13 @@ double PlainNetwork::objective() {
   return sum;
 }
 
-double PlainNetwork::derivative(int layer, const LayerWeights& direction) {
+double PlainNetwork::derivative(ParameterId parameter, std::span<const float> direction) {
   constexpr double step = 1e-8;
-  move(layer, direction, step);
+  move(parameter, direction, step);
   const double ahead = objective();
-  move(layer, direction, -2 * step);
+  move(parameter, direction, -2 * step);
   const double behind = objective();
-  move(layer, direction, step);
+  move(parameter, direction, step);
   return (ahead - behind) / (2 * step);
 }
 
@@ -208,6 +228,15 @@ std::vector<double> PlainNetwork::outputs() {
       for (int64_t value = 0; value < outputs.shape.channels; ++value)
         all.push_back(memory_.at(outputs, image, 0, 0, value));
     }
+  }
+  return all;
+}
+
+std::vector<std::vector<double>> PlainNetwork::plain_outputs() {
+  std::vector<std::vector<double>> all;
+  for (const View& output : plain_outputs_) {
+    std::vector<double>& values = all.emplace_back();
+    for (int64_t index = 0; index < output.elements(); ++index) values.push_back(memory_.at(output, index));
   }
   return all;
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "graph/shape_inference.hpp"
 #include "graph/weights.hpp"
 #include "reference/memory.hpp"
 
@@ -13,6 +14,7 @@ struct MiniBatch {
   std::vector<TargetBox> targets;  // the same number of places for each image
   std::vector<float> outputs;      // in their place, for a network that is not a detector
   StepScalars scalars;
+  std::vector<std::vector<float>> output_gradients;  // for each Output node, channels last
 };
 
 /// A network's forward pass with a buffer of its own for every tensor: no view, no fusion, nothing in place.
@@ -25,35 +27,33 @@ class PlainNetwork {
   /// Each image's outputs, head after head.
   std::vector<double> outputs();
 
-  /// By finite differences: the derivative of the loss as a layer's kernel, bias and scale move along `direction`.
-  /// "The loss" is the function whose gradient at each head is what the head's rules give.
-  double derivative(int layer, const LayerWeights& direction);
+  /// What each Output node is given, channels last.
+  std::vector<std::vector<double>> plain_outputs();
+
+  /// By finite differences: the derivative of the loss as a parameter moves along `direction`. "The loss" is the
+  /// function whose gradient is what the rules give at each head, and what the mini-batch gives at each Output.
+  double derivative(ParameterId parameter, std::span<const float> direction);
 
  private:
-  struct Blocks {
-    View kernel;
-    kernel::Terms terms;
-  };
-
   void load(const Network& network, const MiniBatch& batch);
-  void add_blocks(const Network& network, int index, const LayerWeights& weights);
-  void add_layer(const Network& network, int index);
-  void add_head(const Network& network, int index);
-  /// In place, on a layer's tensor.
-  void activate(const View& y, Activation activation, const kernel::Terms& terms = {});
-  void move(int layer, const LayerWeights& direction, double distance);
+  void add_parameters(const Network& network, TensorId node, const Weights& weights);
+  void add_node(const Network& network, TensorId node);
+  void add_batch_norm(const BatchNorm& norm, kernel::Terms terms, const View& x, const View& y);
+  void add_head(const Network& network, TensorId node);
+  void add_output(const View& x, const MiniBatch& batch);
+  void move(ParameterId parameter, std::span<const float> direction, double distance);
   double objective();
 
   Memory memory_;
   bool training_;
   PerTensor<View> tensors_;
-  PerTensor<Blocks> blocks_;
+  std::vector<View> parameters_;
   View scalars_, targets_, loss_;
   float loss_share_;
   std::vector<Kernel> forward_;
   std::vector<Kernel> heads_;
-  std::vector<std::pair<View, View>> inputs_and_gradients_;  // of the heads
-  std::vector<View> outputs_;
+  std::vector<std::pair<View, View>> inputs_and_gradients_;  // of all that ends a branch
+  std::vector<View> outputs_, plain_outputs_;
 };
 
 }  // namespace snugnet::reference

@@ -2,17 +2,47 @@
 
 #include <set>
 
+#include "graph/builder.hpp"
+#include "graph/shape_inference.hpp"
 #include "maths/random.hpp"
 
 namespace snugnet::testing {
 namespace {
 
-class Builder {
+class RandomNetwork {
  public:
-  Builder(uint64_t seed, bool keeps_size) : random_(seed, Draw::generated_data), keeps_size_(keeps_size) {
-    if (random_.below(4) == 0) network_.scaling = {2, -1, random_.coin()};
+  RandomNetwork(uint64_t seed, int layers, bool keeps_size)
+      : random_(seed, Draw::generated_data), keeps_size_(keeps_size) {
     if (random_.below(4) == 0 && keeps_size) add(Crop{{6, 8}, true}, {network_input});
-    add_convolution(network_.layer_count() - 1, 4);
+    add_convolution(last(), 4);
+    for (int layer = 0; layer < layers; ++layer) add_any();
+  }
+
+  Network with_heads() {
+    random_.below(3) > 0 ? add_box_heads(loose_ends()) : add_single_head(loose_ends());
+    return builder_.finish();
+  }
+
+  Network with_outputs() {
+    for (const TensorId end : loose_ends()) add(Output{}, {end});
+    return builder_.finish();
+  }
+
+ private:
+  TensorId last() const { return builder_.draft().node_count() - 1; }
+
+  InputScaling scaling() {
+    return random_.below(4) > 0 ? InputScaling{} : InputScaling{{0.5, 0.4, 0.6}, {0.5}, random_.coin()};
+  }
+
+  std::set<TensorId> loose_ends() const {
+    std::set<TensorId> ends;
+    for (TensorId tensor = 0; tensor <= last(); ++tensor) {
+      for (const TensorId input : builder_.draft().nodes[tensor].reads()) ends.erase(input);
+      ends.insert(tensor);
+    }
+    if (ends.size() > 3) ends.erase(ends.begin());
+    return ends;
   }
 
   void add_any() {
@@ -24,58 +54,26 @@ class Builder {
       case 1: return add(Upsample{shape.height <= 4 ? 2 : 1, 0.5F}, {input});
       case 2: return add(Dropout{0.2F}, {input});
       case 3:
-      case 4:
-        return add(Add{random_.coin() ? Activation::linear : activation()},
-                   with_others(input, 1, [&](const Shape& other) { return other == shape; }));
+      case 4: return add_sum(with_others(input, 1, [&](const Shape& other) { return other == shape; }));
       case 5:
-      case 6: {
-        const int64_t parts = shape.channels % 2 == 0 && random_.below(3) == 0 ? 2 : 1;
-        const auto joins = [&](const Shape& other) {
-          return other.size() == shape.size() && other.channels % parts == 0;
-        };
-        return add(Concat{parts, random_.below(parts)},
-                   shape.channels > 16 ? std::vector{input} : with_others(input, 0, joins));
-      }
+      case 6: return add_concat(input);
       default: return add_convolution(input, random_.coin() ? shape.channels : 4 * (1 + random_.below(2)));
     }
-  }
-
-  Network finish() {
-    std::set<TensorId> loose_ends;
-    for (TensorId tensor = 0; tensor < network_.layer_count(); ++tensor) {
-      for (const TensorId input : network_.layers[tensor].inputs) loose_ends.erase(input);
-      loose_ends.insert(tensor);
-    }
-    if (loose_ends.size() > 3) loose_ends.erase(loose_ends.begin());
-    random_.below(3) > 0 ? add_box_heads(loose_ends) : add_single_head(loose_ends);
-    return network_;
-  }
-
- private:
-  TensorId last() const { return network_.layer_count() - 1; }
-
-  Activation activation() {
-    // Not positive_share: it has no gradient to speak of where one channel is positive, and a huge one near none.
-    const auto drawn =
-        static_cast<Activation>(random_.below(random_.coin() ? 6 : static_cast<int>(Activation::softmax_share)));
-    return mixes_channels(drawn) ? Activation::softmax_share : drawn;
   }
 
   void add_rare(TensorId input) {
     const Shape shape = shapes_[input];
     const Shape pixel = {shape.channels, 1, 1};
-    switch (random_.below(10)) {
+    switch (random_.below(11)) {
       case 0: return add(AveragePool{{{3, 3}, {2, 2}, {1, 1, 1, 1}}, random_.coin()}, {input});
       case 1: return add(LocalResponse{{3, 0.2F, 0.75F, 1, random_.coin()}}, {input});
-      case 2: return add(Nonlinearity{activation()}, {input});
-      case 3: return has_statistics(input) ? add(BatchNorm{}, {input}) : add(Dropout{0.1F}, {input});
-      case 4:
-        return add(Add{random_.coin() ? Activation::linear : activation()},
-                   with_others(input, 1, [](const Shape&) { return true; }));
+      case 2: return add(activation(), {input});
+      case 3: return has_statistics(input) ? add_activated(batch_norm(), {input}) : add(Dropout{0.1F}, {input});
+      case 4: return add_sum(with_others(input, 1, [](const Shape&) { return true; }));
       case 5:
-        return add(Gate{activation()},
-                   {pick([&](const Shape& other) { return other == shape || other == pixel; }), input});
-      case 6: add(GlobalAverage{}, {input}); return add(Gate{}, {last(), input});
+        return add_activated(Multiply{},
+                             {pick([&](const Shape& other) { return other == shape || other == pixel; }), input});
+      case 6: add(GlobalAverage{}, {input}); return add(Multiply{}, {last(), input});
       case 7: {
         const bool folds = shape.channels <= 8 && shape.height % 4 == 0 && shape.width % 4 == 0;
         return add(SpaceToDepth{shape.channels % 4 == 0 && random_.coin() ? SpaceToDepth::Order::yolov2
@@ -83,22 +81,60 @@ class Builder {
                                 folds ? 2 : 1},
                    {input});
       }
-      case 8: return add_shared_convolution();
+      case 8: return add_sharer();
+      case 9: return add(Subsample{}, {input, pick([](const Shape&) { return true; })});
       default:
-        return keeps_size_ ? add(LocalFilter{1 + random_.below(3), activation()}, {input}) : add_convolution(input, 4);
+        return keeps_size_ ? add_activated(LocallyConnected{1 + random_.below(3)}, {input}) : add_convolution(input, 4);
     }
   }
+
+  /// Never shares of the positive parts: they have no gradient to speak of where one channel is positive, and a huge
+  /// one near none.
+  Operation activation() {
+    const int64_t kind = random_.below(random_.coin() ? Activation::mish + 1 : Activation::hard_mish + 2);
+    if (kind > Activation::hard_mish) return NormaliseChannels{};
+    return Nonlinearity{{static_cast<Activation::Kind>(kind), random_.uniform(-0.2F, 0.4F)}};
+  }
+
+  BatchNorm batch_norm() { return {random_.coin() ? 1e-5F : 1e-2F, 0.1F, random_.below(4) == 0}; }
 
   /// Over very few values, batch norm magnifies every rounding.
   bool has_statistics(TensorId input) const { return shapes_[input].height * shapes_[input].width >= 4; }
 
-  /// Tests freeze the first five layers, and a pair that shares must be frozen together.
-  void add_shared_convolution() {
-    for (int owner = last(); owner >= 5; --owner) {
-      const Layer layer = network_.layers[owner];
-      if (!std::holds_alternative<Convolution>(layer.operation) || layer.shares_with) continue;
-      add(layer.operation, {pick([&](const Shape& other) { return other == shapes_[layer.inputs.front()]; })});
-      network_.layers.back().shares_with = owner;
+  void add_activated(const Operation& operation, const std::vector<TensorId>& inputs) {
+    add(operation, inputs);
+    if (random_.below(4) > 0) add(activation(), {last()});
+  }
+
+  void add_sum(std::vector<TensorId> terms) {
+    for (TensorId& term : std::span(terms).subspan(1)) {
+      if (shapes_[term] == shapes_[terms.front()] && keeps_size_ && random_.coin()) continue;
+      add(Subsample{}, {term, terms.front()});
+      term = last();
+    }
+    random_.coin() ? add(Add{}, terms) : add_activated(Add{}, terms);
+  }
+
+  void add_concat(TensorId first) {
+    const Shape shape = shapes_[first];
+    const auto joins = [&](const Shape& other) { return other.size() == shape.size(); };
+    std::vector<TensorId> inputs = shape.channels > 16 ? std::vector{first} : with_others(first, 0, joins);
+    for (TensorId& input : inputs) {
+      if (shapes_[input].channels % 4 != 0 || random_.below(3) > 0) continue;
+      add(Slice{4, random_.below(3), 2}, {input});
+      input = last();
+    }
+    add(Concat{}, inputs);
+  }
+
+  void add_sharer() {
+    const Network& network = builder_.draft();
+    for (TensorId owner = last(); owner >= 0; --owner) {
+      const Node node = network.nodes[owner];
+      if (!is_one_of<Convolution, BatchNorm>(node.operation)) continue;
+      const TensorId input = pick([&](const Shape& other) { return other == shapes_[node.inputs.front()]; });
+      builder_.add_sharing(node.operation, {input}, owner);
+      shapes_ = infer_shapes(network);
       return;
     }
   }
@@ -120,12 +156,12 @@ class Builder {
     for (const TensorId input : inputs) {
       add(!keeps_size_     ? Operation(GlobalAverage{})
           : random_.coin() ? Operation(SpaceToDepth{SpaceToDepth::Order::flat})
-                           : Connected{5, false, activation()},
+                           : Linear{5, random_.coin()},
           {input});
       vectors.push_back(last());
     }
     add(Concat{}, vectors);
-    add(Connected{4}, {last()});
+    add(Linear{4}, {last()});
     add(random_.coin() ? Operation(JointHead{2}) : ClassHead{{1.5F, 0.1F, 1}}, {last()});
   }
 
@@ -133,7 +169,7 @@ class Builder {
   template <class Suits>
   TensorId pick(const Suits& suits) {
     std::vector<TensorId> suitable;
-    for (TensorId tensor = network_input; tensor < network_.layer_count(); ++tensor) {
+    for (TensorId tensor = network_input; tensor <= last(); ++tensor) {
       if (suits(shapes_[tensor])) suitable.push_back(tensor);
     }
     return random_.below(3) > 0 ? suitable.back() : suitable[random_.below(std::ssize(suitable))];
@@ -154,26 +190,34 @@ class Builder {
     const Window window = {{2 * pad + 1, 2 * pad + 1}, {1, 1}, {pad, pad, pad, pad}};
     const bool grouped =
         input != network_input && shapes_[input].channels % 2 == 0 && filters % 2 == 0 && random_.below(4) == 0;
-    add(Convolution{filters, window, grouped ? 2 : 1, random_.coin() && has_statistics(input), activation()}, {input});
+    const bool normalises = random_.coin() && has_statistics(input);
+    const Convolution convolution = {filters, window, grouped ? 2 : 1, normalises == (random_.below(6) == 0)};
+    if (!normalises) return add_activated(convolution, {input});
+    builder_.begin_layer("convolution");
+    add(convolution, {input});
+    add_activated(batch_norm(), {last()});
+    builder_.end_layer();
   }
 
   void add(const Operation& operation, const std::vector<TensorId>& inputs) {
-    network_.layers.push_back({operation, inputs});
-    shapes_ = infer_shapes(network_);
+    builder_.add(operation, inputs);
+    shapes_ = infer_shapes(builder_.draft());
   }
 
   Random random_;
   bool keeps_size_;
-  Network network_ = {{3, 8, 8}};
-  Shapes shapes_ = infer_shapes(network_);
+  NetworkBuilder builder_{{3, 8, 8}, scaling()};
+  Shapes shapes_ = infer_shapes(builder_.draft());
 };
 
 }  // namespace
 
 Network random_network(uint64_t seed, int layers, bool keeps_size) {
-  Builder builder(seed, keeps_size);
-  for (int layer = 0; layer < layers; ++layer) builder.add_any();
-  return builder.finish();
+  return RandomNetwork(seed, layers, keeps_size).with_heads();
+}
+
+Network random_network_without_loss(uint64_t seed, int layers) {
+  return RandomNetwork(seed, layers, true).with_outputs();
 }
 
 }  // namespace snugnet::testing

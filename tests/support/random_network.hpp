@@ -6,9 +6,12 @@
 
 namespace snugnet::testing {
 
-/// A small, tangled network with every kind of layer: tensors with many readers, nested and repeated routes, and
+/// A small, tangled network with every operation: tensors with many readers, nested and repeated concats, and
 /// branches that lead nowhere. It has 2 classes of boxes, or 4 classes, or 2 joints. Unless it `keeps_size`, it has no
-/// layer that is tied to its input of 8x8, and takes multiples of 16 too.
+/// node that is tied to its input of 8x8, and takes multiples of 16 too.
 Network random_network(uint64_t seed, int layers, bool keeps_size = true);
+
+/// The same, but its branches end in Output nodes.
+Network random_network_without_loss(uint64_t seed, int layers);
 
 }  // namespace snugnet::testing

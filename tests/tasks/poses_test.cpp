@@ -75,7 +75,7 @@ TEST_F(JointFiles, FaultsAreNamedByLine) {
 TEST_F(JointFiles, SamplesShowEachJointWhereItsAnswerSays) {
   constexpr int side = 48;
   const JointSet set = read("a.png,30.5,20.5,50.5,40.5\n");
-  const Model model = {{{3, side, side}, {{JointHead{2, {{0, 1}}}, {network_input}}}},
+  const Model model = {{.input = {3, side, side}, .nodes = {{JointHead{2, {{0, 1}}}, {network_input}}}},
                        {.augmentation = {.flip = true}, .framing = {.angle = 10}, .pose_crop = {1.5F, 2, 2}}};
   const PoseSamples samples(set, model, 1, 0);
   std::vector<uint8_t> pixels(values_in(model.network.input));

@@ -8,7 +8,7 @@ namespace {
 
 std::string_view outputs_of_head(const Operation& head) {
   Network network;
-  network.layers.push_back({head, {network_input}});
+  network.nodes.push_back({head, {network_input}});
   return tasks::task_of(network).traits.outputs;
 }
 

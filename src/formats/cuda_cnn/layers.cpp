@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "formats/darknet/cfg_layers.hpp"
+#include "graph/shape_inference.hpp"
 
 namespace snugnet::cuda_cnn {
 namespace {
@@ -16,16 +17,17 @@ using cfg::Section;
 using cfg::Word;
 
 constexpr Word<Activation> nonlinearities[] = {{"nl_relu", Activation::relu},
-                                               {"nl_lrelu", Activation::leaky},
+                                               {"nl_lrelu", {Activation::leaky, 0.1F}},
                                                {"nl_tanh", Activation::scaled_tanh},
                                                {"nl_sigmoid", Activation::logistic},
                                                {"null", Activation::linear}};
-constexpr Word<Start::Kind> start_kinds[] = {{"bernoulli", Start::Kind::uniform}, {"gaussian", Start::Kind::normal}};
+constexpr Word<Initialiser::Kind> start_kinds[] = {{"bernoulli", Initialiser::Kind::uniform},
+                                                   {"gaussian", Initialiser::Kind::normal}};
 constexpr Word<bool> takes_maximum[] = {{"max", true}, {"avr", false}, {"avg", false}, {"average", false}};
 
 class LayerReader {
  public:
-  LayerReader(Network& network, const Warn& warn) : network_(network), warn_(warn) {}
+  LayerReader(NetworkBuilder& builder, const Warn& warn) : builder_(builder), network_(builder.draft()), warn_(warn) {}
 
   void read(Section& section) {
     using Read = TensorId (LayerReader::*)();
@@ -41,7 +43,7 @@ class LayerReader {
                                            {"softmax", &LayerReader::softmax},
                                            {"branchlayer", &LayerReader::branch},
                                            {"combinelayer", &LayerReader::combine}};
-    if (!network_.heads().empty()) {
+    if (network_.get_if<ClassHead>(network_.node_count() - 1) != nullptr) {
       throw InputError(section.origin(), "this layer follows the SOFTMAX", "Make the SOFTMAX the last layer.");
     }
     section_ = &section;
@@ -86,20 +88,32 @@ class LayerReader {
     return section_->integer(key, 0, range);
   }
 
-  Activation nonlinearity() const { return section_->word("non_linearity", Activation::linear, nonlinearities); }
-
-  TensorId add(const Operation& operation, std::vector<TensorId> inputs) {
-    network_.layers.push_back({.operation = operation, .inputs = std::move(inputs), .origin = section_->origin()});
-    return network_.layer_count() - 1;
+  Activation nonlinearity() const {
+    return section_->word<Activation>("non_linearity", Activation::linear, nonlinearities);
   }
 
-  TensorId add_weighted(const Operation& operation) {
-    const TensorId tensor = add(operation, {source().tensor});
-    Layer& layer = network_.layers.back();
-    layer.decay = section_->real("weight_decay", 0.0F, cfg::fraction);
-    const Start start = {section_->word("inittype", Start::Kind::uniform, start_kinds),
-                         section_->real("initw", 0.0F, from_zero)};
-    if (section_->text("initw")) layer.start = start;
+  TensorId add(const Operation& operation, std::vector<TensorId> inputs) {
+    builder_.begin_layer(name_of(operation), section_->origin());
+    const TensorId tensor = builder_.add(operation, std::move(inputs));
+    builder_.end_layer();
+    return tensor;
+  }
+
+  Learning learning() const {
+    const ParameterGroup group = {.decay = section_->real("weight_decay", 0.0F, cfg::fraction)};
+    const Initialiser given = {section_->word("inittype", Initialiser::Kind::uniform, start_kinds),
+                               section_->real("initw", 0.0F, from_zero)};
+    return {group, section_->text("initw") ? given : Initialiser{}};
+  }
+
+  TensorId add_weighted(std::string_view kind, const Operation& operation, Activation activation = {},
+                        std::optional<Initialiser> fixed = {}) {
+    const TensorId input = source().tensor;
+    const auto [group, initialiser] = learning();
+    builder_.begin_layer(kind, section_->origin(), {group, fixed.value_or(initialiser)});
+    TensorId tensor = builder_.add(operation, {input});
+    if (activation != Activation::linear) tensor = builder_.add(Nonlinearity{activation}, {tensor});
+    builder_.end_layer();
     return tensor;
   }
 
@@ -111,8 +125,8 @@ class LayerReader {
   TensorId add_convolution(int64_t filters, int64_t groups) {
     const int64_t size = required("kernel_size", "5;", cfg::window_extent);
     const int64_t side = section_->integer("padding", 0, cfg::padding_extent);
-    return add_weighted(
-        Convolution{filters, {{size, size}, {1, 1}, {side, side, side, side}}, groups, false, nonlinearity()});
+    return add_weighted("convolution", Convolution{filters, {{size, size}, {1, 1}, {side, side, side, side}}, groups},
+                        nonlinearity());
   }
 
   TensorId data() { return network_input; }
@@ -129,7 +143,7 @@ class LayerReader {
     const int64_t inherited = section_->text("kernel_amount") ? 0 : source().unused_amount;
     if (inherited > 0) warn_(section_->about("kernel_amount", fmt::format("it takes its CONV's, {}", inherited)));
     const int64_t filters = inherited > 0 ? inherited : required("kernel_amount", "128;");
-    return add_weighted(Convolution{.filters = filters, .activation = nonlinearity()});
+    return add_weighted("convolution", Convolution{filters}, nonlinearity());
   }
 
   TensorId pooling() {
@@ -141,12 +155,13 @@ class LayerReader {
                                                                             : AveragePool{window, true});
   }
 
-  TensorId local() { return add_weighted(LocalFilter{required("kernel_size", "3;", {1, 255}), nonlinearity()}); }
+  TensorId local() {
+    return add_weighted("local filter", LocallyConnected{required("kernel_size", "3;", {1, 255})}, nonlinearity());
+  }
 
   TensorId one() {
-    const TensorId tensor = add_weighted(LocalFilter{1, nonlinearity()});
-    network_.layers.back().start = {Start::Kind::constant, 1};
-    return tensor;
+    return add_weighted("local filter", LocallyConnected{1}, nonlinearity(),
+                        Initialiser{Initialiser::Kind::constant, 1});
   }
 
   TensorId response() {
@@ -163,14 +178,15 @@ class LayerReader {
   }
 
   TensorId connected() {
-    const TensorId tensor = add_weighted(Connected{required("num_fullconnect_neurons", "512;"), false, nonlinearity()});
+    const TensorId tensor =
+        add_weighted("connected", Linear{required("num_fullconnect_neurons", "512;")}, nonlinearity());
     const float rate = section_->real("dropout_rate", 0.0F, {0, 0.999});
     // CUDA-CNN leaves the survivors as they are, and scales by their share in the test.
     return rate == 0 ? tensor : add(Upsample{1, 1 - rate}, {add(Dropout{rate}, {tensor})});
   }
 
   TensorId softmax() {
-    return add(ClassHead{}, {add_weighted(Connected{required("num_classes", "10;", cfg::class_count)})});
+    return add(ClassHead{}, {add_weighted("connected", Linear{required("num_classes", "10;", cfg::class_count)})});
   }
 
   TensorId branch() {
@@ -193,7 +209,8 @@ class LayerReader {
     return add(Concat{}, parts);
   }
 
-  Network& network_;
+  NetworkBuilder& builder_;
+  const Network& network_;
   const Warn& warn_;
   std::map<std::string, Named, std::less<>> named_;
   Section* section_ = nullptr;
@@ -202,10 +219,10 @@ class LayerReader {
 
 }  // namespace
 
-void read_layers(std::span<Section> sections, Network& network, const Warn& warn) {
-  LayerReader reader(network, warn);
+void read_layers(std::span<Section> sections, NetworkBuilder& builder, const Warn& warn) {
+  LayerReader reader(builder, warn);
   for (Section& section : sections) reader.read(section);
-  if (network.heads().empty()) {
+  if (builder.draft().heads().empty()) {
     throw InputError(sections.back().origin(), "the last layer is not a SOFTMAX", "Check that the file is complete.");
   }
 }

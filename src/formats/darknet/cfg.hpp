@@ -17,7 +17,4 @@ Model read_darknet_cfg(const Path& path, std::span<const Override> overrides, co
 Model parse_darknet_cfg(std::string_view text, const std::string& name, std::span<const Override> overrides,
                         const Warn& warn);
 
-/// A model file that reads back as the same model. Throws InputError for what Darknet's format cannot say.
-std::string format_darknet_cfg(const Model& model);
-
 }  // namespace snugnet

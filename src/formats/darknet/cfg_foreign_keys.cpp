@@ -93,7 +93,7 @@ void pass_over_other_net_keys(Section& net) {
   constexpr std::string_view recipe_keys =
       "burn_in decay exposure flip gamma hue label_smooth_eps learning_rate learning_rate_min letter_box max_batches "
       "momentum mosaic policy power saturation scale scales sgdr_cycle sgdr_mult step steps adam adagrad b1 b2 eps "
-      "bn_momentum ema_alpha epochs standardize";
+      "adamw bn_momentum ema_alpha epochs mean standardize std";
   for (const std::string_view key : split(recipe_keys, " ")) net.text(key);
   for (const ForeignKeys& row : foreign_keys) {
     if (!row.kind.ends_with("net")) continue;

@@ -3,10 +3,19 @@
 #include <fmt/core.h>
 
 #include "formats/darknet/cfg_foreign_keys.hpp"
+#include "formats/darknet/cfg_recipe.hpp"
 #include "formats/darknet/cfg_words.hpp"
 
 namespace snugnet::cfg {
 namespace {
+
+constexpr Word<BoxLoss> box_losses[] = {{"mse", BoxLoss::mse},
+                                        {"iou", BoxLoss::iou},
+                                        {"giou", BoxLoss::giou},
+                                        {"diou", BoxLoss::diou},
+                                        {"ciou", BoxLoss::ciou}};
+
+float label_smoothing_of(Section& net) { return net.real("label_smooth_eps", 0.0F, fraction); }
 
 std::vector<Anchor> read_anchors(Section& section, const Warn& warn) {
   section.require("anchors", "10,14, 23,27, 37,58");
@@ -58,12 +67,10 @@ void read_pairs(Section& section, std::string_view key, int64_t joints, JointHea
   for (size_t index = 0; index < given.size(); index += 2) pairs.emplace_back(given[index], given[index + 1]);
 }
 
-}  // namespace
-
-Layer read_yolo(Section& section, const LayerContext& context) {
+YoloHead read_yolo_head(Section& section, ModelDraft& model) {
   YoloHead head;
   head.classes = section.integer("classes", 20, class_count);
-  head.anchors = read_anchors(section, context.warn);
+  head.anchors = read_anchors(section, model.warn);
   head.mask = read_mask(section, static_cast<int>(head.anchors.size()));
   head.coding = {.centre_scale = section.real("scale_x_y", 1.0F, {0.1, 10}), .squashed = section.flag("new_coords")};
   head.loss = {.box_loss = section.word("iou_loss", BoxLoss::mse, box_losses),
@@ -74,22 +81,39 @@ Layer read_yolo(Section& section, const LayerContext& context) {
                .ignore_iou = section.real("ignore_thresh", 0.5F, fraction),
                .truth_iou = section.real("truth_thresh", 1.0F, fraction),
                .extra_anchor_iou = section.real("iou_thresh", 1.0F, fraction),
-               .label_smoothing = section.real("label_smooth_eps", context.label_smoothing, fraction),
+               .label_smoothing = section.real("label_smooth_eps", label_smoothing_of(model.net), fraction),
                .smooth_objectness = section.flag("objectness_smooth")};
-  return {head, {context.index - 1}};
+  return head;
 }
 
-Layer read_gaussian_yolo(Section& section, const LayerContext& context) {
-  Layer layer = read_yolo(section, context);
-  auto& head = std::get<YoloHead>(layer.operation);
+void append_box_head(Section& section, ModelDraft& model, const Operation& head) {
+  model.append(head);
+  read_head_recipe(section, model.recipe);
+}
+
+/// The weight of its squared error.
+float read_cost(Section& section, const Warn& warn) {
+  check_foreign_keys(section, "cost", warn);
+  // Probabilities are within 1 of their targets, and there the three are the same.
+  static constexpr Word<bool> types[] = {{"sse", true}, {"masked", true}, {"smooth", true}};
+  section.word("type", true, types);
+  return section.real("scale", 1.0F, from_zero);
+}
+
+}  // namespace
+
+void read_yolo(Section& section, ModelDraft& model) { append_box_head(section, model, read_yolo_head(section, model)); }
+
+void read_gaussian_yolo(Section& section, ModelDraft& model) {
+  YoloHead head = read_yolo_head(section, model);
   head.coding.gaussian = true;
   head.loss.deviation_weight = section.real("uc_normalizer", 1.0F, from_zero);
-  return layer;
+  append_box_head(section, model, head);
 }
 
-Layer read_region(Section& section, const LayerContext& context) {
+void read_region(Section& section, ModelDraft& model) {
   const RegionHead head = {section.integer("classes", 20, class_count),
-                           read_anchors(section, context.warn),
+                           read_anchors(section, model.warn),
                            {.box_weight = section.real("coord_scale", 1.0F, from_zero),
                             .object_weight = section.real("object_scale", 1.0F, from_zero),
                             .background_weight = section.real("noobject_scale", 1.0F, from_zero),
@@ -98,32 +122,33 @@ Layer read_region(Section& section, const LayerContext& context) {
                             .softmax = section.flag("softmax"),
                             .matches_anchors = section.flag("bias_match"),
                             .rescores = section.flag("rescore")}};
-  return {head, {context.index - 1}};
+  append_box_head(section, model, head);
 }
 
-Layer read_softmax(Section& section, const LayerContext& context) {
-  return {ClassHead{{section.real("temperature", 1.0F, {0.001, 1000}), context.label_smoothing}}, {context.index - 1}};
+void read_softmax(Section& section, ModelDraft& model) {
+  ClassHead head = {{section.real("temperature", 1.0F, {0.001, 1000}), label_smoothing_of(model.net)}};
+  for (Section& next : model.unread) {
+    if (kind_of(next) == LayerKind::cost) head.rules.squared_error += read_cost(next, model.warn);
+  }
+  model.append(head);
+  read_classifier_recipe(model.net, model.network().input, model.recipe);
+  model.net_kind = "classifier's net";
 }
 
-Layer read_joints(Section& section, const LayerContext& context) {
+void read_joints(Section& section, ModelDraft& model) {
   section.require("joints", "14");
   JointHead head = usual_skeleton(section.integer("joints", 0, joint_count));
   read_pairs(section, "symmetric_joints", head.joints, head.mirrored);
   read_pairs(section, "limbs", head.joints, head.limbs);
-  return {head, {context.index - 1}};
-}
-
-void read_cost(Section& section, Network& network, const Warn& warn) {
-  auto* head = network.layers.empty() ? nullptr : std::get_if<ClassHead>(&network.layers.back().operation);
-  if (head == nullptr) {
-    throw InputError(section.origin(), "Snugnet supports [cost] only after [softmax]",
-                     "For a classifier, put [softmax] before it. Snugnet cannot train towards target images.");
+  model.append(head);
+  read_pose_recipe(model.net, section, model.recipe);
+  // Without pairs a mirrored left hand would be taught as a left hand, so only an explicit flip=1 mirrors.
+  model.recipe.augmentation.flip = model.net.flag("flip", !head.mirrored.empty());
+  if (model.recipe.augmentation.flip && head.mirrored.empty()) {
+    model.warn(
+        section.about("symmetric_joints", "flip=1 mirrors images, but left and right joints do not change places"));
   }
-  check_foreign_keys(section, "cost", warn);
-  // Probabilities are within 1 of their targets, and there the three are the same.
-  static constexpr Word<bool> types[] = {{"sse", true}, {"masked", true}, {"smooth", true}};
-  section.word("type", true, types);
-  head->rules.squared_error += section.real("scale", 1.0F, from_zero);
+  model.net_kind = "pose model's net";
 }
 
 }  // namespace snugnet::cfg

@@ -4,13 +4,11 @@
 
 namespace snugnet::cfg {
 
-Layer read_yolo(Section& section, const LayerContext& context);
-Layer read_gaussian_yolo(Section& section, const LayerContext& context);
-Layer read_region(Section& section, const LayerContext& context);
-Layer read_softmax(Section& section, const LayerContext& context);
-Layer read_joints(Section& section, const LayerContext& context);
-
-/// [cost] is no layer of a Network, but a part of the softmax before it.
-void read_cost(Section& section, Network& network, const Warn& warn);
+// Each also reads the part of the recipe that goes with its loss.
+void read_yolo(Section& section, ModelDraft& model);
+void read_gaussian_yolo(Section& section, ModelDraft& model);
+void read_region(Section& section, ModelDraft& model);
+void read_softmax(Section& section, ModelDraft& model);
+void read_joints(Section& section, ModelDraft& model);
 
 }  // namespace snugnet::cfg

@@ -4,17 +4,22 @@
 
 #include "base/text.hpp"
 #include "formats/darknet/cfg_schedule.hpp"
+#include "formats/darknet/cfg_words.hpp"
 
 namespace snugnet::cfg {
 namespace {
 
-bool is_named(const Section& section, std::string_view names) { return is_among(section.name(), names); }
+bool is_of_kind(const Section& section, std::initializer_list<LayerKind> kinds) {
+  return std::ranges::count(kinds, kind_of(section)) > 0;
+}
 
-bool is_net(const Section& section) { return is_named(section, "net network"); }
-bool is_head(const Section& section) { return is_named(section, "yolo gaussian_yolo region"); }
-bool is_classifying(const Section& section) { return is_named(section, "softmax soft cost"); }
-bool is_convolution(const Section& section) { return is_named(section, "convolutional conv"); }
-bool is_connected(const Section& section) { return is_named(section, "connected conn"); }
+bool is_net(const Section& section) { return is_among(section.name(), "net network"); }
+bool finds_boxes(const Section& section) {
+  return is_of_kind(section, {LayerKind::yolo, LayerKind::gaussian_yolo, LayerKind::region});
+}
+bool is_classifying(const Section& section) { return is_of_kind(section, {LayerKind::softmax, LayerKind::cost}); }
+bool is_convolution(const Section& section) { return kind_of(section) == LayerKind::convolutional; }
+bool is_connected(const Section& section) { return kind_of(section) == LayerKind::connected; }
 
 void check_order(std::span<const Section> sections, const std::string& name) {
   if (sections.empty() || !is_net(sections.front())) {
@@ -68,9 +73,9 @@ void apply_override(const Override& given, std::span<Section> sections) {
     return (of_head ? sections.back() : sections.front()).set(key, value);
   }
   if (key != "random" && key != "classes") return sections.front().set(key, value);
-  if (std::ranges::any_of(sections, is_head)) {
+  if (std::ranges::any_of(sections, finds_boxes)) {
     for (Section& section : sections) {
-      if (is_head(section)) section.set(key, value);
+      if (finds_boxes(section)) section.set(key, value);
     }
   } else if (std::ranges::none_of(sections, is_classifying)) {
     throw InputError(fmt::format("--set {}={}: the model has no head, such as [yolo], to take it", key, value),
@@ -96,7 +101,7 @@ std::vector<Section> model_sections(std::string_view text, const std::string& na
 }
 
 std::optional<int64_t> head_channels(Section& section) {
-  if (!is_head(section)) return std::nullopt;
+  if (!finds_boxes(section)) return std::nullopt;
   const int64_t classes = section.integer("classes", 20, class_count);
   const int64_t anchors = section.integer("num", 1, from_one);
   if (section.name() == "region") return anchors * (section.integer("coords", 4, from_one) + 1 + classes);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "formats/darknet/cfg_words.hpp"
 
 namespace snugnet::cfg {
 namespace {
@@ -11,6 +10,14 @@ namespace {
 constexpr Range degrees = {0, 360};
 constexpr Range batch_size = {1, 1 << 20};
 constexpr Range colour_factor = {0.01, 100};
+
+/// The range of sizes that `random=1` stands for.
+constexpr float usual_scale_range = 1.4F;
+
+constexpr Word<Policy> policies[] = {{"constant", Policy::constant}, {"steps", Policy::steps},
+                                     {"step", Policy::step},         {"exp", Policy::exponential},
+                                     {"poly", Policy::polynomial},   {"sigmoid", Policy::sigmoid},
+                                     {"random", Policy::random},     {"sgdr", Policy::warm_restarts}};
 
 std::vector<Schedule::Drop> read_drops(Section& net, Policy policy, const Warn& warn) {
   const std::vector<double> steps = net.reals("steps", {});  // scripts leave fractions: 0.8 x max_batches
@@ -50,21 +57,27 @@ Schedule read_schedule(Section& net, const Warn& warn) {
   return schedule;
 }
 
+Method read_method(Section& net) {
+  std::vector<Word<Method>> chosen = {{"adam", Method::adam}, {"adagrad", Method::adagrad}, {"adamw", Method::adamw}};
+  std::erase_if(chosen, [&](const Word<Method>& method) { return !net.flag(method.text); });
+  // One that --set switches on replaces the file's.
+  const auto is_the_files = [&](const Word<Method>& method) { return !net.is_set(method.text); };
+  if (!std::ranges::all_of(chosen, is_the_files)) std::erase_if(chosen, is_the_files);
+  if (chosen.size() < 2) return chosen.empty() ? Method::sgd : chosen.front().value;
+  throw net.fault(chosen[1].text, fmt::format("{} is switched on too", chosen[0].text), "Choose one of them.");
+}
+
 Optimiser read_optimiser(Section& net) {
   constexpr Range momentum = {0, 0.999999};
-  // One that --set switches on replaces the file's.
-  const bool adam = net.flag("adam") && (net.is_set("adam") || !net.is_set("adagrad") || !net.flag("adagrad"));
-  const bool adagrad = net.flag("adagrad") && (net.is_set("adagrad") || !net.is_set("adam") || !adam);
-  if (adam && adagrad) throw net.fault("adagrad", "adam is switched on too", "Choose one of them.");
+  const Method method = read_method(net);
+  const bool adamw = method == Method::adamw;  // which has PyTorch's defaults
   return {.momentum = net.real("momentum", 0.9F, {0, 0.9999}),
-          .decay = net.real("decay", 0.0001F, fraction),
-          .method = adam      ? Method::adam
-                    : adagrad ? Method::adagrad
-                              : Method::sgd,
-          .mean_momentum = net.real("b1", 0.9F, momentum),
-          .squares_momentum = net.real("b2", 0.999F, momentum),
-          .epsilon = net.real("eps", 1e-6F, {1e-20, 1000}),
-          .averaging = net.real("ema_alpha", 0.0F, momentum)};
+          .decay = net.real("decay", adamw ? 0.01F : 0.0001F, fraction),
+          .method = method,
+          .beta1 = net.real("b1", 0.9F, momentum),
+          .beta2 = net.real("b2", 0.999F, momentum),
+          .epsilon = net.real("eps", adamw ? 1e-8F : 1e-6F, {1e-20, 1000}),
+          .ema_decay = net.real("ema_alpha", 0.0F, momentum)};
 }
 
 Suppression read_suppression(Section& head) {
@@ -96,6 +109,17 @@ int64_t read_channels(Section& net) {
 Shape read_input_shape(Section& net) {
   const Shape input = read_input_size(net);
   return {read_channels(net), input.height, input.width};
+}
+
+InputScaling read_scaling(Section& net, int64_t channels) {
+  const auto for_each_channel = [&](std::string_view key, double fallback, Range range) {
+    const std::vector<double> values = net.reals(key, range);
+    if (values.size() <= 1 || values.size() == channels) return values.empty() ? std::vector{fallback} : values;
+    throw net.fault(key,
+                    fmt::format("these are {} values for {}", values.size(), counted(channels, "channel", "channels")),
+                    "Give one for all channels, or one each for red, green and blue.");
+  };
+  return {for_each_channel("mean", 0, fraction), for_each_channel("std", 1, {1e-4, 1}), net.flag("standardize")};
 }
 
 Batch read_batch(Section& net, const Warn& warn, std::string_view key) {
@@ -145,7 +169,8 @@ Recipe read_recipe(Section& net, const Warn& warn) {
   recipe.mini_batch = batch.mini_batch;
   recipe.subdivisions = batch.subdivisions;
   recipe.letterbox = net.flag("letter_box");
-  recipe.bn_momentum = net.real("bn_momentum", recipe.bn_momentum, fraction);
+  // Layers read these two, but a model may have none that does.
+  for (const std::string_view key : {"bn_momentum", "label_smooth_eps"}) net.real(key, 0.0F, fraction);
   recipe.optimiser = read_optimiser(net);
   recipe.schedule = read_schedule(net, warn);
   recipe.augmentation = {.hue = net.real("hue", 0.0F, fraction),

@@ -7,6 +7,7 @@ namespace snugnet::cfg {
 
 inline constexpr Range image_side = {1, 65536};
 inline constexpr Range epoch_count = {0, 1e6};
+inline constexpr float usual_bn_momentum = 0.01F;
 
 /// Refuses a count that images cannot be read in.
 int64_t read_channels(Section& net);
@@ -14,6 +15,8 @@ Shape read_input_size(Section& net);
 
 /// The same, if images can be read in that many channels.
 Shape read_input_shape(Section& net);
+
+InputScaling read_scaling(Section& net, int64_t channels);
 
 struct Batch {
   int64_t mini_batch = 1;

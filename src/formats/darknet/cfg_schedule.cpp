@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "formats/darknet/cfg_recipe.hpp"
 #include "maths/batch_norm.hpp"
 
 namespace snugnet::cfg {
@@ -49,13 +50,13 @@ class ScheduleScaler {
     net_.set("gamma", fmt::format("{}", policy == "exp" ? std::pow(gamma, 1 / factor) : gamma / factor));
   }
 
-  /// In a run that is cut short, Darknet's rolling statistics would still hold those of the starting weights, and lag
+  /// In a run that is cut short, Darknet's running statistics would still hold those of the starting weights, and lag
   /// behind the last steps. So they look back over at most a twentieth of it, if they did in the file's.
-  void scale_rolling_statistics() const {
+  void scale_running_statistics() const {
     constexpr double spans_in_run = 20;
     constexpr double fastest = 0.1;
     if (net_.is_set("bn_momentum")) return;
-    const double written = net_.real("bn_momentum", double{new_statistic_weight}, fraction);
+    const double written = net_.real("bn_momentum", double{usual_bn_momentum}, fraction);
     const double subdivisions = parse_real(net_.text("subdivisions").value_or("")).value_or(1);
     const double momentum = std::min(spans_in_run / (length_ * subdivisions), fastest);
     if (momentum > 1.01 * written && own_ * subdivisions * written >= spans_in_run)
@@ -92,7 +93,7 @@ void scale_schedule(Section& net, WrittenLength written) {
   scaler.scale_burn_in();
   if (policy == "steps") scaler.scale_steps();
   scaler.scale_periods(policy);
-  scaler.scale_rolling_statistics();
+  scaler.scale_running_statistics();
 }
 
 }  // namespace snugnet::cfg

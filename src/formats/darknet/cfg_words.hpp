@@ -1,47 +1,61 @@
 #pragma once
 
-#include "formats/darknet/cfg_section.hpp"
-#include "graph/recipe.hpp"
+// Darknet's names for layers and activations. The reader of models and the forecast of Darknet's memory share them.
 
-// What the reader and the writer must spell alike.
+#include <variant>
+
+#include "formats/darknet/cfg_section.hpp"
+#include "graph/operations.hpp"
+
 namespace snugnet::cfg {
 
-inline constexpr Word<Activation> activations[] = {{"leaky", Activation::leaky},
-                                                   {"mish", Activation::mish},
-                                                   {"swish", Activation::swish},
-                                                   {"relu", Activation::relu},
-                                                   {"logistic", Activation::logistic},
-                                                   {"linear", Activation::linear},
-                                                   {"relu6", Activation::relu6},
-                                                   {"relie", Activation::relie},
-                                                   {"ramp", Activation::ramp},
-                                                   {"elu", Activation::elu},
-                                                   {"selu", Activation::selu},
-                                                   {"gelu", Activation::gelu},
-                                                   {"tanh", Activation::tanh},
-                                                   {"loggy", Activation::loggy},
-                                                   {"hardtan", Activation::hardtan},
-                                                   {"lhtan", Activation::lhtan},
-                                                   {"plse", Activation::plse},
-                                                   {"stair", Activation::stair},
-                                                   {"hard_mish", Activation::hard_mish},
-                                                   {"revleaky", Activation::leaky},
-                                                   {"normalize_channels", Activation::positive_share},
-                                                   {"normalize_channels_softmax", Activation::softmax_share},
-                                                   {"normalize_channels_softmax_maxval", Activation::softmax_share}};
+/// Named as their sections are.
+enum class LayerKind : uint8_t {
+  activation,
+  avgpool,
+  batchnorm,
+  connected,
+  convolutional,
+  cost,
+  crop,
+  deconvolutional,
+  detection,
+  dropout,
+  empty,
+  gaussian_yolo,
+  implicit,
+  l2norm,
+  local,
+  local_avgpool,
+  logistic,
+  lrn,
+  maxpool,
+  region,
+  reorg,
+  reorg3d,
+  route,
+  sam,
+  scale_channels,
+  shortcut,
+  softmax,
+  upsample,
+  yolo,
+};
 
-inline constexpr Word<BoxLoss> box_losses[] = {{"mse", BoxLoss::mse},
-                                               {"iou", BoxLoss::iou},
-                                               {"giou", BoxLoss::giou},
-                                               {"diou", BoxLoss::diou},
-                                               {"ciou", BoxLoss::ciou}};
+std::string_view name_of(LayerKind kind);
 
-inline constexpr Word<Policy> policies[] = {{"constant", Policy::constant}, {"steps", Policy::steps},
-                                            {"step", Policy::step},         {"exp", Policy::exponential},
-                                            {"poly", Policy::polynomial},   {"sigmoid", Policy::sigmoid},
-                                            {"random", Policy::random},     {"sgdr", Policy::warm_restarts}};
+/// Nothing for a recurrent, contrastive or segmentation layer, and for a section that is none of Darknet's.
+std::optional<LayerKind> kind_of(const Section& section);
 
-/// The range of sizes that `random=1` stands for.
-inline constexpr float usual_scale_range = 1.4F;
+/// Whether any of Darknet's forks has a layer of this name.
+bool is_darknet_layer(const Section& section);
+
+/// The refusal of a section that is no layer, with the nearest name that is, or else `otherwise`.
+InputError unknown_section(const Section& section, std::string_view otherwise);
+
+/// Darknet counts the two ways to normalise a pixel's channels among its activations.
+using AnyActivation = std::variant<Activation, NormaliseChannels>;
+
+AnyActivation read_activation(Section& section, Activation fallback);
 
 }  // namespace snugnet::cfg

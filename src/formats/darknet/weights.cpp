@@ -13,16 +13,21 @@
 #include "base/checksum.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "formats/stored_values.hpp"
 
 namespace snugnet {
 namespace {
 
-/// A layer's blocks, in the order of the file.
-auto blocks_of(const Layer& layer) {
-  using Own = LayerWeights;
-  return std::holds_alternative<Connected>(layer.operation)
-             ? std::array{&Own::bias, &Own::kernel, &Own::scale, &Own::mean, &Own::variance}
-             : std::array{&Own::bias, &Own::scale, &Own::mean, &Own::variance, &Own::kernel};
+/// A layer's parameters, in the order of the file: the weight comes last, but in a connected layer after the bias.
+std::vector<ParameterId> blocks_of(const Network& network, int layer) {
+  std::vector<ParameterId> ids = network.parameters_of_layer(layer);
+  const auto has_kind = [&](size_t index, Parameter::Kind kind) {
+    return index < ids.size() && network.parameters[ids[index]].kind == kind;
+  };
+  if (!has_kind(0, Parameter::Kind::weight) || !has_kind(1, Parameter::Kind::bias)) return ids;
+  const bool connected = network.get_if<Linear>(network.layers[layer].first) != nullptr;
+  std::rotate(ids.begin(), ids.begin() + 1, connected ? ids.begin() + 2 : ids.end());
+  return ids;
 }
 
 // Three 32-bit version numbers, then the count of images seen: in 32 bits before version 0.2, in 64 since.
@@ -64,7 +69,7 @@ InputError not_weights(const Location& where, std::string_view start, std::strin
   if (start.empty()) return refusal("an empty file", "Download or copy it again.");
   if (is_zip(start))
     return refusal("a zip archive or a PyTorch checkpoint",
-                   "If it is an archive, unpack it. PyTorch's weights cannot be read.");
+                   "If it is an archive, unpack it. Save PyTorch's weights as safetensors.");
   if (!is_text(start)) return refusal("some other kind of file", "Check the path, and the order of the arguments.");
   if (start.starts_with("version https")) return refusal("a Git LFS pointer", "Fetch the file with `git lfs pull`.");
   if (start.find('<') != std::string_view::npos) {
@@ -92,42 +97,17 @@ int layers_covered(const Network& network, std::span<const Bytes> boundaries, By
 }
 
 /// The oldest files hold a connected layer's matrix by input, not by output.
-void transpose(LayerWeights& layer) {
-  const std::vector<float> by_input = layer.kernel;
-  const size_t outputs = layer.bias.size();
-  for (size_t index = 0; index < by_input.size(); ++index) {
-    layer.kernel[index % outputs * (by_input.size() / outputs) + index / outputs] = by_input[index];
-  }
+std::vector<float> transposed(const std::vector<float>& by_input, size_t outputs) {
+  std::vector<float> by_output(by_input.size());
+  for (size_t index = 0; index < by_input.size(); ++index)
+    by_output[index % outputs * (by_input.size() / outputs) + index / outputs] = by_input[index];
+  return by_output;
 }
 
-LayerWeights read_layer(std::istream& file, const Layer& kind, const WeightCounts& count) {
-  const std::vector<float> statistics(count.batch_norm);
-  LayerWeights layer = {.kernel = std::vector<float>(count.kernel),
-                        .bias = std::vector<float>(count.bias),
-                        .scale = statistics,
-                        .mean = statistics,
-                        .variance = statistics};
-  for (const auto block : blocks_of(kind)) {
-    file.read(reinterpret_cast<char*>((layer.*block).data()), (layer.*block).size() * sizeof(float));
-  }
-  return layer;
-}
-
-bool has_negative_variance(const LayerWeights& layer) {
-  return std::ranges::any_of(layer.variance, [](float value) { return value < 0; });
-}
-
-void check_values(const LayerWeights& layer, const std::string& name, const Location& where) {
-  for (const auto block : blocks_of({})) {
-    if (!std::ranges::all_of(layer.*block, [](float value) { return std::isfinite(value); })) {
-      throw InputError(where, fmt::format("{} holds values that are NaN or infinite", name),
-                       "The training that wrote them had diverged, or the file is damaged. Use an earlier checkpoint.");
-    }
-  }
-  if (has_negative_variance(layer)) {
-    throw InputError(where, fmt::format("{} holds a negative variance", name),
-                     "These are the weights of another model of the same size, or the file is damaged.");
-  }
+std::vector<float> read_block(std::istream& file, const Parameter& parameter) {
+  std::vector<float> values(parameter.elements());
+  file.read(reinterpret_cast<char*>(values.data()), static_cast<std::streamsize>(bytes_of(values).size()));
+  return values;
 }
 
 /// The bytes of a file of the first layers. They point into the arguments.
@@ -136,7 +116,7 @@ std::vector<std::string_view> pieces_of(const Network& network, const Weights& w
   static constexpr Version version = {0, 2, 5};
   std::vector<std::string_view> pieces = {bytes_of(version), bytes_of_one(images_seen)};
   for (int index = 0; index < layers; ++index) {
-    for (const auto block : blocks_of(network.layers[index])) pieces.push_back(bytes_of(weights.layers[index].*block));
+    for (const ParameterId id : blocks_of(network, index)) pieces.push_back(bytes_of(weights.values[id]));
   }
   return pieces;
 }
@@ -158,12 +138,6 @@ std::string header_of(const Path& path) {
 
 }  // namespace
 
-std::vector<Bytes> layer_boundaries(std::span<const WeightCounts> counts) {
-  std::vector<Bytes> boundaries = {0};
-  for (const WeightCounts& count : counts) boundaries.push_back(boundaries.back() + count.stored() * sizeof(float));
-  return boundaries;
-}
-
 std::optional<Bytes> darknet_layer_bytes(const Path& path) {
   const Bytes header = std::ssize(header_of(path));
   return header > 0 ? std::optional(static_cast<Bytes>(file_size(path)) - header) : std::nullopt;
@@ -172,22 +146,22 @@ std::optional<Bytes> darknet_layer_bytes(const Path& path) {
 uint64_t images_seen_by(const Path& path) { return images_seen_in(header_of(path)); }
 
 std::optional<int> first_misread_layer(const Path& path, const Network& network) {
-  const std::vector<WeightCounts> counts = weight_counts(network);
-  const std::vector<Bytes> boundaries = layer_boundaries(counts);
+  const std::vector<Bytes> boundaries = layer_boundaries(network);
   const Bytes size = darknet_layer_bytes(path).value_or(0);
   std::ifstream file(path, std::ios::binary);
   file.seekg(std::ssize(header_of(path)));
   for (int index = 0; index < network.layer_count() && boundaries[index + 1] <= size; ++index) {
-    if (has_negative_variance(read_layer(file, network.layers[index], counts[index]))) return index;
+    for (const ParameterId id : blocks_of(network, index)) {
+      if (is_negative_variance(network.parameters[id], read_block(file, network.parameters[id]))) return index;
+    }
   }
   return std::nullopt;
 }
 
 int read_darknet_weights(const Path& path, const Network& network, Weights& weights, std::optional<int> only_first) {
-  ensure(weights.layers.size() == network.layers.size(), "the weights fit the network");
+  ensure(weights.values.size() == network.parameters.size(), "the weights fit the network");
   const Location where = {path.string()};
-  const std::vector<WeightCounts> counts = weight_counts(network);
-  const std::vector<Bytes> boundaries = layer_boundaries(counts);
+  const std::vector<Bytes> boundaries = layer_boundaries(network);
 
   // The size is judged before the blocks are read, so that a wrong file costs no memory however large it is.
   std::error_code error;
@@ -208,35 +182,28 @@ int read_darknet_weights(const Path& path, const Network& network, Weights& weig
   if (header == 0) throw not_weights(where, start, sizes);
   const int covered = only_first ? *only_first : layers_covered(network, boundaries, size - header, where, sizes);
 
-  std::vector<LayerWeights> layers;
+  std::vector<std::pair<ParameterId, std::vector<float>>> blocks;
   file.seekg(header);
-  for (int index = 0; index < covered; ++index) {
-    layers.push_back(read_layer(file, network.layers[index], counts[index]));
-    if (!version_of(start) && std::holds_alternative<Connected>(network.layers[index].operation))
-      transpose(layers.back());
-    if (!file) throw InputError(where, "the file could not be read to its end", "Is it still being written or copied?");
-    check_values(layers.back(), network.describe(index), where);
+  for (int layer = 0; layer < covered; ++layer) {
+    for (const ParameterId id : blocks_of(network, layer)) {
+      const Parameter& parameter = network.parameters[id];
+      std::vector<float> values = read_block(file, parameter);
+      if (!file)
+        throw InputError(where, "the file could not be read to its end", "Is it still being written or copied?");
+      check_stored_values(parameter, values, network.describe(layer), where);
+      const bool by_input = !version_of(start) && parameter.shape.size() == 2;
+      blocks.emplace_back(id, by_input ? transposed(values, parameter.shape.front()) : std::move(values));
+    }
   }
-  std::ranges::move(layers, weights.layers.begin());
+  for (auto& [id, values] : blocks) weights.values[id] = std::move(values);
   weights.images_seen = images_seen_in(start.substr(0, header));
   return covered;
 }
 
-std::optional<int64_t> classes_in_darknet_weights(const Path& path, const Network& network) {
-  const auto size_with = [&](int64_t classes) -> std::optional<Bytes> {
-    const std::optional<Network> other = with_classes(network, classes);
-    return other ? std::optional(layer_boundaries(weight_counts(*other)).back()) : std::nullopt;
-  };
+std::vector<Bytes> possible_layer_bytes(const Path& path) {
   std::error_code unreadable;
   const auto size = static_cast<Bytes>(std::filesystem::file_size(path, unreadable));
-  const auto one = size_with(1);
-  const auto two = size_with(2);
-  if (unreadable || !one || !two || *two <= *one) return std::nullopt;
-  for (const Bytes header : {long_header, short_header}) {
-    const int64_t classes = 1 + (size - header - *one) / (*two - *one);
-    if (classes >= 1 && classes <= 1 << 20 && size_with(classes) == size - header) return classes;
-  }
-  return std::nullopt;
+  return unreadable ? std::vector<Bytes>{} : std::vector{size - long_header, size - short_header};
 }
 
 void write_darknet_weights(const Path& path, const Network& network, const Weights& weights) {
@@ -248,10 +215,10 @@ uint32_t darknet_weights_checksum(const Network& network, const Weights& weights
 }
 
 void write_partial_darknet_weights(const Path& path, const Network& network, const Weights& weights, int layers) {
-  if (layers < 1 || layers > weights.layers.size()) {
+  if (layers < 1 || layers > network.layer_count()) {
     throw InputError(
-        fmt::format("cannot keep the first {} layers of a model that has {}", layers, weights.layers.size()),
-        fmt::format("Give a count from 1 to {}.", weights.layers.size()));
+        fmt::format("cannot keep the first {} layers of a model that has {}", layers, network.layer_count()),
+        fmt::format("Give a count from 1 to {}.", network.layer_count()));
   }
   write_file(path, pieces_of(network, weights, layers, 0));
 }

@@ -14,17 +14,14 @@ int read_darknet_weights(const Path& path, const Network& network, Weights& weig
 /// The bytes of the file's layers, without its header. Nothing if it is no .weights file with a version.
 std::optional<Bytes> darknet_layer_bytes(const Path& path);
 
-/// Element n is the size of the first n layers in a file.
-std::vector<Bytes> layer_boundaries(std::span<const WeightCounts> counts);
-
 /// The first layer that would get a negative variance from the file, which shows that it is read out of step.
 std::optional<int> first_misread_layer(const Path& path, const Network& network);
 
 /// The count of images in the file's header, or 0.
 uint64_t images_seen_by(const Path& path);
 
-/// The count of classes, or of joints, with which the network's weights would have just the size of this file.
-std::optional<int64_t> classes_in_darknet_weights(const Path& path, const Network& network);
+/// The file's size less each header that it could have, since the oldest files do not say.
+std::vector<Bytes> possible_layer_bytes(const Path& path);
 
 void write_darknet_weights(const Path& path, const Network& network, const Weights& weights);
 

@@ -1,15 +1,16 @@
 #include "formats/darknet/weights_origin.hpp"
 
 #include <algorithm>
-
 #include <array>
+
 #include "formats/darknet/weights.hpp"
+#include "graph/edits.hpp"
 
 namespace snugnet {
 namespace {
 
 bool file_fits(const Path& file, const Network& network) {
-  Weights weights = {std::vector<LayerWeights>(network.layers.size())};
+  Weights weights = {ParameterValues(network.parameters.size())};
   try {
     read_darknet_weights(file, network, weights);
     return true;
@@ -18,23 +19,20 @@ bool file_fits(const Path& file, const Network& network) {
   }
 }
 
-std::optional<Network> with_filters(Network network, int layer, int64_t filters) {
-  *outputs_of(network.layers[layer].operation) = filters;
-  return has_valid_shapes(network) ? std::optional(std::move(network)) : std::nullopt;
-}
-
 /// The size up to any later layer is linear in one layer's filters, so two counts give the one that the file may have.
-std::optional<int64_t> filters_that_fit(const Path& file, Bytes size, Network network, int layer) {
-  const int64_t* own = outputs_of(network.layers[layer].operation);
-  const std::optional<Network> doubled = own != nullptr ? with_filters(network, layer, 2 * *own) : std::nullopt;
+std::optional<int64_t> filters_that_fit(const Path& file, Bytes size, const Network& network, int layer) {
+  const TensorId node = network.layers[layer].first;
+  const std::optional<ParameterId> weight = network.parameter_of(node, Parameter::Kind::weight);
+  const int64_t own = weight ? network.parameters[*weight].shape.front() : 0;
+  const std::optional<Network> doubled = weight ? with_outputs(network, node, 2 * own) : std::nullopt;
   if (!doubled) return std::nullopt;
-  const std::vector<Bytes> ours = layer_boundaries(weight_counts(network));
-  const std::vector<Bytes> larger = layer_boundaries(weight_counts(*doubled));
+  const std::vector<Bytes> ours = layer_boundaries(network);
+  const std::vector<Bytes> larger = layer_boundaries(*doubled);
   for (size_t end = layer + 1; end < ours.size(); ++end) {
-    const Bytes each = (larger[end] - ours[end]) / *own;
+    const Bytes each = (larger[end] - ours[end]) / own;
     if (each <= 0 || (size - ours[end]) % each != 0) continue;
-    const int64_t filters = *own + (size - ours[end]) / each;
-    const std::optional<Network> other = filters > 0 ? with_filters(network, layer, filters) : std::nullopt;
+    const int64_t filters = own + (size - ours[end]) / each;
+    const std::optional<Network> other = filters > 0 ? with_outputs(network, node, filters) : std::nullopt;
     if (other && file_fits(file, *other)) return filters;
   }
   return std::nullopt;
@@ -42,12 +40,12 @@ std::optional<int64_t> filters_that_fit(const Path& file, Bytes size, Network ne
 
 /// Whether the file would end between two layers if this one's window had another side.
 bool other_window_fits(Bytes size, const Network& network, int layer) {
-  const auto* convolution = std::get_if<Convolution>(&network.layers[layer].operation);
-  if (convolution == nullptr) return false;
-  const std::vector<WeightCounts> counts = weight_counts(network);
-  const std::vector<Bytes> boundaries = layer_boundaries(counts);
+  const auto* convolution = network.get_if<Convolution>(network.layers[layer].first);
+  const std::vector<ParameterId> own = network.parameters_of_layer(layer);
+  if (convolution == nullptr || own.empty()) return false;
+  const std::vector<Bytes> boundaries = layer_boundaries(network);
   const int64_t pixels = convolution->window.size.height * convolution->window.size.width;
-  const Bytes for_each_pixel = counts[layer].kernel / pixels * static_cast<Bytes>(sizeof(float));
+  const Bytes for_each_pixel = network.parameters[own.front()].elements() / pixels * static_cast<Bytes>(sizeof(float));
   return std::ranges::any_of(std::array{1, 3, 5, 7}, [&](int64_t side) {
     const Bytes growth = (side * side - pixels) * for_each_pixel;
     return growth != 0 && std::binary_search(boundaries.begin() + layer + 1, boundaries.end(), size - growth);
@@ -55,20 +53,6 @@ bool other_window_fits(Bytes size, const Network& network, int layer) {
 }
 
 }  // namespace
-
-std::optional<Network> variant_for(const Path& weights, const Network& network) {
-  Network recoloured = network;
-  recoloured.input.channels = network.input.channels == 1 ? 3 : 1;
-  for (const Network& colours : {network, recoloured}) {
-    if (!has_valid_shapes(colours)) continue;
-    const std::optional<int64_t> count = classes_in_darknet_weights(weights, colours);
-    for (const std::optional<Network>& other :
-         {std::optional(colours), count ? with_classes(colours, *count) : std::nullopt}) {
-      if (other && file_fits(weights, *other)) return other;
-    }
-  }
-  return std::nullopt;
-}
 
 std::optional<Parting> find_parting(const Path& weights, const Network& network) {
   constexpr int most_layers_searched = 1000;  // the time grows with the square
@@ -80,10 +64,11 @@ std::optional<Parting> find_parting(const Path& weights, const Network& network)
     if (!uses_batch_norm(network) && other_window_fits(*size, network, layer)) return Parting{layer};
   }
   if (!misread) return std::nullopt;
-  // A layer's kernel follows its variances, so the last layer whose variances were sound may be the one.
-  const std::vector<WeightCounts> counts = weight_counts(network);
-  int suspect = std::max(*misread - 1, 0);
-  while (suspect > 0 && counts[suspect].batch_norm == 0) --suspect;
+  // A layer's weight follows its variances, so the last layer whose variances were sound may be the one.
+  int suspect = 0;
+  for (const Parameter& parameter : network.parameters) {
+    if (parameter.is_statistic() && parameter.layer < *misread) suspect = parameter.layer;
+  }
   return Parting{suspect};
 }
 

@@ -7,9 +7,6 @@
 
 namespace snugnet {
 
-/// The network that the file fits, if that is this one with another count of classes, joints or input channels.
-std::optional<Network> variant_for(const Path& weights, const Network& network);
-
 /// The first layer of the network whose weights the file may not hold as they are.
 struct Parting {
   int layer = 0;

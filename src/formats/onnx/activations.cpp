@@ -28,26 +28,19 @@ Value stair(Graph& graph, const Value& x) {
   return graph.add("Add", {steps, graph.add("Relu", {graph.add("Add", {x, affine(graph, steps, {-2, -1})})})});
 }
 
-Value positive_share(Graph& graph, const Value& x, int64_t channels) {
-  const Value positive = graph.add("Relu", {x});
-  const Value mean = graph.add("ReduceMean", {positive}, {{"axes", Integers{channel_axis}}});
-  return graph.add("Div", {positive, affine(graph, mean, {static_cast<float>(channels), 1e-4F})});
-}
-
 }  // namespace
 
-Value activated(Graph& graph, const Value& x, Activation activation, int64_t channels) {
+Value activated(Graph& graph, const Value& x, Activation activation) {
   const auto times_x = [&](const Value& factor) { return graph.add("Mul", {x, factor}); };
-  switch (activation) {
-    using enum Activation;
+  switch (activation.kind) {
+    using enum Activation::Kind;
     case linear: break;
     case relu: return graph.add("Relu", {x});
-    case leaky: return leak(graph, x, leaky_slope);
+    case leaky: return leak(graph, x, activation.negative_slope);
     case logistic: return graph.add("Sigmoid", {x});
     case swish: return times_x(graph.add("Sigmoid", {x}));
     case mish: return times_x(graph.add("Tanh", {graph.add("Softplus", {x})}));
     case relu6: return clip(graph, x, 0, 6);
-    case relie: return leak(graph, x, 0.01F);
     case ramp: return affine(graph, leak(graph, x, 0.1F / 1.1F), {1.1F});
     case elu: return graph.add("Elu", {x});
     case selu: return graph.add("Selu", {x}, {{"alpha", 1.6732F}, {"gamma", 1.0507F}});
@@ -60,8 +53,6 @@ Value activated(Graph& graph, const Value& x, Activation activation, int64_t cha
     case plse: return affine(graph, bent(graph, x, -4, 4, 0.125F, 0.01F), {1, 0.5F});
     case stair: return onnx::stair(graph, x);
     case hard_mish: return times_x(graph.add("HardSigmoid", {x}, {{"alpha", 0.5F}, {"beta", 1.F}}));
-    case positive_share: return onnx::positive_share(graph, x, channels);
-    case softmax_share: return graph.add("Softmax", {x}, {{"axis", int64_t{channel_axis}}});
   }
   return x;
 }

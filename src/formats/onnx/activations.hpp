@@ -5,6 +5,6 @@
 
 namespace snugnet::onnx {
 
-Value activated(Graph& graph, const Value& x, Activation activation, int64_t channels);
+Value activated(Graph& graph, const Value& x, Activation activation);
 
 }  // namespace snugnet::onnx

@@ -74,10 +74,10 @@ class Decoder {
 void add_detections(Graph& graph, const Network& network, const PerTensor<Operand>& tensors) {
   std::vector<Value> boxes, scores;
   int64_t slots = 0;
-  for (const int head : network.heads()) {
-    graph.enter(fmt::format("layer{}", head));
-    const Operation& operation = network.layers[head].operation;
-    const auto& [x, shape] = tensors[network.layers[head].inputs.front()];
+  for (const TensorId head : network.heads()) {
+    graph.enter(fmt::format("layer{}", network.nodes[head].layer));
+    const Operation& operation = network.nodes[head].operation;
+    const auto& [x, shape] = tensors[network.nodes[head].inputs.front()];
     const auto* region = std::get_if<RegionHead>(&operation);
     const Decoder decoder(graph,
                           region != nullptr ? region->grid(shape.size())
@@ -100,11 +100,13 @@ void add_detections(Graph& graph, const Network& network, const PerTensor<Operan
 }  // namespace
 
 void add_heads(Graph& graph, const Network& network, const PerTensor<Operand>& tensors) {
-  if (network.task() == Task::detection) return add_detections(graph, network, tensors);
-  graph.enter(fmt::format("layer{}", network.heads().back()));
-  const Value& x = tensors[network.layers.back().inputs.front()].value;
-  if (network.task() == Task::pose) {
-    const Integers shape = {network.head<JointHead>().joints, 2};
+  const TensorId last = network.heads().back();
+  const snugnet::Node& head = network.nodes[last];
+  if (targets_of(head.operation) == Targets::boxes) return add_detections(graph, network, tensors);
+  graph.enter(fmt::format("layer{}", head.layer));
+  const Value& x = tensors[head.inputs.front()].value;
+  if (const auto* joints = network.get_if<JointHead>(last)) {
+    const Integers shape = {joints->joints, 2};
     return graph.add_output(affine(graph, reshape(graph, x, shape), {1, 0.5F}), {"joints", shape});
   }
   const Value logits = affine(graph, graph.add("Flatten", {x}), {1 / network.head<ClassHead>().rules.temperature});

@@ -10,8 +10,8 @@ struct Operand {
   Shape shape;
 };
 
-/// What a layer reads, and the shape that it gives.
-struct Site {
+/// What a node reads, and the shape that it gives.
+struct Operands {
   std::vector<Operand> inputs;
   Learnt learnt;
   Shape output;
@@ -20,7 +20,7 @@ struct Site {
   const Shape& input() const { return inputs.front().shape; }
 };
 
-/// For any operation but a head.
-Value add_layer(Graph& graph, const Operation& operation, const Site& site);
+/// For any operation that does not end a branch.
+Value add_operation(Graph& graph, const Operation& operation, const Operands& operands);
 
 }  // namespace snugnet::onnx

@@ -5,7 +5,7 @@
 
 namespace snugnet::onnx {
 
-/// Inference, from intensities between 0 and 1 to the heads' decoded answers, for a batch of any size.
-Graph translate(const Network& network, Weights weights);
+/// Inference, from intensities between 0 and 1 to the heads' decoded outputs, for a batch of any size.
+Graph translate(const Network& network, const Weights& weights);
 
 }  // namespace snugnet::onnx

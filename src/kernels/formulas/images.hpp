@@ -51,19 +51,19 @@ struct Formula<kernel::ImageMoments, Element> {
 
 template <class Element>
 struct Formula<kernel::LoadScaled, Element> {
-  Line line;
+  ChannelLines lines;
   Tensor<uint8_t> bytes;
   Pixels<float> moments;
 
   Formula(const kernel::LoadScaled& call, const Addresses& at)
-      : line(call.line), bytes(at.tensor<uint8_t>(call.bytes)), moments(at.pixels<float>(call.moments)) {}
+      : lines(call.lines), bytes(at.tensor<uint8_t>(call.bytes)), moments(at.pixels<float>(call.moments)) {}
 
   SNUGNET_PORTABLE float operator()(int64_t pixel, int channel) const {
     if (channel >= bytes.channels) return 0;
     const float intensity = bytes(pixel, channel) / full_intensity;
-    if (!moments) return line(intensity);
+    if (!moments) return lines[channel](intensity);
     const float* own = moments[pixel / bytes.area()];
-    return line((intensity - own[channel]) * own[bytes.channels + channel]);
+    return lines[channel]((intensity - own[channel]) * own[bytes.channels + channel]);
   }
 };
 

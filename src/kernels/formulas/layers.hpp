@@ -68,12 +68,12 @@ struct Formula<kernel::LrnBackward, Element> {
   }
 };
 
-/// One pixel under an activation that mixes channels: each has a weight, and its share of their sum.
+/// One pixel under NormaliseChannels: each channel has a weight, and its share of their sum.
 template <class Element>
 class ChannelShares {
  public:
-  SNUGNET_PORTABLE ChannelShares(Activation activation, const Element* x, int channels)
-      : softmax_(activation == Activation::softmax_share), x_(x), largest_(x[0]), sum_(softmax_ ? 0 : 1e-4F) {
+  SNUGNET_PORTABLE ChannelShares(bool softmax, const Element* x, int channels)
+      : softmax_(softmax), x_(x), largest_(x[0]), sum_(softmax_ ? 0 : 1e-4F) {
     for (int channel = 1; channel < channels; ++channel) largest_ = greater(largest_, x[channel]);
     for (int channel = 0; channel < channels; ++channel) sum_ += weight(channel);
   }
@@ -98,27 +98,27 @@ class ChannelShares {
 
 template <class Element>
 struct Formula<kernel::NormaliseChannels, Element> {
-  Activation activation;
+  bool softmax;
   Tensor<Element> x;
 
   Formula(const kernel::NormaliseChannels& call, const Addresses& at)
-      : activation(call.activation), x(at.tensor<Element>(call.x)) {}
+      : softmax(call.softmax), x(at.tensor<Element>(call.x)) {}
 
   SNUGNET_PORTABLE float operator()(int64_t pixel, int channel) const {
-    return ChannelShares<Element>(activation, x[pixel], x.channels).share(channel);
+    return ChannelShares<Element>(softmax, x[pixel], x.channels).share(channel);
   }
 };
 
 template <class Element>
 struct Formula<kernel::NormaliseChannelsBackward, Element> {
-  Activation activation;
+  bool softmax;
   Tensor<Element> x, dy;
 
   Formula(const kernel::NormaliseChannelsBackward& call, const Addresses& at)
-      : activation(call.activation), x(at.tensor<Element>(call.x)), dy(at.tensor<Element>(call.dy)) {}
+      : softmax(call.softmax), x(at.tensor<Element>(call.x)), dy(at.tensor<Element>(call.dy)) {}
 
   SNUGNET_PORTABLE float operator()(int64_t pixel, int channel) const {
-    const ChannelShares<Element> shares(activation, x[pixel], x.channels);
+    const ChannelShares<Element> shares(softmax, x[pixel], x.channels);
     float mean = 0;
     for (int other = 0; other < x.channels; ++other) mean += shares.share(other) * dy(pixel, other);
     return shares.slope(channel) * (dy(pixel, channel) - mean);

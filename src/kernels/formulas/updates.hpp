@@ -4,7 +4,7 @@
 
 namespace snugnet {
 
-/// A layer's fp32 values, the first of which may have a 16-bit copy.
+/// A bucket's fp32 values, the first of which may have a 16-bit copy.
 template <class Element>
 struct MasterValues {
   float* values;
@@ -48,7 +48,7 @@ struct Formula<kernel::AdamStep, Element> {
     AdamRule::Moments moments = {mean != nullptr ? mean[index] : 0, squares[index]};
     const float step = mean != nullptr ? rule.adam(total, moments, *scalars) : rule.adagrad(total, moments, *scalars);
     if (!scale.overflowed()) {
-      master.set(index, value - step);
+      master.set(index, value - (step + (index < decaying ? rule.decay_step(value, *scalars) : 0)));
       squares[index] = moments.squares;
       if (mean != nullptr) mean[index] = moments.mean;
     }

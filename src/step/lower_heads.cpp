@@ -16,7 +16,7 @@ Backward loss_of(Pass& pass, const Make& make) {
 
 }  // namespace
 
-Backward lower_layer(Pass& pass, const YoloHead& head) {
+Backward lower(Pass& pass, const YoloHead& head) {
   const YoloGrid grid = head.grid(pass.input().shape.size(), pass.spec().size);
   if (!pass.spec().training) pass.emit(kernel::YoloDecode{grid, pass.input(), pass.take_outputs()});
   return loss_of(pass, [grid, rules = head.loss](const kernel::Loss& loss) {
@@ -24,7 +24,7 @@ Backward lower_layer(Pass& pass, const YoloHead& head) {
   });
 }
 
-Backward lower_layer(Pass& pass, const RegionHead& head) {
+Backward lower(Pass& pass, const RegionHead& head) {
   const YoloGrid grid = head.grid(pass.input().shape.size());
   if (!pass.spec().training) pass.emit(kernel::RegionDecode{{pass.input(), pass.take_outputs()}, grid, head.rules});
   return loss_of(pass, [&pass, grid, rules = head.rules](kernel::Loss loss) {
@@ -33,15 +33,22 @@ Backward lower_layer(Pass& pass, const RegionHead& head) {
   });
 }
 
-Backward lower_layer(Pass& pass, const ClassHead& head) {
+Backward lower(Pass& pass, const ClassHead& head) {
   const ClassRules rules = head.rules;
   if (!pass.spec().training) pass.emit(kernel::ClassDecode{{pass.input(), pass.take_outputs()}, rules.temperature});
   return loss_of(pass, [rules](const kernel::Loss& loss) { return kernel::ClassLoss{loss, rules}; });
 }
 
-Backward lower_layer(Pass& pass, const JointHead& /*head*/) {
+Backward lower(Pass& pass, const JointHead& /*head*/) {
   if (!pass.spec().training) pass.emit(kernel::JointDecode{{pass.input(), pass.take_outputs()}});
   return loss_of(pass, [](const kernel::Loss& loss) { return kernel::JointLoss{loss}; });
+}
+
+/// Keeps nothing.
+Backward lower(Pass& pass, const Output& /*output*/) {
+  const PlainOutput port = pass.add_plain_output();
+  pass.emit(kernel::Sum{pass.input(), {}, port.value});
+  return [&pass, port] { pass.gradients().add(pass.inputs().front(), port.gradient); };
 }
 
 }  // namespace snugnet

@@ -1,4 +1,4 @@
-#include "kernels/data_type.hpp"
+#include "base/data_type.hpp"
 
 #include <algorithm>
 #include <bit>
