@@ -45,7 +45,7 @@ TEST(Cards, FiguresArePlausible) {
     EXPECT_THAT(card.context_bytes / mebibyte, between(200, 400));
     EXPECT_THAT(card.capability, between(30, 121));
     EXPECT_EQ(card.integrated, card.name.starts_with("Jetson") || card.name.starts_with("GB10"));
-    // From four streams of PCIe 3.
+    // From four lanes of PCIe 3.
     EXPECT_THAT(card.link_bytes_per_second, card.integrated ? between(0, 0) : between(3.9e9, 64e9));
     EXPECT_THAT(card.fp32_flops / card.memory_bytes_per_second, between(8, 120));
     EXPECT_THAT(card.fp32_flops / card.multiprocessors, between(0.13e12, 0.7e12));
