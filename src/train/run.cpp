@@ -128,7 +128,7 @@ TrainResult follow(const TrainRequest& request, const RunSettings& settings, Dev
 TrainResult run_training(const TrainRequest& request, RunSettings settings) {
   if (!request.with_ranks) {
     if (settings.gpus.size() > 1) {
-      settings.gpus.resize(1);
+      settings.gpus = {settings.gpus.front()};
       settings.warn(fmt::format("a lone process trains on one GPU, so this one takes GPU {}", settings.gpus.front()));
     }
     return lead(request, settings);
