@@ -1,5 +1,7 @@
 #include "step/step.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "step/parameters.hpp"
@@ -29,7 +31,8 @@ Kernel update_of(const Step& step, const Recipe& recipe, const Bucket& bucket) {
                                    .epsilon = decoupled ? optimiser.epsilon * batch : optimiser.epsilon,
                                    .decay = decoupled ? 0 : decay * batch,
                                    .rate_scale = bucket.group.rate_scale,
-                                   .decoupled_decay = decoupled ? decay : 0},
+                                   .decoupled_decay = decoupled ? decay : 0,
+                                   .trains_from = bucket.trains_from},
                           .decaying = bucket.decaying,
                           .scalars = step.scalars,
                           .loss_scale = step.loss_scale,
@@ -38,6 +41,18 @@ Kernel update_of(const Step& step, const Recipe& recipe, const Bucket& bucket) {
                           .squares = bucket.squares,
                           .gradient = bucket.gradient,
                           .working = bucket.working};
+}
+
+void check_parameters_fit(const Network& network, Size size) {
+  const Shapes shapes = infer_shapes(network, size);
+  for (TensorId node = 0; node < network.node_count(); ++node) {
+    if (parameters_fit(network, shapes, node)) continue;
+    const int layer = network.nodes[node].layer;
+    throw InputError(network.layers[layer].origin,
+                     fmt::format("the weights of {} fit one size of image, and training also draws {}x{}",
+                                 network.describe(layer), size.width, size.height),
+                     "Train at one size, with --set random=0, or put a global average pool before this layer.");
+  }
 }
 
 Routine update_routine(const Step& step, const Recipe& recipe, int64_t phase) {
@@ -90,6 +105,7 @@ Step training_step(const Model& model, const Target& target) {
   for (const int64_t phase : phases) {
     const RoutineId update = step.add_routine(update_routine(step, recipe, phase));
     for (const Size size : recipe.training_sizes(network.input.size())) {
+      check_parameters_fit(network, size);
       const PassSpec spec = {size, recipe.mini_batch, true, phase, recipe.max_boxes, recipe.batch()};
       TrainingPass& pass = step.training.emplace_back(Pass(step, network, spec).build_training());
       pass.update = update;

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "step/step.hpp"
+#include "support/files.hpp"
 #include "support/networks.hpp"
 
 namespace snugnet::testing {
@@ -47,6 +49,14 @@ TEST(Fusion, LetsASumSubsampleItsOwnTerms) {
   };
   EXPECT_EQ(with_stride(1), (Spans{{0, 0}, {1, 3}}));
   EXPECT_EQ(with_stride(2), (Spans{{0, 0}, {1, 1}, {3, 3}}));
+}
+
+TEST(TrainingStep, RefusesALinearLayerWhoseInputChangesWithTheSize) {
+  const Network network = network_of({3, 64, 64}, {biased, {{Linear{2}}}, {{Output{}}}});
+  Model model = {network};
+  EXPECT_NO_THROW(training_step(model, {}));
+  model.recipe.multi_scale.range = 1.5;
+  EXPECT_THAT(message_of([&] { training_step(model, {}); }), ::testing::HasSubstr("net.cfg:2: the weights of layer 1"));
 }
 
 }  // namespace
