@@ -72,7 +72,8 @@ StepScalars Recipe::scalars_at(int64_t iteration, int64_t first_image, uint64_t 
           .towards_weights = iteration <= ema_start() ? 1
                              : averages               ? 1 - optimiser.ema_decay
                                                       : 0,
-          .towards_average = adopts && iteration == adoption ? 1.F : 0.F};
+          .towards_average = adopts && iteration == adoption ? 1.F : 0.F,
+          .restarted = restarted};
 }
 
 std::vector<Size> Recipe::training_sizes(Size nominal) const {

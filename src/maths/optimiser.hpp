@@ -20,6 +20,7 @@ struct StepScalars {
   // How far the weights' moving average moves towards the weights, and then the weights towards it.
   float towards_weights = 0;
   float towards_average = 0;
+  int64_t restarted = 0;  // the optimiser's state was zero after this iteration
 };
 
 struct SgdRule {
@@ -44,6 +45,7 @@ struct AdamRule {
   float decay = 0;  // added to the whole batch's gradient, as an L2 penalty
   float rate_scale = 1;
   float decoupled_decay = 0;  // AdamW's, which bypasses the moments
+  int64_t trains_from = 1;
 
   struct Moments {
     float mean;
@@ -63,8 +65,13 @@ struct AdamRule {
   SNUGNET_PORTABLE float adam(float gradient, Moments& kept, const StepScalars& now) const {
     kept.mean = beta1 * kept.mean + (1 - beta1) * gradient;
     kept.squares = beta2 * kept.squares + (1 - beta2) * square(gradient);
-    return now.learning_rate * rate_scale * (kept.mean / now.bias_correction1) /
-           (sqrtf(kept.squares / now.bias_correction2) + epsilon);
+    // The moments of weights that thawed on the way are younger than the others.
+    const auto grown = [&](float beta, float usual) {
+      return trains_from > now.restarted + 1 ? 1 - powf(beta, static_cast<float>(now.iteration - trains_from + 1))
+                                             : usual;
+    };
+    return now.learning_rate * rate_scale * (kept.mean / grown(beta1, now.bias_correction1)) /
+           (sqrtf(kept.squares / grown(beta2, now.bias_correction2)) + epsilon);
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+
 #include "api/inputs.hpp"
 #include "api/project.hpp"
 #include "base/text.hpp"
@@ -167,6 +169,20 @@ TEST_P(Tasks, AdamResumesWithStepsOfAtMostTheLearningRate) {
     largest = std::max(largest, std::abs(after.values[0][index] - before.values[0][index]));
   EXPECT_NEAR(largest, rate, rate / 100);
   EXPECT_THAT(warnings, HasSubstr("no state of the optimiser"));
+}
+
+TEST_P(Tasks, AdamTakesAFirstStepOfTheLearningRateInLayersThatThaw) {
+  const Project project("yolo-mse");
+  std::string model = project.read("net.cfg");
+  model.insert(model.find("filters="), "stopbackward=5\n");
+  std::ofstream(project.model()) << model;
+  TrainRequest request = project.request();
+  request.weights = project / "start.weights";
+  const Options options = repeatable_on(
+      GetParam(),
+      {{"adam", "1"}, {"max_batches", "5"}, {"policy", "constant"}, {"burn_in", "0"}, {"learning_rate", "0.001"}});
+  const float after = project.weights(train(request, options).weights).values[0][0];
+  EXPECT_NEAR(std::abs(after - project.weights("start.weights").values[0][0]), 0.001, 1e-5);
 }
 
 TEST_P(Tasks, AdamWDecaysWeightsAloneAndApartFromTheGradient) {
