@@ -12,6 +12,7 @@
 #include "graph/starting_weights.hpp"
 #include "train/run_identity.hpp"
 #include "train/saved_states.hpp"
+#include "train/trained_model.hpp"
 #include "train/weights_files.hpp"
 
 namespace snugnet {
@@ -29,6 +30,7 @@ class Restart {
     const bool afresh = (request.clear || request.fine_tune || is_safetensors(file_)) && !resumes_;
     check_is_there();
     if (!afresh) read_record();
+    if (!resumes_ && exists(file_)) check_scaling_is_meant(afresh ? stored_record(file_, settings.warn) : record_);
     resumes_ ? check_is_same_run() : check_size_is_meant();
     const int loaded = resumes_ ? read_darknet_weights(file_, model.network, start.weights)
                                 : read_starting_weights(file_, source, model.network, request.fine_tune, start.weights);
@@ -101,6 +103,20 @@ class Restart {
           fmt::format("these weights were trained with --set {}={}, which this command lacks", key, value),
           fmt::format("Add {} to go on as they were trained, or set {} to another value.", differences_.undo, key));
     }
+  }
+
+  /// Weights suit only the input that they were trained on, in a new run too.
+  void check_scaling_is_meant(const std::optional<RunRecord>& record) const {
+    if (!record) return;
+    std::string lacking;
+    for (const auto& [key, value] : overrides_to_keep(record->model, run_.source)) {
+      if (is_among(lower_case(trim(key)), "mean std standardize"))
+        lacking += " --set " + shell_word(fmt::format("{}={}", key, value));
+    }
+    if (lacking.empty()) return;
+    throw InputError({file_.string()},
+                     fmt::format("these weights were trained with{}, which this command lacks", lacking),
+                     "Add that to scale the input as it was, or set other values.");
   }
 
   /// A length in epochs is other iterations under another batch.

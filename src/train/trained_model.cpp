@@ -8,11 +8,9 @@
 #include "train/saved_states.hpp"
 
 namespace snugnet {
-namespace {
 
-/// The weights may be sound though their state is not.
 std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn) {
-  if (is_safetensors(weights)) return safetensors_run_record(weights);
+  if (is_safetensors(weights)) return safetensors_run_record(weights, warn);
   for (const Path& state : states_of(weights)) {
     try {
       if (std::optional<RunRecord> record = read_run_record(state)) return record;
@@ -22,8 +20,6 @@ std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn) {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& warn, const Warn& note) {
   std::optional<RunRecord> record = stored_record(weights, warn);

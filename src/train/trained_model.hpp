@@ -3,6 +3,7 @@
 // The model that trained weights are for.
 
 #include "formats/model_file.hpp"
+#include "formats/run_record.hpp"
 
 namespace snugnet {
 
@@ -14,5 +15,8 @@ struct TrainedModel {
 /// The source, with the size, classes and so on that the run of these weights had from --set, unless its own overrides
 /// or an edit of the file say otherwise. Notes what it takes, and warns if the run was of another graph.
 TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& warn, const Warn& note);
+
+/// Of the run that wrote the weights. They may be sound though it is not, so damage to it is only warned of.
+std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn);
 
 }  // namespace snugnet

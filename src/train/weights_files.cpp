@@ -124,6 +124,7 @@ void write_first_layers(const Path& file, const Network& network, int64_t count,
                      "Ask for no more than that, or give whole weights.");
   }
   ensure_writable_file(out);
+  if (is_safetensors(out)) return write_safetensors_weights(out, network, weights, {}, layers);
   write_partial_darknet_weights(out, network, weights, layers);
 }
 

@@ -58,5 +58,30 @@ TEST_F(SafetensorsFiles, ForOtherClassesAreRefusedOrFineTuned) {
   EXPECT_EQ(project.weights(train(request, still).weights).values[0], given.values[0]);
 }
 
+TEST_F(SafetensorsFiles, AndCheckpointsAreNotTrainedOnInputOfAnotherScaleByMistake) {
+  const Options scaled = repeatable_on("cpu", {{"mean", "0.4,0.5,0.6"}});
+  const Path trained = train(project.request(), scaled).weights;
+  for (const Path& weights : {trained, export_model({project.model(), trained, project / "net.safetensors"}).path}) {
+    for (const bool fine_tune : {false, true}) {
+      TrainRequest request = project.request();
+      request.weights = weights;
+      request.fine_tune = fine_tune;
+      request.out = project / "again";
+      EXPECT_THAT(message_of([&] {
+                    train(request, repeatable_on("cpu", {{"max_batches", "4"}}));
+                  }),
+                  HasSubstr("--set mean=0.4,0.5,0.6, which this command lacks"));
+      EXPECT_EQ(train(request, repeatable_on("cpu", {{"max_batches", "4"}, {"mean", "0"}})).iterations, 4);
+    }
+  }
+}
+
+TEST_F(SafetensorsFiles, MayHoldOnlyTheFirstLayers) {
+  write_partial({project.model(), project / "start.weights", project / "first.safetensors", 1});
+  Weights read = initial_weights(project.network(), 1);
+  EXPECT_EQ(read_safetensors_weights(project / "first.safetensors", project.network(), read), 1);
+  EXPECT_EQ(read.values[0], project.weights("start.weights").values[0]);
+}
+
 }  // namespace
 }  // namespace snugnet::testing

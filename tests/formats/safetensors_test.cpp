@@ -102,7 +102,7 @@ TEST_F(Safetensors, WhatIsWrittenReadsBackTheSame) {
     write_safetensors_weights(folder / "a.safetensors", drawn, written, record);
     Weights found = initial_weights(drawn, seed);
     RC_ASSERT(read_weights(folder / "a.safetensors", drawn, found) == drawn.layer_count());
-    const bool same = found == written && safetensors_run_record(folder / "a.safetensors") == record;
+    const bool same = found == written && safetensors_run_record(folder / "a.safetensors", {}) == record;
     RC_ASSERT(same);
   }));
 }

@@ -11,7 +11,7 @@ void safetensors(std::string_view input) {
   static const Weights start = initial_weights(network, 1);
   const Path file = write_scratch("net.safetensors", input);
   variant_for(file, network);
-  safetensors_run_record(file);
+  safetensors_run_record(file, [](const std::string&) {});
   SafetensorsFile tensors(file);
   for (const auto& entry : tensors.entries()) accepts([&] { tensors.read(entry.first); });
 

@@ -78,17 +78,22 @@ Bytes safetensors_weights_bytes(const Path& path) {
   return values * static_cast<Bytes>(sizeof(float));
 }
 
-std::optional<RunRecord> safetensors_run_record(const Path& path) {
+std::optional<RunRecord> safetensors_run_record(const Path& path, const Warn& warn) {
   const SafetensorsFile file(path);
   const auto found = file.metadata().find(record_key);
-  return found != file.metadata().end() ? parse_run_record(found->second) : std::nullopt;
+  if (found == file.metadata().end()) return std::nullopt;
+  std::optional<RunRecord> record = parse_run_record(found->second);
+  if (!record) warn(located({path.string()}, "the record of its run is damaged; going on with the model file alone"));
+  return record;
 }
 
 void write_safetensors_weights(const Path& path, const Network& network, const Weights& weights,
-                               const std::optional<RunRecord>& record) {
+                               const std::optional<RunRecord>& record, std::optional<int> only_first) {
   std::vector<NamedTensor> tensors;
-  for (const Parameter& parameter : network.parameters)
-    tensors.push_back({parameter.name, parameter.shape, weights.values[tensors.size()]});
+  for (const Parameter& parameter : network.parameters) {
+    if (parameter.layer < only_first.value_or(network.layer_count()))
+      tensors.push_back({parameter.name, parameter.shape, weights.values[tensors.size()]});
+  }
   SafetensorsFile::Metadata metadata = {{"format", "pt"}};  // says that the layouts are PyTorch's
   if (record) metadata[record_key] = to_json(*record);
   write_safetensors(path, tensors, metadata);

@@ -16,9 +16,9 @@ int read_safetensors_weights(const Path& path, const Network& network, Weights& 
 Bytes safetensors_weights_bytes(const Path& path);
 
 /// Nothing unless Snugnet wrote the file.
-std::optional<RunRecord> safetensors_run_record(const Path& path);
+std::optional<RunRecord> safetensors_run_record(const Path& path, const Warn& warn);
 
 void write_safetensors_weights(const Path& path, const Network& network, const Weights& weights,
-                               const std::optional<RunRecord>& record = {});
+                               const std::optional<RunRecord>& record = {}, std::optional<int> only_first = {});
 
 }  // namespace snugnet
