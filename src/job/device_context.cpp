@@ -44,7 +44,7 @@ void DeviceContext::apply_settings() {
   most_offloaded = settings.host_budget();
   ranks = std::max(static_cast<int>(settings.gpus.size()), 1);
   rules = {most_offloaded, settings.deterministic, ranks > 1};
-  measure(0);
+  settle_budget(0);
 }
 
 void DeviceContext::join(Team& others) {
@@ -59,7 +59,7 @@ Bytes DeviceContext::exchange_bytes() const {
   return exchange_graph_bytes + (team == nullptr ? likely_nccl_bytes : 0);
 }
 
-void DeviceContext::measure(Bytes fixed_host_bytes) {
+void DeviceContext::settle_budget(Bytes fixed_host_bytes) {
   const bool integrated = device_model->device().integrated;
   const Bytes late_host_bytes = is_cpu() ? 0 : late_driver_host_bytes;
   capacity = device_model->capacity_bytes();

@@ -30,7 +30,7 @@ struct DeviceContext {
   Bytes exchange_bytes() const;
 
   /// Asks again what is free, for a job that takes `fixed_host_bytes` beside its arenas, and sets the budget.
-  void measure(Bytes fixed_host_bytes);
+  void settle_budget(Bytes fixed_host_bytes);
 
   JobSettings settings;
   Backend* backend = nullptr;  // the device model itself, if the device is here

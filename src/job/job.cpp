@@ -22,7 +22,7 @@ Job::Job(Model model, DeviceContext context) : model_(std::move(model)), context
 Job Job::for_training(Model model, DeviceContext context, const Agreement& agree) {
   Job job(std::move(model), std::move(context));
   job.settle_subdivisions(agree);
-  job.fit();
+  job.make_plan();
   return job;
 }
 
@@ -30,10 +30,10 @@ Job Job::for_inference(Model model, DeviceContext context, int64_t most_images) 
   Job job(std::move(model), std::move(context));
   for (int64_t images = most_images; images > 0; images /= 2) {
     job.inference_images_ = images;
-    job.price();
+    job.lower();
     if (job.fitting_->fastest_bytes() <= job.context_.budget) break;
   }
-  job.fit();
+  job.make_plan();
   return job;
 }
 
@@ -43,7 +43,7 @@ void Job::settle_subdivisions(const Agreement& agree) {
   const int64_t written = recipe.subdivisions;
   if (may_raise) model_ = with_subdivisions(model_, shareable_subdivisions(recipe, context_.ranks).value_or(written));
   check_ranks_divide(recipe, context_.ranks);
-  price();
+  lower();
 
   int64_t needed = recipe.subdivisions;
   if (may_raise && fitting_->floor_bytes() > context_.budget)
@@ -52,7 +52,7 @@ void Job::settle_subdivisions(const Agreement& agree) {
   // A rank that was given another batch keeps it, and is refused for that later.
   if (may_raise && needed != recipe.subdivisions && recipe.batch() % needed == 0) {
     model_ = with_subdivisions(model_, needed);
-    price();
+    lower();
   }
   if (recipe.subdivisions == written) return;
   warn(fmt::format("subdivisions={} is the least that fits, so {} sees mini-batches of {}", recipe.subdivisions,
@@ -65,13 +65,13 @@ Step Job::make_step() const {
   return data_parallel_step(training_step(model_, context_.target), context_.ranks, leads);
 }
 
-void Job::price() {
+void Job::lower() {
   Step step = make_step();
-  context_.measure(fixed_host_bytes(model_, step));
+  context_.settle_budget(fixed_host_bytes(model_, step));
   fitting_ = std::make_unique<Fitting>(std::move(step), context_);
 }
 
-void Job::fit() {
+void Job::make_plan() {
   plan_ = fitting_->plan(context_.budget);
   forecast_ = describe_plan(model_, context_.device_model->device(), *fitting_, plan_, context_.budget);
   forecast_.ranks = context_.ranks;
@@ -103,8 +103,8 @@ Backend& Job::backend() const {
 void Job::yield_to_others() {
   const Bytes needed = forecast_.device_bytes_high;
   if (backend().capacity_bytes() >= needed) return;
-  context_.measure(0);
-  fit();
+  context_.settle_budget(0);
+  make_plan();
   if (!forecast_.fits) return;
   warn(fmt::format("other processes have taken memory since the plan for {} was made; planning again for {}",
                    format_bytes(needed), format_bytes(context_.budget)));
@@ -112,8 +112,8 @@ void Job::yield_to_others() {
 
 void Job::give_up_offloading(const NoPinnedMemory& refusal) {
   context_.most_offloaded = 0;
-  price();
-  fit();
+  lower();
+  make_plan();
   if (forecast_.fits) return warn(fmt::format("{}; planning again without offloading", refusal.what()));
   throw DoesNotFit(fmt::format("{}, and without offloading the job does not fit in {}", refusal.what(),
                                format_bytes(context_.budget)),
@@ -165,7 +165,7 @@ Executor& Job::start() {
                    format_bytes(context_.budget)));
   executor_.reset();
   fitting_->measure_overhead();
-  fit();
+  make_plan();
   if (rehearse()) return *executor_;
   throw DoesNotFit(
       fmt::format("the driver takes more than was forecast, so the job passes its {}", format_bytes(context_.budget)),

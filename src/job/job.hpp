@@ -54,9 +54,9 @@ class Job {
   void settle_subdivisions(const Agreement& agree);
   Step make_step() const;
   /// Makes the step, measures the budget, and finds the step's floor on this device.
-  void price();
+  void lower();
   /// Plans the priced step within the budget, and describes the plan.
-  void fit();
+  void make_plan();
   /// Returns whether the process, and every other rank, is then within its budget.
   bool rehearse();
   void yield_to_others();
