@@ -15,3 +15,6 @@ snugnet_library(snugnet_image
 
 # Without fused multiply-adds, every generation of processor makes the same bytes.
 set_source_files_properties(resample.cpp warp.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
+# Only then does GCC make one instruction of a clamp.
+set_property(SOURCE resample.cpp APPEND PROPERTY COMPILE_OPTIONS -ffinite-math-only -fno-signed-zeros)

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <functional>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/vectorised.hpp"
@@ -15,119 +17,126 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "a pixel travels as a word, with red in the low byte");
 
 /// Rows are made in runs of this many pixels. Each stage is then a plain loop over arrays that stay in the cache.
-constexpr int64_t longest_run = 256;
+constexpr int64_t longest_run = 640;
 
 template <class Value>
-using Run = std::array<Value, longest_run>;
-
-/// A run of columns, laid out for vector instructions.
-struct Columns {
-  int64_t count = 0;
-  Run<int32_t> first;
-  Run<int32_t> second;
-  Run<float> first_weight;
-  Run<float> second_weight;
-
-  explicit Columns(std::span<const Tap> taps) : count(std::ssize(taps)) {
-    for (int64_t x = 0; x < count; ++x) {
-      first[x] = taps[x].first;
-      second[x] = taps[x].second;
-      first_weight[x] = taps[x].first_weight;
-      second_weight[x] = taps[x].second_weight;
-    }
-  }
-};
-
-/// The two pixels that each column takes from one row.
-struct Pairs {
-  Run<uint32_t> first;
-  Run<uint32_t> second;
-};
+struct alignas(64) Run : std::array<Value, longest_run> {};
 
 template <int channels>
 using Planes = std::array<Run<float>, channels>;
 
-/// Reads one byte past an RGB pixel.
-template <int channels>
-uint32_t load(const uint8_t* row, int32_t column) {
-  if constexpr (channels == 1) return row[column];
-  uint32_t word = 0;
-  std::memcpy(&word, row + ptrdiff_t{channels} * column, sizeof word);
-  return word;
-}
+/// A run of columns, laid out for vector instructions. Each takes a pixel and the one to its right, in one load.
+struct Columns {
+  int64_t count = 0;
+  Run<int32_t> offsets;  // in bytes
+  Run<float> left, right, both;
 
-template <int channels>
-void gather(const uint8_t* row, const Columns& columns, Pairs& pairs) {
-  for (int64_t x = 0; x < columns.count; ++x) {
-    pairs.first[x] = load<channels>(row, columns.first[x]);
-    pairs.second[x] = load<channels>(row, columns.second[x]);
+  Columns(std::span<const Tap> taps, int channels) : count(std::ssize(taps)) {
+    for (int64_t x = 0; x < count; ++x) {
+      const Tap& tap = taps[x];
+      offsets[x] = channels * tap.first;
+      both[x] = tap.first_weight + tap.second_weight;
+      left[x] = tap.second == tap.first ? both[x] : tap.first_weight;
+      right[x] = tap.second == tap.first ? 0 : tap.second_weight;
+    }
   }
-}
+};
 
+/// The byte with this index.
+float intensity(uint32_t word, int index) { return static_cast<float>(static_cast<int>(word >> 8 * index & 0xFF)); }
+
+/// Resamples one row of the image along its length. It reads up to eight bytes from a column's first.
 template <int channels>
-void blend(const Pairs& upper, const Pairs& lower, Tap row, const Columns& columns, Rgb background,
-           Planes<channels>& planes) {
-  const std::array<float, 3> outside = {background.red, background.green, background.blue};
+void stretch(const uint8_t* row, const Columns& columns, Planes<channels>& planes) {
+  Run<std::array<uint32_t, 2>> pairs;
+#pragma GCC unroll 8
+  for (int64_t x = 0; x < columns.count; ++x) std::memcpy(&pairs[x], row + columns.offsets[x], sizeof pairs[x]);
   for (int64_t x = 0; x < columns.count; ++x) {
-    const float left = columns.first_weight[x];
-    const float right = columns.second_weight[x];
-    const float uncovered = 1 - (left + right) * (row.first_weight + row.second_weight);
     for (int channel = 0; channel < channels; ++channel) {
-      const auto value = [&](uint32_t word) {
-        return static_cast<float>(static_cast<int>(word >> 8 * channel & 0xFF));
-      };
-      const auto across = [&](const Pairs& pairs) {
-        return left * value(pairs.first[x]) + right * value(pairs.second[x]);
-      };
-      planes[channel][x] =
-          row.first_weight * across(upper) + row.second_weight * across(lower) + uncovered * outside[channel];
+      const int beside = channels + channel;
+      planes[channel][x] = columns.left[x] * intensity(pairs[x][0], channel) +
+                           columns.right[x] * intensity(pairs[x][beside / 4], beside % 4);
     }
   }
 }
 
-void shift_colours(Planes<1>& planes, int64_t count, ColourShift shift) {
-  for (int64_t x = 0; x < count; ++x) planes[0][x] = shifted(planes[0][x], shift);
-}
-
-void shift_colours(Planes<3>& planes, int64_t count, ColourShift shift) {
-  for (int64_t x = 0; x < count; ++x) {
-    const Rgb colour = shifted(Rgb{planes[0][x], planes[1][x], planes[2][x]}, shift);
-    planes[0][x] = colour.red;
-    planes[1][x] = colour.green;
-    planes[2][x] = colour.blue;
-  }
-}
-
+/// The last two rows that were stretched, since the next row of the result mostly needs one of them again.
 template <int channels>
-void store(const Planes<channels>& planes, int64_t count, uint8_t* pixels) {
-  for (int64_t x = 0; x < count; ++x) {
-    for (int channel = 0; channel < channels; ++channel) pixels[channels * x + channel] = to_byte(planes[channel][x]);
+class StretchedRows {
+ public:
+  StretchedRows(const Image& image, const Columns& columns) : image_(image), columns_(columns) {}
+
+  /// Stays valid while only its neighbours are asked for.
+  const Planes<channels>& operator[](int64_t y) {
+    if (std::exchange(held_[y % 2], y) != y) stretch<channels>(with_room_behind(y), columns_, planes_[y % 2]);
+    return planes_[y % 2];
   }
+
+ private:
+  const uint8_t* with_room_behind(int64_t y) {
+    constexpr int64_t room = 8;
+    const int64_t row_bytes = channels * image_.shape.width;
+    const uint8_t* row = &image_.pixels[y * row_bytes];
+    if ((y + 1) * row_bytes + room <= std::ssize(image_.pixels)) return row;
+    copy_.resize(row_bytes + room);
+    std::copy_n(row, row_bytes, copy_.begin());
+    return copy_.data();
+  }
+
+  std::array<Planes<channels>, 2> planes_;
+  const Image& image_;
+  const Columns& columns_;
+  std::array<int64_t, 2> held_ = {-1, -1};
+  std::vector<uint8_t> copy_;
+};
+
+// NOLINTNEXTLINE(bugprone-incorrect-roundings): as to_byte
+uint32_t word_of(float grey) { return static_cast<int>(grey + 0.5F); }
+uint32_t word_of(const Rgb& colour) {
+  return word_of(colour.red) | word_of(colour.green) << 8 | word_of(colour.blue) << 16;
+}
+
+/// Makes a row of the result, with each pixel passed through `shift`.
+template <int channels, class Shift>
+void blend(const Planes<channels>& upper, const Planes<channels>& lower, Tap row, const Columns& columns,
+           Rgb background, const Shift& shift, uint8_t* pixels) {
+  Run<uint32_t> words;
+  for (int64_t x = 0; x < columns.count; ++x) {
+    const float uncovered = 1 - columns.both[x] * (row.first_weight + row.second_weight);
+    const auto mixed = [&](int channel, float outside) {
+      return row.first_weight * upper[channel][x] + row.second_weight * lower[channel][x] + uncovered * outside;
+    };
+    if constexpr (channels == 1) {
+      words[x] = word_of(shift(mixed(0, background.red)));
+    } else {
+      words[x] = word_of(shift(Rgb{mixed(0, background.red), mixed(1, background.green), mixed(2, background.blue)}));
+    }
+  }
+  // The next pixel overwrites the spare byte of a word.
+  const int64_t last = columns.count - 1;
+#pragma GCC unroll 8
+  for (int64_t x = 0; x < last; ++x) std::memcpy(pixels + channels * x, &words[x], channels == 1 ? 1 : 4);
+  std::memcpy(pixels + channels * last, &words[last], channels);
 }
 
 template <int channels>
 void resample_runs(const Image& image, const Resampling& resampling, uint8_t* result, int64_t row_bytes) {
-  // Only the last row has no byte behind it for load().
-  const int64_t image_row_bytes = channels * image.shape.width;
-  std::vector<uint8_t> last_row(image_row_bytes + 1);
-  std::copy(image.pixels.end() - image_row_bytes, image.pixels.end(), last_row.begin());
-  const auto image_row = [&](int64_t y) {
-    return y + 1 < image.shape.height ? &image.pixels[y * image_row_bytes] : last_row.data();
-  };
-
   const int64_t width = std::ssize(resampling.columns);
-  Pairs upper;
-  Pairs lower;
-  Planes<channels> planes;
+  const ColourShift colour = resampling.colour;
   for (int64_t left = 0; left < width; left += longest_run) {
-    const Columns columns(resampling.columns.subspan(left, std::min(longest_run, width - left)));
+    const Columns columns(resampling.columns.subspan(left, std::min(longest_run, width - left)), channels);
+    StretchedRows<channels> stretched(image, columns);
     for (int64_t y = 0; y < std::ssize(resampling.rows); ++y) {
       const Tap row = resampling.rows[y];
-      gather<channels>(image_row(row.first), columns, upper);
-      gather<channels>(image_row(row.second), columns, lower);
-      blend<channels>(upper, lower, row, columns, resampling.background, planes);
-      if (resampling.colour != ColourShift{}) shift_colours(planes, columns.count, resampling.colour);
-      store<channels>(planes, columns.count, result + y * row_bytes + left * channels);
+      const auto write = [&](const auto& shift) {
+        blend<channels>(stretched[row.first], stretched[row.second], row, columns, resampling.background, shift,
+                        result + y * row_bytes + left * channels);
+      };
+      if (colour == ColourShift{}) {
+        write(std::identity());
+      } else {
+        write([colour](const auto& pixel) { return shifted(pixel, colour); });
+      }
     }
   }
 }

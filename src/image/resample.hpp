@@ -7,7 +7,8 @@
 
 namespace snugnet {
 
-/// The two rows, or columns, of an image that make one of the result. What their weights lack of 1 is background.
+/// The two rows, or columns, of an image that make one of the result. The second is the first or the next. What their
+/// weights lack of 1 is background.
 struct Tap {
   int32_t first = 0;
   int32_t second = 0;
