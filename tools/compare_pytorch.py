@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures Snugnet's training step beside PyTorch's on this machine, and prints a Markdown table.
 
-On a GPU, PyTorch uses torch.compile, which takes some minutes to start. Needs torch.
+In 16 bits PyTorch uses torch.compile, which takes some minutes to start. In fp32 it runs eagerly. Needs torch.
 """
 
 import argparse
@@ -25,6 +25,7 @@ class Case:
     side: int
     images: int
     variants: tuple[tuple[str, ...], ...] = ((), ("--precision", "fp16"))  # Snugnet's options for each row
+    mode: str = "compiled"  # PyTorch's
 
 
 CASES = {
@@ -33,8 +34,13 @@ CASES = {
         Case("yolov7", 640, 8),
         Case("yolov3", 416, 16),
         Case("yolov4-tiny", 416, 64),
+        Case("csresnext50-panet-spp", 416, 16),
+        Case("efficientnet_b0", 224, 128),
+        Case("yolo-fastest-1.1", 320, 64),
+        Case("efficientnet_b0", 224, 128, (("--precision", "fp32"),), "eager"),
+        Case("yolo-fastest-1.1", 320, 64, (("--precision", "fp32"),), "eager"),
     ],
-    "cpu": [Case("yolov4-tiny", 416, 8, ((),))],
+    "cpu": [Case("yolov4-tiny", 416, 8, ((),), "eager")],
 }
 
 
@@ -50,7 +56,8 @@ def measure_pytorch(models: Path, cases: list[Case], device: str) -> list[Result
         processes = []
         for case in cases:
             line = [sys.executable, str(script), str(models / f"{case.name}.cfg"), str(case.side), str(case.images)]
-            process = subprocess.Popen([*line, device], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            line += [device, case.mode]
+            process = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             processes.append(stack.enter_context(process))
             stack.callback(process.kill)
         for process in processes:
@@ -83,7 +90,9 @@ def print_rows(case: Case, theirs: Result, ours: list[Result]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", type=Path, metavar="FOLDER", help="with Darknet's stock .cfg files")
+    parser.add_argument(
+        "models", type=Path, metavar="FOLDER", help="with Darknet's stock .cfg files, and yolo-fastest's"
+    )
     parser.add_argument("--device", choices=list(CASES), default="cuda")
     parser.add_argument("--only", metavar="NAME", help="one of the models, such as yolov4-tiny")
     parser.add_argument("--snugnet", default=str(BUILT), metavar="PATH", help="the program (default: build/snugnet)")

@@ -75,6 +75,8 @@ class Network(nn.Module):  # type: ignore[misc]
             self.blocks.append(convolution(channels[index - 1], keys) if kind == "convolutional" else nn.Identity())
             if kind == "route":
                 channels[index] = sum(channels[source] for source in sources) // int(keys.get("groups", 1))
+            elif kind == "scale_channels":
+                channels[index] = channels[sources[0]]
             else:
                 channels[index] = int(keys.get("filters", channels[index - 1]))
         self.last_use = {source: index for index, sources in enumerate(self.sources) for source in sources}
@@ -89,12 +91,20 @@ class Network(nn.Module):  # type: ignore[misc]
                 x = torch.cat([x, *rest], 1) if rest else x
                 x = x.chunk(int(keys["groups"]), 1)[int(keys["group_id"])] if "groups" in keys else x
             elif kind == "shortcut":
-                x = ACTIVATIONS[keys["activation"]](x + rest[0])
+                missing = x.shape[1] - rest[0].shape[1]
+                other = functional.pad(rest[0], (0, 0, 0, 0, 0, missing)) if missing else rest[0]
+                x = ACTIVATIONS[keys["activation"]](x + other)
+            elif kind == "scale_channels":
+                x = x * rest[0]
+            elif kind == "avgpool":
+                x = x.mean((2, 3), keepdim=True)
+            elif kind == "dropout":
+                x = functional.dropout(x, float(keys["probability"]))
             elif kind == "maxpool":
                 x = max_pool(x, keys)
             elif kind == "upsample":
                 x = functional.interpolate(x, scale_factor=int(keys["stride"]))
-            elif kind == "yolo":
+            elif kind in ("yolo", "softmax"):
                 loss = loss + x.float().square().mean()
             else:
                 raise ValueError(f"[{kind}] is not one of the layers that this script builds")
@@ -102,16 +112,17 @@ class Network(nn.Module):  # type: ignore[misc]
         return loss
 
 
-def make_step(model: Path, side: int, images: int, device: str, layout: torch.memory_format) -> Callable[[], None]:
-    """On a GPU: bf16, torch.compile and CUDA graphs. On the CPU: eager fp32."""
+def make_step(
+    model: Path, side: int, images: int, device: str, compiled: bool, layout: torch.memory_format
+) -> Callable[[], None]:
     network = Network(model).to(device, memory_format=layout)
     batch = torch.rand(images, 3, side, side, device=device).to(memory_format=layout)
     optimiser = torch.optim.SGD(network.parameters(), 1e-5, momentum=0.9, weight_decay=5e-4, fused=True)
-    forward = torch.compile(network, mode="reduce-overhead") if device == "cuda" else network
+    forward = torch.compile(network, mode="reduce-overhead") if compiled else network
 
     def step() -> None:
         optimiser.zero_grad()
-        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+        with torch.autocast(device, torch.bfloat16, enabled=compiled):
             loss = forward(batch)
         loss.backward()
         optimiser.step()
@@ -144,12 +155,13 @@ def main() -> None:
     parser.add_argument("side", type=int)
     parser.add_argument("images", type=int)
     parser.add_argument("device", choices=["cuda", "cpu"])
-    model, side, images, device = vars(parser.parse_args()).values()
-    on_gpu = device == "cuda"
+    parser.add_argument("mode", choices=["compiled", "eager"], help="bf16 with CUDA graphs, or plain fp32")
+    model, side, images, device, mode = vars(parser.parse_args()).values()
+    on_gpu, compiled = device == "cuda", mode == "compiled"
 
     torch.backends.cudnn.benchmark = True
-    layouts = [torch.channels_last] if on_gpu else [torch.channels_last, torch.contiguous_format]
-    steps = [make_step(model, side, images, device, layout) for layout in layouts]
+    layouts = [torch.channels_last] if compiled else [torch.channels_last, torch.contiguous_format]
+    steps = [make_step(model, side, images, device, compiled, layout) for layout in layouts]
     for step in steps:
         seconds_per_step(step, 4 if on_gpu else 1, device)
     if on_gpu:
