@@ -200,6 +200,8 @@ class KernelTime:
     calls: int
     seconds: float  # with nothing running beside them
     bytes: int  # the fewest that they must read and write
+    estimated_seconds: float  # by the roofline model that plans go by
+    layer: int | None = None  # if it is of one layer's calls only
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,7 +212,9 @@ class Benchmark(Result):
     images_per_second: float
     allocated_bytes: int
     device_bytes: int  # the most that was measured
+    seconds_per_iteration: float
     kernels: list[KernelTime] = field(default_factory=list)  # under `breakdown`, the slowest first
+    layers: list[KernelTime] = field(default_factory=list)  # the same for each layer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,8 +109,10 @@ struct EvalResult {
 struct KernelTime {
   std::string name;
   int64_t calls = 0;
-  double seconds = 0;  // with nothing running beside them
-  int64_t bytes = 0;   // the fewest that they must read and write
+  double seconds = 0;            // with nothing running beside them
+  int64_t bytes = 0;             // the fewest that they must read and write
+  double estimated_seconds = 0;  // by the roofline model that plans go by
+  int layer = -1;                // if it is of one layer's calls only
 };
 
 struct BenchResult {
@@ -121,6 +123,8 @@ struct BenchResult {
   int64_t allocated_bytes = 0;
   int64_t device_bytes = 0;         // the most that was measured
   std::vector<KernelTime> kernels;  // if asked for, the slowest first
+  std::vector<KernelTime> layers;   // the same for each layer, in the order of the first calls
+  double seconds_per_iteration = 0;
 };
 
 struct BestWeights {

@@ -77,12 +77,13 @@ class Sweeper {
 
   void add_snugnet(const ModelSource& source, SweepRow& row, std::string& refusal) const {
     const DeviceContext own = context();
-    auto step = unless_refused(refusal, [&] {
+    auto steps = unless_refused(refusal, [&] {
       const Model model = parse_model_with_head(source, options_.warn);
-      return request_.plan.inference ? inference_step(model.network, 1, own.target) : training_step(model, own.target);
+      return request_.plan.inference ? inference_steps(model.network, 1, own.target)
+                                     : training_steps(model, own.target);
     });
-    if (!step) return;
-    Fitting fitting(std::move(*step), own);
+    if (!steps) return;
+    Fitting fitting(std::move(*steps), own);
     row.floor_bytes = fitting.floor_bytes();
     row.fastest_bytes = fitting.fastest_bytes();
   }

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
-#include "cards/tiling.hpp"
+#include "cards/depthwise_tiling.hpp"
+#include "cards/own_convolutions.hpp"
 
 namespace snugnet {
 
@@ -22,11 +23,14 @@ int64_t threads_per_multiprocessor(int capability) {
 }
 
 /// A share for each row of blocks.
-int shares_on_card(const Kernel& reduce, int multiprocessors) {
+int shares_on_card(const Kernel& reduce, const cuda::Chip& chip) {
+  if (const auto* call = std::get_if<kernel::FusedConvolve>(&reduce)) return cuda::shares_of(call->problem(), chip);
+  if (const auto* call = std::get_if<kernel::FusedConvolveBackward>(&reduce))
+    return cuda::shares_of(call->problem(), chip);
   const auto rows = [&](std::initializer_list<View> views, int residents) {
     const View& x = *views.begin();
     const int64_t packs = x.shape.channels / cuda::pack_width(views);
-    return static_cast<int>(cuda::pixel_grid(x.pixels(), packs, residents * multiprocessors, cuda::depth).rows);
+    return static_cast<int>(cuda::pixel_grid(x.pixels(), packs, residents * chip.multiprocessors, cuda::depth).rows);
   };
   if (const auto* call = std::get_if<kernel::GradientReduce>(&reduce))
     return rows({call->x, call->dy, call->more_dy}, cuda::backward_residents);
@@ -59,17 +63,22 @@ Device card_device(const Card& card, std::string id) {
   return {std::move(id), card.name, best, 2 * mebibyte, 42 * kibibyte, card.integrated};
 }
 
-Target card_target(const Card& card, DataType precision) {
+cuda::Chip chip_of(const Card& card) {
+  return {card.multiprocessors, card.capability, card.has_tensor_cores() ? card.capability : 0};
+}
+
+Target card_target(const Card& card, const cuda::Chip& chip, DataType precision) {
   if (precision == DataType::bf16 && card.capability < 80) {
     throw InputError(fmt::format("the {} has no bf16", card.name), "Use --precision fp16 or fp32.");
   }
-  return {.precision = precision,
-          .channel_multiple = 16 / size_of(precision),  // tensor cores read 16 bytes of channels at once
-          .alignment = 256,
-          .sum_bytes = sizeof(float),
-          .shares = [count = static_cast<int>(card.multiprocessors)](const Kernel& reduce) {
-            return shares_on_card(reduce, count);
-          }};
+  return {
+      .precision = precision,
+      .channel_multiple = 16 / size_of(precision),  // tensor cores read 16 bytes of channels at once
+      .alignment = 256,
+      .sum_bytes = sizeof(float),
+      .shares = [chip](const Kernel& reduce) { return shares_on_card(reduce, chip); },
+      .fuses = [chip, speeds = card_speeds(card, precision)](
+                   const kernel::ConvolutionProblem& problem) { return cuda::pays_to_fuse(problem, chip, speeds); }};
 }
 
 Speeds card_speeds(const Card& card, DataType precision) {
@@ -81,7 +90,8 @@ Speeds card_speeds(const Card& card, DataType precision) {
           .link_bytes_per_second = 0.85 * card.link_bytes_per_second,
           .launch_seconds = 2.5e-6,
           .channel_tile = peak > card.fp32_flops ? 64 : 16,
-          .has_streams = true};
+          .has_streams = true,
+          .instructions_per_second = 0.3 * card.fp32_flops};
 }
 
 Bytes free_bytes(const Card& card, Bytes by_the_driver, Bytes available_on_host) {
@@ -100,7 +110,7 @@ bool too_large_for_cudnn(const kernel::Convolve& call) {
 void LateDriverMemory::expect(const Kernel& kernel) {
   if (const auto* convolve = std::get_if<kernel::Convolve>(&kernel)) {
     fp32_ |= convolve->x.type == DataType::fp32;
-    grouped_ |= convolve->groups > 1;
+    grouped_ |= convolve->groups > 1 && !cuda::is_tiled_depthwise(convolve->problem());
   }
 }
 
@@ -119,7 +129,8 @@ std::vector<Engine> AbsentCard::engines(const Kernel& kernel) {
   late_.expect(kernel);
   // As much as cuDNN's good engines, or our losses, were seen to take.
   const Overloaded workspace = {
-      [](const kernel::Convolve&) { return 4 * mebibyte; }, [](const kernel::YoloLoss&) { return mebibyte; },
+      [&](const kernel::Convolve& call) { return cuda::own_workspace(call, chip_of(card_)).value_or(4 * mebibyte); },
+      [](const kernel::YoloLoss&) { return mebibyte; },
       []<class Kind>(const Kind&) { return std::is_base_of_v<kernel::Loss, Kind> ? mebibyte : 0; }};
   const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
   return {{0, std::visit(workspace, kernel), convolve != nullptr && too_large_for_cudnn(*convolve)}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cards/cards.hpp"
+#include "cards/tiling.hpp"
 #include "plan/device_model.hpp"
 
 namespace snugnet {
@@ -17,8 +18,11 @@ std::string how_to_build_for(int capability);
 
 Device card_device(const Card& card, std::string id);
 
+/// With kernels that were compiled for it.
+cuda::Chip chip_of(const Card& card);
+
 /// Throws InputError for a precision that the card lacks.
-Target card_target(const Card& card, DataType precision);
+Target card_target(const Card& card, const cuda::Chip& chip, DataType precision);
 
 Speeds card_speeds(const Card& card, DataType precision);
 
@@ -51,7 +55,7 @@ class AbsentCard final : public DeviceModel {
   explicit AbsentCard(Card card) : card_(std::move(card)) {}
 
   Device device() const override;
-  Target target(DataType precision) const override { return card_target(card_, precision); }
+  Target target(DataType precision) const override { return card_target(card_, chip_of(card_), precision); }
   Speeds speeds(DataType precision) const override { return card_speeds(card_, precision); }
   Bytes capacity_bytes() const override { return card_.usable_bytes; }
   Bytes overhead_bytes(int64_t calls) const override { return card_.context_bytes + late_.bytes(calls); }

@@ -5,16 +5,43 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "kernels/view.hpp"
+#include "kernels/convolution_kernels.hpp"
 
 namespace snugnet::cuda {
 
+/// What of a card decides that.
+struct Chip {
+  int multiprocessors = 0;
+  int capability = 0;
+  int tensor_capability = 0;  // whose tensor-core instructions our kernels have there; 0: none
+
+  bool multiplies(DataType type) const {
+    return is_half(type) && tensor_capability >= (type == DataType::bf16 ? 80 : 75);
+  }
+
+  /// The shared memory that each of so many blocks on a multiprocessor may have.
+  Bytes shared_bytes_for(int residents) const {
+    const int kibibytes = capability == 90 || capability / 10 == 10                  ? 228
+                          : capability == 80 || capability == 87                     ? 164
+                          : capability > 80                                          ? 100
+                          : capability == 52 || capability == 61 || capability == 70 ? 96
+                                                                                     : 64;
+    return kibibytes * kibibyte / residents - kibibyte;  // the driver keeps that much of each block's
+  }
+};
+
+/// The fused kernels count elements in 32 bits, with room for a halo.
+inline bool has_narrow_indices(const kernel::ConvolutionProblem& problem) {
+  return problem.images * std::max(values_in(problem.x), values_in(problem.y)) <= INT32_MAX / 2;
+}
+
+inline constexpr int warp_threads = 32;
 inline constexpr int block_threads = 256;
 inline constexpr int widest_access = 16;  // bytes
 inline constexpr int most_packs_in_block = 32;
 
 // Blocks for each multiprocessor, in batch norm's kernels. All are resident at once, so there is one wave and no tail.
-inline constexpr int forward_residents = 4;
+inline constexpr int forward_residents = 3;
 inline constexpr int backward_residents = 2;
 
 /// Pixels in flight for each thread there.

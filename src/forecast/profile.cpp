@@ -60,7 +60,7 @@ void add_shares(const Plan& plan, const PlanResult& described, std::vector<Layer
 }
 
 void add_snugnet(const Model& model, const DeviceContext& context, const PlanResult& shown, Profile& profile) {
-  Fitting fitting = shown.inference ? Fitting(inference_step(model.network, 1, context.target), context)
+  Fitting fitting = shown.inference ? Fitting(inference_steps(model.network, 1, context.target), context)
                                     : Fitting::at_largest_size(model, context);
   const Bytes rest = shown.fastest_bytes - fitting.fastest_bytes();  // by which a real card differs from its model
   const Plan plan = fitting.plan(shown.budget_bytes - rest);

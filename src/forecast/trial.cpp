@@ -107,7 +107,7 @@ class SnugnetTrial final : public Trial {
 
  private:
   Fitting fitting_of(const Model& model) const {
-    return inference_ ? Fitting(inference_step(model.network, 1, context_.target), context_)
+    return inference_ ? Fitting(inference_steps(model.network, 1, context_.target), context_)
                       : Fitting::at_largest_size(model, context_);
   }
 
@@ -131,7 +131,7 @@ class SnugnetTrial final : public Trial {
   }
 
   Fitting at_all_sizes(const Setting& setting) const {
-    return {training_step(with_setting(model_, setting), context_.target), context_};
+    return {training_steps(with_setting(model_, setting), context_.target), context_};
   }
 
   PlanResult plan_with(const Setting& setting, Fitting fitting) const {

@@ -41,6 +41,8 @@ DeviceContext::DeviceContext(const Card& card, JobSettings asked)
 
 void DeviceContext::apply_settings() {
   target = device_model->target(choose_precision(settings, device_model->device()));
+  // The fused step rounds otherwise than the plain one, and only that runs under every budget.
+  if (settings.deterministic) target.fuses = {};
   most_offloaded = settings.host_budget();
   ranks = std::max(static_cast<int>(settings.gpus.size()), 1);
   rules = {most_offloaded, settings.deterministic, ranks > 1};

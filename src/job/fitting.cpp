@@ -39,21 +39,37 @@ int64_t other_passes(const DeviceContext& context, int64_t other_sizes) {
 
 }  // namespace
 
-Fitting::Fitting(Step step, const DeviceContext& context, int64_t other_sizes)
+Steps::Steps(const Target& target, const std::function<Step(const Target&)>& lower) : fused(lower(target)) {
+  if (!target.fuses) return;
+  Target unfused = target;
+  unfused.fuses = {};
+  plain = lower(unfused);
+}
+
+Steps training_steps(const Model& model, const Target& target) {
+  return {target, [&](const Target& own) { return training_step(model, own); }};
+}
+
+Steps inference_steps(const Network& network, int64_t images, const Target& target) {
+  return {target, [&](const Target& own) { return inference_step(network, images, own); }};
+}
+
+Fitting::Fitting(Steps steps, const DeviceContext& context, int64_t other_sizes)
     : device_model_(*context.device_model),
       exchange_bytes_(context.exchange_bytes()),
       opening_bytes_(device_model_.capacity_bytes() < device_model_.device().opening_bytes
                          ? device_model_.device().opening_bytes
                          : 0),
       unit_(device_model_.device().allocation_unit),
-      unplanned_(unplanned_bytes(step)),
-      other_calls_(other_passes(context, other_sizes) * in_learning(step, launches)),
-      calls_(in_all(step, launches)),
-      branch_bytes_(
-          round_up(device_model_.device().branch_bytes *
-                       (in_all(step, branches) + other_passes(context, other_sizes) * in_learning(step, branches)),
-                   unit_)),
-      planner_(std::move(step), device_model_, context.rules) {
+      unplanned_(unplanned_bytes(steps.longest())),
+      other_calls_(other_passes(context, other_sizes) * in_learning(steps.longest(), launches)),
+      calls_(in_all(steps.longest(), launches)),
+      branch_bytes_(round_up(device_model_.device().branch_bytes *
+                                 (in_all(steps.longest(), branches) +
+                                  other_passes(context, other_sizes) * in_learning(steps.longest(), branches)),
+                             unit_)),
+      planner_(std::move(steps.fused), device_model_, context.rules) {
+  if (steps.plain) plain_planner_ = std::make_unique<Planner>(std::move(*steps.plain), device_model_, context.rules);
   measure_overhead();
 }
 
@@ -61,15 +77,36 @@ Fitting Fitting::at_largest_size(Model model, const DeviceContext& context) {
   const std::vector<Size> sizes = model.recipe.training_sizes(model.network.input.size());
   model.network = with_input_size(std::move(model.network), sizes.back());
   model.recipe.multi_scale = {};
-  return {training_step(model, context.target), context, std::ssize(sizes) - 1};
+  return {training_steps(model, context.target), context, std::ssize(sizes) - 1};
+}
+
+Planner& Fitting::leanest() {
+  return plain_planner_ && plain_planner_->floor().arena_bytes < planner_.floor().arena_bytes ? *plain_planner_
+                                                                                              : planner_;
+}
+
+Plan Fitting::plan_within(Planner& planner, Bytes arena_budget) const {
+  const bool may_branch = planner.is_roomy(arena_budget - branch_bytes_);
+  Plan plan = planner.plan(arena_budget - (may_branch ? branch_bytes_ : 0));
+  for (Routine& routine : plan.step.routines) routine.branches = may_branch;
+  return plan;
+}
+
+Plan Fitting::fastest_within(Bytes arena_budget) {
+  if (&leanest() == &planner_ || planner_.is_roomy(arena_budget - branch_bytes_))
+    return plan_within(planner_, arena_budget);
+  Plan plain = plan_within(*plain_planner_, arena_budget);
+  for (size_t routine = 0; routine < plain.notes.size(); ++routine)
+    plain.notes[routine].fastest_seconds =
+        std::min(plain.notes[routine].fastest_seconds, planner_.fastest_seconds(routine));
+  if (arena_budget < planner_.floor().arena_bytes) return plain;
+  Plan fused = plan_within(planner_, arena_budget);
+  return fused.seconds() < plain.seconds() ? std::move(fused) : std::move(plain);
 }
 
 Plan Fitting::plan(Bytes budget) {
   for (;;) {
-    const Bytes room = (budget - most_overhead_) / unit_ * unit_;
-    const bool may_branch = planner_.is_roomy(room - branch_bytes_);
-    Plan plan = planner_.plan(room - (may_branch ? branch_bytes_ : 0));
-    for (Routine& routine : plan.step.routines) routine.branches = may_branch;
+    Plan plan = fastest_within((budget - most_overhead_) / unit_ * unit_);
     const Bytes needed = overhead(in_all(plan.step, launches) + other_calls_);
     if (needed <= most_overhead_) return plan;
     most_overhead_ = needed;  // the rare plan that more than doubles them

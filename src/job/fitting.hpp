@@ -7,12 +7,26 @@
 
 namespace snugnet {
 
+/// A fused kernel holds more tensors at once, so near the floor a step without any may be the better one.
+struct Steps {
+  Step fused;
+  std::optional<Step> plain;  // unless the target fuses nothing anyway
+
+  Steps(const Target& target, const std::function<Step(const Target&)>& lower);
+
+  /// The one with more calls and tensors.
+  const Step& longest() const { return plain ? *plain : fused; }
+};
+
+Steps training_steps(const Model& model, const Target& target);
+Steps inference_steps(const Network& network, int64_t images, const Target& target);
+
 /// A step on a device model, in memory as --memory counts it: the planner's arena, and what the device model needs
 /// beside it.
 class Fitting {
  public:
   /// `other_sizes` are left out of the step. Their routines count only towards the overhead.
-  Fitting(Step step, const DeviceContext& context, int64_t other_sizes = 0);
+  Fitting(Steps steps, const DeviceContext& context, int64_t other_sizes = 0);
 
   /// Of training at the largest size that `random=` draws. That size sets the floor and the slowdown, and is planned
   /// in a fraction of the time that all take.
@@ -21,8 +35,8 @@ class Fitting {
   /// Asks the device model again what it needs beside the arena. Recomputation and transfers may double the calls.
   void measure_overhead() { most_overhead_ = overhead(2 * (calls_ + other_calls_)); }
 
-  Bytes floor_bytes() { return bound(planner_.floor().arena_bytes); }
-  int floor_layer() { return planner_.floor().layer; }
+  Bytes floor_bytes() { return bound(leanest().floor().arena_bytes); }
+  int floor_layer() { return leanest().floor().layer; }
   Bytes fastest_bytes() { return bound(planner_.fastest_arena_bytes()) + branch_bytes_; }
   Bytes unplanned_arena_bytes(const Plan& plan) const;
 
@@ -39,6 +53,9 @@ class Fitting {
   }
 
  private:
+  Planner& leanest();
+  Plan fastest_within(Bytes arena_budget);
+  Plan plan_within(Planner& planner, Bytes arena_budget) const;
   Bytes overhead(int64_t calls) const { return device_model_.overhead_bytes(calls) + exchange_bytes_; }
   Bytes branch_bytes_of(const Plan& plan) const { return plan.step.routines.front().branches ? branch_bytes_ : 0; }
 
@@ -51,6 +68,7 @@ class Fitting {
   int64_t calls_;
   Bytes branch_bytes_;
   Planner planner_;
+  std::unique_ptr<Planner> plain_planner_;
   Bytes most_overhead_ = 0;
 };
 

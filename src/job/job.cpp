@@ -59,16 +59,16 @@ void Job::settle_subdivisions(const Agreement& agree) {
                    uses_batch_norm(model_.network) ? "batch norm" : "the model", recipe.mini_batch));
 }
 
-Step Job::make_step() const {
-  if (inference_images_ > 0) return inference_step(model_.network, inference_images_, context_.target);
+Step Job::make_step(const Target& target) const {
+  if (inference_images_ > 0) return inference_step(model_.network, inference_images_, target);
   const bool leads = context_.team == nullptr || context_.team->rank().leads();
-  return data_parallel_step(training_step(model_, context_.target), context_.ranks, leads);
+  return data_parallel_step(training_step(model_, target), context_.ranks, leads);
 }
 
 void Job::lower() {
-  Step step = make_step();
-  context_.settle_budget(fixed_host_bytes(model_, step));
-  fitting_ = std::make_unique<Fitting>(std::move(step), context_);
+  Steps steps(context_.target, [&](const Target& target) { return make_step(target); });
+  context_.settle_budget(fixed_host_bytes(model_, steps.fused));
+  fitting_ = std::make_unique<Fitting>(std::move(steps), context_);
 }
 
 void Job::make_plan() {

@@ -52,7 +52,7 @@ class Job {
 
   /// Leaves the step priced.
   void settle_subdivisions(const Agreement& agree);
-  Step make_step() const;
+  Step make_step(const Target& target) const;
   /// Makes the step, measures the budget, and finds the step's floor on this device.
   void lower();
   /// Plans the priced step within the budget, and describes the plan.

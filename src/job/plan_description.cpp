@@ -33,7 +33,8 @@ std::string reason_for(const Decision& decision, bool all_fit) {
 
 std::string kind_of(const Decision& decision) {
   if (decision.maker.empty()) return "bytes";
-  if (decision.maker == kernel::Convolve::name) return "before activation";
+  if (decision.maker == kernel::Convolve::name || decision.maker == kernel::FusedConvolve::name)
+    return "before activation";
   if (decision.maker == kernel::BatchNormFinish::name) return "batch statistics";
   if (decision.maker == kernel::Sum::name) return "copy or sum";
   return decision.maker == kernel::Pool::name && !decision.recompute_seconds ? "pool positions" : "output";

@@ -14,7 +14,7 @@ bool floor_within(const Model& model, const DeviceContext& context) {
   // Its largest size alone rules a model out in a fraction of the time.
   if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, context).floor_bytes() > context.budget)
     return false;
-  return Fitting(training_step(model, context.target), context).floor_bytes() <= context.budget;
+  return Fitting(training_steps(model, context.target), context).floor_bytes() <= context.budget;
 }
 
 }  // namespace

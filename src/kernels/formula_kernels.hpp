@@ -136,31 +136,6 @@ struct SpaceToDepth : Map {
   bool spreads = false;
 };
 
-/// y = x * gate. The gate has the shape of x, or one pixel.
-struct Multiply {
-  static constexpr std::string_view name = "multiply";
-  View x, gate, y;
-
-  const View& result() const { return y; }
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.x, self.gate);
-    use(Access::write, self.y);
-  }
-};
-
-/// y = base + x, wherever x has the channel and a partner_of() the pixel. An absent base is zero, and then the kernel
-/// is its own backward pass. y may be base.
-struct Overlay {
-  static constexpr std::string_view name = "overlay";
-  View base, x, y;
-
-  const View& result() const { return y; }
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.base, self.x);
-    use(Access::write, self.y);
-  }
-};
-
 /// Like Convolve, for the operation of this name. `weights` is a vector of the filters, in the order of the values of
 /// an image. Their gradient is followed by that of the biases, which are present only going forward.
 struct LocallyConnected {

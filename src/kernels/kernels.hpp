@@ -1,10 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <string_view>
 #include <type_traits>
 #include <variant>
 
+#include "kernels/convolution_kernels.hpp"
 #include "kernels/formula_kernels.hpp"
 #include "maths/batch_norm.hpp"
 
@@ -57,170 +57,15 @@ struct Sum {
   }
 };
 
-/// How a kernel can run on a part of the mini-batch at a time.
-struct Slicing {
-  int64_t images = 1;
-  Bytes sliced_bytes = 0;  // of the smallest operand that is cut
-  Bytes whole_bytes = 0;   // of those that every slice needs whole
-  bool partial = false;    // each slice writes only its share of a sum, which the next call adds up
-};
-
-/// All that tells one convolution from another, wherever its tensors lie.
-struct ConvolutionProblem {
-  Direction direction;
-  Window window;
-  int64_t groups;
-  bool accumulate;
-  DataType type;
-  int64_t images;
-  Shape x, y;
-
-  auto operator<=>(const ConvolutionProblem&) const = default;  // NOLINT(modernize-use-nullptr)
-};
-
-/// Computes one of y, x and weights from the other two. Going backward, y is dy and the result is a gradient.
-/// All three are packed.
-struct Convolve {
-  static constexpr std::string_view name = "convolve";
-  static constexpr int launches = 2;
-  Direction direction = Direction::forward;
-  Window window;
-  int64_t groups = 1;
-  View x, weights, y;
-  bool accumulate = false;  // input_gradient only: add to x
-
-  ConvolutionProblem problem() const {
-    return {direction, window, groups, accumulate, x.type, x.images, x.shape, y.shape};
-  }
-
-  /// A dense convolution with fewer channels than the tile takes as long as one with that many.
-  double flops(int64_t channel_tile) const {
-    const int64_t tile = groups == 1 ? channel_tile : 1;
-    return 2 * static_cast<double>(y.pixels()) * static_cast<double>(std::max(y.shape.channels, tile)) *
-           static_cast<double>(std::max(weights.shape.channels, tile) * weights.shape.height * weights.shape.width);
-  }
-  StreamId stream() const { return direction == Direction::weight_gradient ? StreamId::weights : StreamId::main; }
-  Slicing slicing() const {
-    return {x.images, std::min(x.extent(), y.extent()), weights.extent(), direction == Direction::weight_gradient};
-  }
-  Convolve slice(int64_t first_image, int64_t images) const {
-    return {direction, window, groups, x.some_images(first_image, images), weights, y.some_images(first_image, images),
-            accumulate};
-  }
+/// y = base + x, wherever x has the channel and a partner_of() the pixel. An absent base is zero, and then the kernel
+/// is its own backward pass. y may be base.
+struct Overlay {
+  static constexpr std::string_view name = "overlay";
+  View base, x, y;
 
   static void operands(auto& self, const auto& use) {
-    const auto access = [&](Direction computes) {
-      return self.direction != computes ? Access::read : self.accumulate ? Access::update : Access::write;
-    };
-    use(access(Direction::input_gradient), self.x);
-    use(access(Direction::weight_gradient), self.weights);
-    use(access(Direction::forward), self.y);
-  }
-};
-
-/// Two sums over pixels for each channel, kept apart for each share of the pixels. A reduce call writes them, in the
-/// backend's own layout, and a finish call adds up the shares in a fixed order.
-struct PartialSums {
-  View memory;
-  int shares = 1;
-  int64_t pixels = 0;
-};
-
-/// The sums of x - origin and of its square. The origin is x's first pixel.
-struct BatchNormReduce {
-  static constexpr std::string_view name = "batch norm reduce";
-  View x;
-  PartialSums sums;
-
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.x);
-    use(Access::write, self.sums.memory);
-  }
-};
-
-/// Each channel's mean and variance, from those sums. They move the running statistics, if those are present.
-struct BatchNormFinish {
-  static constexpr std::string_view name = "batch norm finish";
-  PartialSums sums;
-  View origin, mean, variance, running_mean, running_variance;
-  float momentum = 0;  // how far they move them
-
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.sums.memory, self.origin);
-    use(Access::write, self.mean, self.variance);
-    use(Access::update, self.running_mean, self.running_variance);
-  }
-};
-
-/// The views behind a ChannelTerms.
-struct Terms {
-  View bias, scale, mean, variance;
-  float epsilon = 0;
-
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.bias, self.scale, self.mean, self.variance);
-  }
-};
-
-/// y = activation(terms(x)) + residual. y may be x.
-struct Activate {
-  static constexpr std::string_view name = "activate";
-  Activation activation = Activation::linear;
-  Terms terms;
-  View x, residual, y;
-
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.x, self.residual);
-    Terms::operands(self.terms, use);
+    use(Access::read, self.base, self.x);
     use(Access::write, self.y);
-  }
-};
-
-/// What gives g, the gradient just before Activate's activation. That of its output is dy + more_dy.
-struct ActivationGradient {
-  Activation activation = Activation::linear;
-  Terms terms;
-  View x, dy, more_dy;
-};
-
-/// The sums of g and of g * (x - mean).
-struct GradientReduce : ActivationGradient {
-  static constexpr std::string_view name = "gradient reduce";
-  PartialSums sums;
-
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.x, self.dy, self.more_dy);
-    Terms::operands(self.terms, use);
-    use(Access::write, self.sums.memory);
-  }
-};
-
-/// Adds to the gradients of the bias and the scale, from those sums. `through_statistics` gets a Line for each channel:
-/// the part of x's gradient that flows through its mean and variance. Each of the three may be absent.
-struct GradientFinish {
-  static constexpr std::string_view name = "gradient finish";
-  PartialSums sums;
-  Terms terms;
-  int64_t channels = 0;
-  View dbias, dscale, through_statistics;
-
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.sums.memory);
-    Terms::operands(self.terms, use);
-    use(Access::update, self.dbias, self.dscale);
-    use(Access::write, self.through_statistics);
-  }
-};
-
-/// Replaces x with its gradient. Without `through_statistics`, the mean and the variance count as constants.
-struct ActivateBackward : ActivationGradient {
-  static constexpr std::string_view name = "activate backward";
-  View through_statistics;
-
-  static void operands(auto& self, const auto& use) {
-    use(Access::read, self.dy, self.more_dy, self.through_statistics);
-    Terms::operands(self.terms, use);
-    use(Access::update, self.x);
   }
 };
 
@@ -284,10 +129,27 @@ struct UpsampleBackward {
 struct SumPixels {
   static constexpr std::string_view name = "sum pixels";
   float gain = 1;
-  View a, b, y;
+  Activated a;
+  View b, y;
 
   static void operands(auto& self, const auto& use) {
-    use(Access::read, self.a, self.b);
+    Activated::operands(self.a, use);
+    use(Access::read, self.b);
+    use(Access::write, self.y);
+  }
+};
+
+/// y = input * gate + gain * addend. The gate has y's shape or one pixel for each image, and the addend has one pixel.
+/// Either term may be absent. y may be the input.
+struct Multiply {
+  static constexpr std::string_view name = "multiply";
+  Activated input;
+  View gate, y, addend;
+  float gain = 1;
+
+  static void operands(auto& self, const auto& use) {
+    Activated::operands(self.input, use);
+    use(Access::read, self.gate, self.addend);
     use(Access::write, self.y);
   }
 };
@@ -298,6 +160,7 @@ struct Drop {
   float probability = 0;
   int layer = 0;
   View scalars, x, y;
+  int64_t channels = x.shape.channels;  // without the padding, which the mask must not depend on
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.scalars, self.x);
@@ -335,11 +198,13 @@ struct YoloDecode {
   }
 };
 
-/// Adds a packed gradient to its fp32 total, and shows it to the LossScale if one is present.
+/// Adds a packed gradient to its fp32 total, and shows it to the LossScale if one is present. One that is longer
+/// than the total is so many shares, one after another.
 struct Accumulate {
   static constexpr std::string_view name = "accumulate";
   View gradient, total, loss_scale;
 
+  int64_t shares() const { return gradient.elements() / total.elements(); }
   static StreamId stream() { return StreamId::weights; }
 
   static void operands(auto& self, const auto& use) {
@@ -376,14 +241,15 @@ struct AdjustLossScale {
 namespace snugnet {
 
 using Kernel =
-    std::variant<kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve,
-                 kernel::BatchNormReduce, kernel::BatchNormFinish, kernel::GradientReduce, kernel::GradientFinish,
-                 kernel::Activate, kernel::ActivateBackward, kernel::Pool, kernel::PoolBackward, kernel::Upsample,
-                 kernel::UpsampleBackward, kernel::Drop, kernel::YoloLoss, kernel::YoloDecode, kernel::Accumulate,
-                 kernel::SgdStep, kernel::AdjustLossScale, kernel::SumPixels, kernel::ImageMoments, kernel::LoadScaled,
-                 kernel::Cut, kernel::Average, kernel::AverageBackward, kernel::Lrn, kernel::LrnBackward,
-                 kernel::NormaliseChannels, kernel::NormaliseChannelsBackward, kernel::SpaceToDepth, kernel::Multiply,
-                 kernel::Overlay, kernel::LocallyConnected, kernel::RegionLoss, kernel::ClassLoss, kernel::JointLoss,
+    std::variant<kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve, kernel::FusedConvolve,
+                 kernel::FusedConvolveBackward, kernel::BatchNormReduce, kernel::BatchNormFinish,
+                 kernel::GradientReduce, kernel::GradientFinish, kernel::Activate, kernel::ActivateBackward,
+                 kernel::Pool, kernel::PoolBackward, kernel::Upsample, kernel::UpsampleBackward, kernel::Drop,
+                 kernel::YoloLoss, kernel::YoloDecode, kernel::Accumulate, kernel::SgdStep, kernel::AdjustLossScale,
+                 kernel::SumPixels, kernel::ImageMoments, kernel::LoadScaled, kernel::Cut, kernel::Average,
+                 kernel::AverageBackward, kernel::Lrn, kernel::LrnBackward, kernel::NormaliseChannels,
+                 kernel::NormaliseChannelsBackward, kernel::SpaceToDepth, kernel::Multiply, kernel::Overlay,
+                 kernel::LocallyConnected, kernel::RegionLoss, kernel::ClassLoss, kernel::JointLoss,
                  kernel::RegionDecode, kernel::ClassDecode, kernel::JointDecode, kernel::AdamStep, kernel::Ema>;
 
 inline std::string_view name_of(const Kernel& kernel) {

@@ -9,6 +9,7 @@ Work work_of(const Kernel& kernel, int64_t channel_tile) {
   });
   const auto refine = [&]<class Kind>(const Kind& kind) {
     if constexpr (requires { kind.flops(1); }) work.flops = kind.flops(channel_tile);
+    if constexpr (requires { kind.instructions(); }) work.instructions = kind.instructions();
     if constexpr (requires { Kind::launches; }) work.launches = Kind::launches;
   };
   std::visit(refine, kernel);

@@ -13,9 +13,10 @@ using kernel::Slicing;
 using kernel::StreamId;
 
 struct Work {
-  Bytes bytes = 0;   // that it must read and write, if no cache holds them
-  double flops = 0;  // `flops(channel_tile)`; usually too few to count
-  int launches = 1;  // `launches`
+  Bytes bytes = 0;          // that it must read and write, if no cache holds them
+  double flops = 0;         // `flops(channel_tile)`; usually too few to count
+  double instructions = 0;  // `instructions()`, for arithmetic that is no matrix product; likewise
+  int launches = 1;         // `launches`
 };
 
 Work work_of(const Kernel& kernel, int64_t channel_tile = 1);

@@ -44,12 +44,17 @@ struct Activation {
   constexpr bool slope_survives() const {
     return kind == linear || kind == relu || kind == ramp || (kind == leaky && negative_slope >= 0);
   }
+
+  /// Whether a FusedCurve can stand for it.
+  constexpr bool is_fusable() const { return kind <= relu6 && kind != logistic; }
 };
 
 /// e^x to about one part in a million, without a library call.
 SNUGNET_PORTABLE float quick_exp(float x) {
 #ifdef __CUDA_ARCH__
-  return __expf(x);
+  float power;  // __expf would spend instructions on subnormal results
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504F));
+  return power;
 #else
   // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to a whole number and leaves n in the low bits.
   const float bounded = clamped(x, -87, 87);
@@ -63,7 +68,9 @@ SNUGNET_PORTABLE float quick_exp(float x) {
 
 SNUGNET_PORTABLE float quick_reciprocal(float x) {
 #ifdef __CUDA_ARCH__
-  return __fdividef(1, x);
+  float reciprocal;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(x));
+  return reciprocal;
 #else
   return 1 / x;
 #endif
@@ -175,6 +182,40 @@ struct RareCurve {
       default: return {NAN, NAN};
     }
   }
+};
+
+/// The activations that other kernels take in. It chooses as it runs, so that those are compiled once for them all.
+class FusedCurve {
+ public:
+  explicit FusedCurve(Activation activation)
+      : kind_(activation.kind),
+        rectifier_{kind_ == Activation::linear  ? 1
+                   : kind_ == Activation::leaky ? activation.negative_slope
+                                                : 0,
+                   kind_ == Activation::relu6 ? 6 : INFINITY} {}
+
+  template <class Body>
+  SNUGNET_PORTABLE void with(const Body& body) const {
+    if (kind_ == Activation::swish) return body(CommonCurve<Activation::swish>{});
+    if (kind_ == Activation::mish) return body(CommonCurve<Activation::mish>{});
+    body(rectifier_);
+  }
+
+ private:
+  struct Rectifier {
+    float negative_slope, ceiling;
+
+    // Sums, because nvcc makes a branch of a choice between the members.
+    SNUGNET_PORTABLE float value_at(float x) const {
+      return fminf(fmaxf(x, 0), ceiling) + negative_slope * lesser(x, 0);
+    }
+    SNUGNET_PORTABLE float slope_at(float x) const {
+      return negative_slope * (x > 0 ? 0.F : 1.F) + ((x > 0) & (x <= ceiling) ? 1.F : 0.F);
+    }
+  };
+
+  Activation::Kind kind_;
+  Rectifier rectifier_;
 };
 
 /// Calls `body` with the activation's curve, whose type keeps the choice out of its loops.

@@ -50,14 +50,19 @@ struct Statistics {
 
   /// The sums are of x - origin and its square. An origin among the data keeps the variance from cancelling.
   SNUGNET_PORTABLE void finish(int64_t channel, float origin, double sum, double squares, int64_t count) const {
+    // Every load comes before the first store, or a GPU would wait for them one by one.
+    const bool runs = running_mean != nullptr;
+    const float earlier_mean = runs ? running_mean[channel] : 0;
+    const float earlier_variance = runs ? running_variance[channel] : 0;
     const double shift = sum / static_cast<double>(count);
     const float spread = greater(static_cast<float>(squares / static_cast<double>(count) - shift * shift), 0);
-    mean[channel] = origin + static_cast<float>(shift);
+    const float centre = origin + static_cast<float>(shift);
+    mean[channel] = centre;
     variance[channel] = spread;
-    if (running_mean == nullptr) return;
+    if (!runs) return;
     const float unbiased = count > 1 ? spread * static_cast<float>(count) / static_cast<float>(count - 1) : spread;
-    running_mean[channel] += momentum * (mean[channel] - running_mean[channel]);
-    running_variance[channel] += momentum * (unbiased - running_variance[channel]);
+    running_mean[channel] = earlier_mean + momentum * (centre - earlier_mean);
+    running_variance[channel] = earlier_variance + momentum * (unbiased - earlier_variance);
   }
 };
 
@@ -70,13 +75,18 @@ struct ChannelGradients {
   /// input's gradient that flows through the statistics: the whole is line.gain * g + result(x).
   SNUGNET_PORTABLE Line finish(int64_t channel, const ChannelTerms& terms, double sum, double moment,
                                int64_t count) const {
-    if (bias != nullptr) bias[channel] += static_cast<float>(sum);
-    if (terms.scale == nullptr) return {0, 0};
-    const float inverse = terms.inverse_deviation(channel);
-    if (scale != nullptr) scale[channel] += static_cast<float>(moment) * inverse;
-    const float share = terms.line(channel).gain / static_cast<float>(count);
-    const float gain = -share * static_cast<float>(moment) * square(inverse);
-    return {gain, -share * static_cast<float>(sum) - gain * terms.mean[channel]};
+    const float earlier_bias = bias != nullptr ? bias[channel] : 0;
+    Line line = {0, 0};
+    if (terms.scale != nullptr) {
+      const float earlier_scale = scale != nullptr ? scale[channel] : 0;
+      const float inverse = terms.inverse_deviation(channel);
+      const float share = terms.line(channel).gain / static_cast<float>(count);
+      const float gain = -share * static_cast<float>(moment) * square(inverse);
+      line = {gain, -share * static_cast<float>(sum) - gain * terms.mean[channel]};
+      if (scale != nullptr) scale[channel] = earlier_scale + static_cast<float>(moment) * inverse;
+    }
+    if (bias != nullptr) bias[channel] = earlier_bias + static_cast<float>(sum);
+    return line;
   }
 };
 

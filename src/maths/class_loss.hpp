@@ -7,15 +7,30 @@
 
 namespace snugnet {
 
+/// The threads that share a loop. This stands for one that has it to itself.
+struct Alone {
+  static constexpr int size = 1;
+  int rank = 0;
+
+  /// Gives each the result over them all.
+  template <class Combine>
+  SNUGNET_PORTABLE float reduce(float own, const Combine& /*combine*/) const {
+    return own;
+  }
+};
+
 /// The softmax of value(0) to value(count - 1).
 template <class Value>
 class Softmax {
  public:
-  SNUGNET_PORTABLE Softmax(int64_t count, const Value& value) : value_(value), largest_(value(0)) {
-    for (int64_t index = 1; index < count; ++index) largest_ = greater(largest_, value(index));
+  template <class Threads = Alone>
+  SNUGNET_PORTABLE Softmax(int64_t count, const Value& value, Threads threads = {})
+      : value_(value), largest_(value(0)) {
+    for (int64_t index = threads.rank; index < count; index += threads.size) largest_ = greater(largest_, value(index));
+    largest_ = threads.reduce(largest_, [](float a, float b) { return greater(a, b); });
     float sum = 0;
-    for (int64_t index = 0; index < count; ++index) sum += expf(value(index) - largest_);
-    log_sum_ = logf(sum);
+    for (int64_t index = threads.rank; index < count; index += threads.size) sum += expf(value(index) - largest_);
+    log_sum_ = logf(threads.reduce(sum, [](float a, float b) { return a + b; }));
   }
 
   SNUGNET_PORTABLE float logarithm(int64_t index) const { return (value_(index) - largest_) - log_sum_; }

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "maths/portable.hpp"
+#include "maths/pixels.hpp"
 
 namespace snugnet {
 
@@ -38,6 +38,15 @@ SNUGNET_PORTABLE int partner_of(int position, int own, int other) {
   if (own <= other) return position * (other / own);
   const int step = own / other;
   return position % step == 0 && position / step < other ? position / step : -1;
+}
+
+/// The same for a pixel.
+template <class Element>
+SNUGNET_PORTABLE int64_t overlay_partner(const Tensor<Element>& own, int64_t pixel, const Tensor<Element>& other) {
+  const Place place = own.place(pixel);
+  const int row = partner_of(place.row, own.height, other.height);
+  const int column = partner_of(place.column, own.width, other.width);
+  return row >= 0 && column >= 0 ? (place.image * other.height + row) * other.width + column : -1;
 }
 
 }  // namespace snugnet

@@ -19,8 +19,9 @@ struct Speeds {
   double memory_bytes_per_second = 0;
   double link_bytes_per_second = 0;  // to and from the host; 0: there is nowhere to offload to
   double launch_seconds = 0;
-  int64_t channel_tile = 1;  // a convolution with fewer channels takes as long as one with this many
-  bool has_streams = false;  // calls and uploads can run side by side
+  int64_t channel_tile = 1;                    // a convolution with fewer channels takes as long as one with this many
+  bool has_streams = false;                    // calls and uploads can run side by side
+  double instructions_per_second = flops / 2;  // on single values, outside matrix products
 };
 
 /// What the planner needs to know of a device. The answers never vary, so that `plan` and `train` agree.

@@ -30,6 +30,13 @@ struct Plan {
   Bytes arena_bytes = 0;
   Bytes host_arena_bytes = 0;
   std::vector<RoutineNotes> notes;  // for each routine
+
+  /// Of each routine once.
+  double seconds() const {
+    double total = 0;
+    for (const RoutineNotes& own : notes) total += own.seconds;
+    return total;
+  }
 };
 
 }  // namespace snugnet

@@ -57,12 +57,6 @@ std::optional<Placement> placement_for_streams(const Routine& routine, const Liv
   return std::nullopt;
 }
 
-double total_seconds(const Plan& plan) {
-  double seconds = 0;
-  for (const RoutineNotes& notes : plan.notes) seconds += notes.seconds;
-  return seconds;
-}
-
 }  // namespace
 
 Planner::Part::Part(const Step& step, const Routine& source, Costs& costs, const PlannerRules& rules)
@@ -194,7 +188,11 @@ std::vector<std::vector<Planner::Layout>> Planner::within(const std::vector<Byte
   if (searches.empty()) return layouts;
   const auto search = [&](int64_t at) { searches[at].found = search_within(searches[at].part, searches[at].room); };
   Workers(std::min(usable_cores(), std::ssize(searches))).for_each(std::ssize(searches), search).get();
-  for (auto& [part, room, layout, found] : searches) layout = found ? std::move(*found) : Layout(leanest(part));
+  for (auto& [part, room, layout, found] : searches) {
+    // The search is greedy, so just above the floor it can do worse than the leanest did.
+    const bool beaten = found && part.leanest && part.leanest->seconds < found->seconds;
+    layout = found && !(beaten && part.leanest->placement.height <= room) ? std::move(*found) : Layout(leanest(part));
+  }
   return layouts;
 }
 
@@ -254,7 +252,7 @@ Plan Planner::plan_without_inbox(Bytes arena_budget, bool for_streams) {
   Plan plan = assemble(layouts.front(), rooms.front() > room, for_streams);
   if (rooms.size() > 1) {
     Plan moved = assemble(layouts.back(), true, for_streams);
-    if (total_seconds(moved) < total_seconds(plan)) plan = std::move(moved);
+    if (moved.seconds() < plan.seconds()) plan = std::move(moved);
   }
   return plan;
 }

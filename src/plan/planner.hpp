@@ -27,6 +27,7 @@ class Planner {
 
   Floor floor();
   Bytes fastest_arena_bytes();
+  double fastest_seconds(size_t routine) { return fastest(parts_[routine]).seconds; }
 
   /// Whether memory may be spent on overlapping work. Close to the floor, the routines make better use of it.
   bool is_roomy(Bytes arena_budget);

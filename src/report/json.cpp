@@ -252,9 +252,15 @@ std::string as_json(const BenchResult& result) {
                {"iterations", result.iterations},
                {"images_per_second", result.images_per_second},
                {"allocated_bytes", result.allocated_bytes},
-               {"device_bytes", result.device_bytes}};
-  for (const auto& [name, calls, seconds, bytes] : result.kernels) {
-    json["kernels"].push_back({{"name", name}, {"calls", calls}, {"seconds", seconds}, {"bytes", bytes}});
+               {"device_bytes", result.device_bytes},
+               {"seconds_per_iteration", result.seconds_per_iteration}};
+  for (const auto& [list, times] : {std::pair("kernels", &result.kernels), {"layers", &result.layers}}) {
+    for (const auto& [name, calls, seconds, bytes, estimate, layer] : *times) {
+      Json time = {
+          {"name", name}, {"calls", calls}, {"seconds", seconds}, {"bytes", bytes}, {"estimated_seconds", estimate}};
+      if (layer >= 0) time["layer"] = layer;
+      json[list].push_back(std::move(time));
+    }
   }
   return print(json);
 }

@@ -41,6 +41,34 @@ std::pair<std::string, std::string> headline(const EvalResult& result) {
   return {"Top 1", figures};
 }
 
+std::string breakdown(const BenchResult& result) {
+  const auto heading = [](std::string_view title) {
+    return fmt::format("\n{:<46}{:>6}{:>9}{:>10}{:>12}{:>7}\n", title, "calls", "ms", "estimate", "traffic", "GB/s");
+  };
+  const auto row = [](std::string_view name, const KernelTime& time) {
+    return fmt::format("{:<46}{:>6}{:>9.2f}{:>10.2f}{:>12}{:>7.0f}\n", name, time.calls, 1e3 * time.seconds,
+                       1e3 * time.estimated_seconds, format_bytes(time.bytes),
+                       static_cast<double>(time.bytes) / 1e9 / std::max(time.seconds, 1e-9));
+  };
+  std::string text = heading("kernel");
+  KernelTime all;
+  for (const KernelTime& kind : result.kernels) {
+    text += row(kind.name, kind);
+    all = {"", all.calls + kind.calls, all.seconds + kind.seconds, all.bytes + kind.bytes,
+           all.estimated_seconds + kind.estimated_seconds};
+  }
+  text += row("all, one at a time", all);
+  text += fmt::format("{:<52}{:>9.2f}\n", "an iteration, in which they overlap", 1e3 * result.seconds_per_iteration);
+
+  constexpr size_t most_shown = 5;
+  std::vector<KernelTime> layers = result.layers;
+  std::ranges::sort(layers, {}, [](const KernelTime& time) { return time.estimated_seconds - time.seconds; });
+  layers.resize(std::min(layers.size(), most_shown));
+  text += heading("furthest over their estimates");
+  for (const KernelTime& time : layers) text += row(fmt::format("layer {}: {}", time.layer, time.name), time);
+  return text;
+}
+
 }  // namespace
 
 std::string as_text(const std::vector<CardInfo>& cards) {
@@ -127,16 +155,11 @@ std::string as_text(const ExportResult& result) {
 }
 
 std::string as_text(const BenchResult& result) {
-  std::string text = fmt::format("{} in {} (arena {}); {}, {}, {} {}\n", speed(result.images_per_second),
-                                 format_bytes(result.device_bytes), format_bytes(result.allocated_bytes), result.device,
-                                 result.precision, result.iterations, words::noun_for(result.iterations, "iteration"));
-  if (!result.kernels.empty())
-    text += fmt::format("\n{:<26}{:>6}{:>10}{:>12}{:>8}\n", "kernel", "calls", "ms", "traffic", "GB/s");
-  for (const auto& [name, calls, seconds, bytes] : result.kernels) {
-    text += fmt::format("{:<26}{:>6}{:>10.2f}{:>12}{:>8.0f}\n", name, calls, 1e3 * seconds, format_bytes(bytes),
-                        static_cast<double>(bytes) / 1e9 / std::max(seconds, 1e-9));
-  }
-  return text;
+  const std::string text =
+      fmt::format("{} in {} (arena {}); {}, {}, {} {}\n", speed(result.images_per_second),
+                  format_bytes(result.device_bytes), format_bytes(result.allocated_bytes), result.device,
+                  result.precision, result.iterations, words::noun_for(result.iterations, "iteration"));
+  return result.kernels.empty() ? text : text + breakdown(result);
 }
 
 std::string start_line(const PlanResult& plan) {

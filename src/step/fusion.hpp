@@ -20,6 +20,7 @@ struct Fused {
 /// - a batch norm joins a convolution or a linear node that has no bias;
 /// - an activation joins those, a batch norm, a locally connected node, a sum or a product;
 /// - a sum of two joins a convolution, unless an activation would join that sum.
+/// A concat of one tensor is left out, and its readers read that tensor.
 std::vector<Fused> fuse(const Network& network, const Shapes& shapes);
 
 }  // namespace snugnet

@@ -17,10 +17,11 @@ void Gradients::add(TensorId tensor, const View& term) {
   terms_[tensor].push_back(term);
 }
 
-View Gradients::total(TensorId tensor) {
+View Gradients::total(TensorId tensor, bool packed) {
   std::vector<View>& terms = terms_.at(tensor);
   if (terms.size() == 2) {
-    View sum = unshared_term(tensor);
+    View sum = unshared_term(tensor, true);  // a convolution can add only into a packed one
+    if (!sum && !packed) sum = unshared_term(tensor);
     if (!sum) sum = pass_.tensor_like(terms[0], Role::gradient);
     pass_.emit(kernel::Sum{terms[0], terms[1], sum});
     terms = {sum};
@@ -34,6 +35,7 @@ View Gradients::unshared_term(TensorId tensor, bool packed) const {
     for (const auto& [holder, held] : terms_) {
       holders += std::ranges::count_if(held, [&](const View& other) { return term.overlaps(other); });
     }
+    for (const auto& [average, gated] : gated_) holders += gated && term.overlaps(gated->dy) ? 1 : 0;
     if (holders == 1 && (!packed || term.packed())) return term;
   }
   return {};

@@ -1,4 +1,5 @@
 #include "step/lowering.hpp"
+#include "step/padding.hpp"
 
 namespace snugnet {
 namespace {
@@ -13,6 +14,13 @@ View packed(Pass& pass, const View& view, Role role = Role::activation) {
   return copy;
 }
 
+/// A copy, unless every pixel starts at a whole multiple of the target's channels.
+View aligned(Pass& pass, const View& gradient) {
+  const int64_t multiple = pass.step().target.channel_multiple;
+  const bool is_aligned = gradient.pitch % multiple == 0 && gradient.offset % (multiple * size_of(gradient.type)) == 0;
+  return is_aligned ? gradient : packed(pass, gradient, Role::gradient);
+}
+
 /// The node whose bias, or batch norm, comes just before the activation.
 TensorId terms_node(const Pass& pass) { return pass.fused().norm.value_or(pass.fused().lead); }
 
@@ -21,7 +29,8 @@ bool uses_batch_statistics(const Pass& pass) {
   return norm != nullptr && !norm->frozen && pass.spec().training;
 }
 
-kernel::Terms channel_terms(Pass& pass, const View& z) {
+/// `sums` are the statistics' own, from zero, if the kernel that wrote z took them.
+kernel::Terms channel_terms(Pass& pass, const View& z, const kernel::PartialSums& sums = {}) {
   const auto value = [&](Kind kind) { return pass.value_of(terms_node(pass), kind); };
   const auto* norm = pass.network().get_if<BatchNorm>(terms_node(pass));
   if (norm == nullptr) return {value(Kind::bias)};
@@ -32,23 +41,48 @@ kernel::Terms channel_terms(Pass& pass, const View& z) {
   const View statistics = pass.float_vector(2 * channels);
   terms.mean = statistics.range(0, channels);
   terms.variance = statistics.range(channels, channels);
-  pass.emit(kernel::BatchNormFinish{pass.reduce(kernel::BatchNormReduce{z}), z.first_pixel(), terms.mean,
-                                    terms.variance, value(Kind::running_mean), value(Kind::running_variance),
-                                    norm->momentum});
+  pass.emit(kernel::BatchNormFinish{sums.memory ? sums : pass.reduce(kernel::BatchNormReduce{z}),
+                                    sums.memory ? View{} : z.first_pixel(), terms.mean, terms.variance,
+                                    value(Kind::running_mean), value(Kind::running_variance), norm->momentum});
   return terms;
 }
 
-/// Turns z into its gradient, and adds to those of the bias and the scale.
-void terms_backward(Pass& pass, const kernel::Terms& terms, const View& z) {
-  const kernel::ActivationGradient gradient = gradient_before(pass, pass.fused().activation, terms, z);
+/// Adds to the gradients of the bias and the scale. Returns the lines through the statistics, if z moves those.
+View terms_backward(Pass& pass, const kernel::ActivationGradient& gradient) {
+  const int64_t channels = gradient.x.shape.channels;
   const View dbias = pass.gradient_of(terms_node(pass), Kind::bias);
   const View dscale = pass.gradient_of(terms_node(pass), Kind::scale);
-  const View lines = uses_batch_statistics(pass) ? pass.float_vector(2 * z.shape.channels, Role::workspace) : View{};
-  if (dbias || dscale || lines) {
-    pass.emit(kernel::GradientFinish{pass.reduce(kernel::GradientReduce{gradient}), terms, z.shape.channels, dbias,
-                                     dscale, lines});
+  const View lines = uses_batch_statistics(pass) ? pass.float_vector(2 * channels, Role::workspace) : View{};
+  if (!dbias && !dscale && !lines) return {};
+  const std::optional<kernel::PartialSums> taken = pass.gradients().sums(pass.fused().output);
+  pass.emit(kernel::GradientFinish{taken ? *taken : pass.reduce(kernel::GradientReduce{gradient}), gradient.terms,
+                                   channels, dbias, dscale, lines});
+  return lines;
+}
+
+/// Turns z into its gradient.
+void activate_backward(Pass& pass, const kernel::Terms& terms, const View& z) {
+  const kernel::ActivationGradient gradient = gradient_before(pass, pass.fused().activation, terms, z);
+  pass.emit(kernel::ActivateBackward{gradient, terms_backward(pass, gradient)});
+}
+
+/// `call` has the convolution, and what gives its gradient.
+void fused_backward(Pass& pass, kernel::FusedConvolveBackward call) {
+  Gradients& gradients = pass.gradients();
+  const TensorId input = pass.inputs().front();
+  if (pass.wants_gradient(input)) {
+    if (!gradients.terms(input).empty()) call.earlier = aligned(pass, gradients.total(input));
+    const bool in_place = call.earlier && call.earlier == gradients.unshared_term(input, true);
+    call.dx = in_place ? call.earlier : pass.tensor_like(call.input.x, Role::gradient);
+    gradients.replace(input, call.dx);
   }
-  pass.emit(kernel::ActivateBackward{gradient, lines});
+  call.shares = pass.step().target.shares(call);
+  if (call.dx && call.input.terms.bias && pass.fusion().is_first_reader(pass.fused(), input))
+    call.sums = gradients.sums(input).emplace(pass.partial_sums(call.dx, call.shares)).memory;
+  const View total = pass.gradient_of(pass.fused().lead, Kind::weight);
+  if (total) call.dweights = pass.float_vector(call.shares * total.elements(), Role::workspace);
+  pass.emit(call);
+  if (total) pass.emit(kernel::Accumulate{call.dweights, total, pass.step().loss_scale});
 }
 
 void convolve_backward(Pass& pass, kernel::Convolve convolve) {
@@ -63,6 +97,8 @@ void convolve_backward(Pass& pass, kernel::Convolve convolve) {
 
   const TensorId input = pass.inputs().front();
   if (!pass.wants_gradient(input)) return;
+  // Two terms must be summed to make room anyway. Adding into that sum spares a chain of concats every other one.
+  if (pass.gradients().terms(input).size() == 2) pass.gradients().total(input, true);
   const View earlier = pass.gradients().unshared_term(input, true);
   const View dx = earlier ? earlier : pass.tensor_like(pass.input(), Role::gradient);
   convolve.direction = Direction::input_gradient;
@@ -72,39 +108,67 @@ void convolve_backward(Pass& pass, kernel::Convolve convolve) {
   if (!earlier) pass.gradients().add(input, dx);
 }
 
-/// Keeps its input and z, the bare convolution. The backward pass redoes batch norm and the activation from z, and
-/// leaves z's gradient in its place. Where the output tells as much as z, the two are one tensor.
+/// Returns the sums for the batch's statistics, if it takes them.
+kernel::PartialSums convolve_forward(Pass& pass, const kernel::Convolve& convolve, const kernel::Activated& input) {
+  if (!pass.fusion().fuses_forward(pass.fused())) {
+    pass.emit(convolve);
+    return {};
+  }
+  kernel::FusedConvolve call = {convolve.window, convolve.groups, input, convolve.weights, convolve.y};
+  if (uses_batch_statistics(pass) && pass.step().target.may_sum_from_zero())
+    call.sums = pass.partial_sums(call.y, pass.step().target.shares(call));
+  pass.emit(call);
+  return call.sums;
+}
+
+/// Keeps its input and z, the bare convolution. The backward pass redoes batch norm and the activation from z. Where
+/// the output tells as much as z, or its readers work it out themselves, the two are one tensor.
 Backward convolve_and_activate(Pass& pass, kernel::Convolve convolve) {
   const Fused& fused = pass.fused();
   const bool learns = pass.wants_gradient(terms_node(pass));
+  const bool deferred = pass.fusion().defers(fused.output);
   const bool bare = !pass.value_of(terms_node(pass), Kind::bias) && fused.activation == Activation::linear;
   const bool y_tells_all = !fused.norm && fused.activation.slope_survives() && !fused.residual;
   const View y = pass.output();
-  const bool in_place = y.packed() && (y_tells_all || bare || !learns);
+  const bool in_place = y.packed() && (deferred || y_tells_all || bare || !learns);
   const View z = convolve.y = in_place ? y : pass.tensor_like(y, Role::activation);
+  kernel::Activated input = pass.activated(pass.inputs().front());
+  input.x = convolve.x;
 
-  pass.emit(convolve);
-  const kernel::Terms terms = channel_terms(pass, z);
+  const kernel::Terms terms = channel_terms(pass, z, convolve_forward(pass, convolve, input));
   const View residual = fused.residual ? pass.storage().home(*fused.residual) : View{};
-  if (!bare || residual || !in_place) pass.emit(kernel::Activate{fused.activation, terms, z, residual, y});
+  if (deferred) {
+    pass.defer_output({z, fused.activation, terms});
+  } else if (!bare || residual || !in_place) {
+    pass.emit(kernel::Activate{fused.activation, terms, z, residual, y});
+  }
 
+  const kernel::Terms kept = in_place && !deferred ? kernel::Terms{} : terms;
   return [=, &pass, &fused]() mutable {
-    if (fused.residual) pass.gradients().add(*fused.residual, pass.gradients().total(fused.output));
+    const auto dy = [&] { return pass.gradients().total(fused.output); };
+    if (fused.residual) pass.gradients().add(*fused.residual, dy());
     if (!learns) return;
+    const bool fuses = pass.fusion().fuses_backward(fused);
+    kernel::FusedConvolveBackward call = {convolve.window, convolve.groups, input, convolve.weights};
     if (bare) {
-      convolve.y = packed(pass, pass.gradients().total(fused.output), Role::gradient);
+      convolve.y = call.dy = fuses ? aligned(pass, dy()) : packed(pass, dy(), Role::gradient);
+    } else if (fuses && fused.activation.is_fusable()) {
+      call.output = {z, fused.activation, kept};
+      call.dy = aligned(pass, dy());
+      call.through_statistics = terms_backward(pass, {fused.activation, kept, z, call.dy});
     } else {
-      terms_backward(pass, in_place ? kernel::Terms{} : terms, z);
+      activate_backward(pass, kept, call.dy = z);
     }
-    convolve_backward(pass, convolve);
+    fuses ? fused_backward(pass, call) : convolve_backward(pass, convolve);
   };
 }
 
 }  // namespace
 
 Backward lower(Pass& pass, const Convolution& convolution) {
-  return convolve_and_activate(pass, {Direction::forward, convolution.window, convolution.groups,
-                                      packed(pass, pass.input()), pass.value_of(pass.fused().lead, Kind::weight)});
+  return convolve_and_activate(pass,
+                               {Direction::forward, convolution.window, stored_groups(convolution, pass.output().shape),
+                                packed(pass, pass.input()), pass.value_of(pass.fused().lead, Kind::weight)});
 }
 
 /// A 1x1 convolution, with each image as one pixel.
@@ -149,7 +213,7 @@ Backward lower(Pass& pass, const BatchNorm& /*norm*/) {
   const kernel::Terms terms = channel_terms(pass, z);
   pass.emit(kernel::Activate{pass.fused().activation, terms, z, {}, pass.output()});
   return [=, &pass] {
-    terms_backward(pass, terms, z);
+    activate_backward(pass, terms, z);
     pass.gradients().add(pass.inputs().front(), z);
   };
 }

@@ -1,5 +1,6 @@
 #include "step/lowering.hpp"
 
+#include <functional>
 #include <utility>
 
 namespace snugnet {
@@ -38,36 +39,59 @@ Backward lower(Pass& pass, const LocalResponse& response) {
   });
 }
 
-/// Keeps where each maximum was, and neither its input nor its output.
-Backward lower(Pass& pass, const MaxPool& pool) {
-  const Window window = pool.window;
-  const DataType position = window.size.height * window.size.width <= 256 ? DataType::uint8 : DataType::uint16;
-  const View y = pass.output();
+/// Returns the call for the backward pass, without its gradients.
+kernel::PoolBackward emit_pool(Pass& pass, const WindowWalk& walk, const View& x, const View& y) {
+  const DataType position = walk.down.size * walk.across.size <= 256 ? DataType::uint8 : DataType::uint16;
   const View winners =
       pass.wants_gradient(pass.fused().output) ? pass.tensor_like(y, Role::activation, position) : View{};
-  const WindowWalk walk = kernel::walk_of(window, pass.input().shape.size(), y.shape.size());
-  pass.emit(kernel::Pool{walk, pass.input(), y, winners});
-  return simple_backward(pass, [=](const View& dy, const View& dx) {
-    return kernel::PoolBackward{walk, dy, winners, dx};
-  });
+  pass.emit(kernel::Pool{walk, x, y, winners});
+  return {walk, {}, winners};
 }
 
-Backward average_backward(Pass& pass, const WindowWalk& walk, bool counts_padding) {
-  return simple_backward(pass, [=](const View& dy, const View& dx) {
-    return kernel::AverageBackward{{{}, dy, dx}, walk, counts_padding};
+/// Keeps where each maximum was, and neither its input nor its output. Windows that overlap much, as in SPP, go along
+/// the rows and then down the columns, which finds the same maxima in far fewer reads.
+Backward lower(Pass& pass, const MaxPool& pool) {
+  const View x = pass.input();
+  const View y = pass.output();
+  const WindowWalk walk = kernel::walk_of(pool.window, x.shape.size(), y.shape.size());
+  const auto between = [](kernel::PoolBackward call, const View& dy, const View& dx) {
+    call.dy = dy;
+    call.dx = dx;
+    return call;
+  };
+  const auto overlaps = [](const AxisSlide& axis) { return axis.size >= 5 * axis.stride; };
+  if (!overlaps(walk.down) || !overlaps(walk.across))
+    return simple_backward(pass, std::bind_front(between, emit_pool(pass, walk, x, y)));
+
+  const auto unchanged = [](int length) { return AxisSlide{.inputs = length, .outputs = length}; };
+  View of_rows = y;
+  of_rows.shape.height = x.shape.height;
+  of_rows = pass.tensor_like(of_rows, Role::activation);
+  const kernel::PoolBackward along = emit_pool(pass, {unchanged(walk.down.inputs), walk.across}, x, of_rows);
+  const kernel::PoolBackward down = emit_pool(pass, {walk.down, unchanged(walk.across.outputs)}, of_rows, y);
+  return simple_backward(pass, [=, &pass](const View& dy, const View& dx) {
+    const View gradient = pass.tensor_like(of_rows, Role::gradient);
+    pass.emit(between(down, dy, gradient));
+    return between(along, gradient, dx);
   });
 }
 
 Backward lower(Pass& pass, const AveragePool& pool) {
   const WindowWalk walk = kernel::walk_of(pool.window, pass.input().shape.size(), pass.output().shape.size());
   pass.emit(kernel::Average{{pass.input(), pass.output()}, walk, pool.counts_padding});
-  return average_backward(pass, walk, pool.counts_padding);
+  return simple_backward(pass, [=](const View& dy, const View& dx) {
+    return kernel::AverageBackward{{{}, dy, dx}, walk, pool.counts_padding};
+  });
 }
 
 Backward lower(Pass& pass, const GlobalAverage& /*average*/) {
   const Size whole = pass.input().shape.size();
-  pass.emit(kernel::SumPixels{1 / static_cast<float>(whole.height * whole.width), pass.input(), {}, pass.output()});
-  return average_backward(pass, kernel::walk_of({whole, whole}, whole, {}), true);
+  const float gain = 1 / static_cast<float>(whole.height * whole.width);
+  pass.emit(kernel::SumPixels{gain, pass.activated(pass.inputs().front()), {}, pass.output()});
+  return simple_backward(pass, [&pass, gain](const View& dy, const View& dx) {
+    const auto gated = std::exchange(pass.gradients().waiting_for(pass.fused().lead), {}).value_or(Gradients::Gated{});
+    return kernel::Multiply{{gated.dy}, gated.gate, dx, dy, gain};
+  });
 }
 
 Backward lower(Pass& pass, const SpaceToDepth& reorder) {
@@ -125,7 +149,15 @@ Backward lower(Pass& pass, const Concat& /*concat*/) {
 }
 
 Backward lower(Pass& pass, const Add& /*add*/) {
+  const Activation activation = pass.fused().activation;
+  const kernel::Activated first = pass.activated(pass.inputs().front());
+  const View last = pass.storage().home(pass.inputs().back());
+  const bool in_one_call = pass.inputs().size() == 2 && last.shape == first.x.shape;
+  const bool activates = in_one_call && activation.slope_survives();
   const auto add_up = [&](const View& sum) {
+    if (in_one_call)
+      return pass.emit(
+          kernel::Activate{activates ? activation : Activation::linear, first.terms, first.x, last, sum, true});
     View so_far = pass.input();
     for (const TensorId input : std::span(pass.inputs()).subspan(1)) {
       const View next = pass.storage().home(input);
@@ -133,7 +165,7 @@ Backward lower(Pass& pass, const Add& /*add*/) {
       so_far = sum;
     }
   };
-  return activated(pass, pass.fused().activation, add_up, [&pass](const View& dsum) {
+  const auto backward = [&pass](const View& dsum) {
     for (const TensorId input : pass.inputs()) {
       if (pass.storage().home(input).shape == dsum.shape) {
         pass.gradients().add(input, dsum);
@@ -141,7 +173,8 @@ Backward lower(Pass& pass, const Add& /*add*/) {
         pass.add_gradient(input, [&](const View& dx) { return kernel::Overlay{{}, dsum, dx}; });
       }
     }
-  });
+  };
+  return activated(pass, activation, add_up, backward, activates);
 }
 
 Backward lower(Pass& pass, const Subsample& /*subsample*/) {
@@ -149,16 +182,33 @@ Backward lower(Pass& pass, const Subsample& /*subsample*/) {
   return simple_backward(pass, [](const View& dy, const View& dx) { return kernel::Overlay{{}, dy, dx}; });
 }
 
+/// The global average of `tensor` from which a chain of layers computes the gate, if there is one.
+std::optional<TensorId> squeeze_behind(const Network& network, TensorId gate, TensorId tensor) {
+  for (; gate != network_input && network.nodes[gate].inputs.size() == 1; gate = network.nodes[gate].inputs.front()) {
+    const Node& node = network.nodes[gate];
+    if (is_one_of<GlobalAverage>(node.operation) && node.inputs.front() == tensor) return gate;
+    if (!is_one_of<Convolution, Linear, BatchNorm, Nonlinearity>(node.operation)) break;
+  }
+  return std::nullopt;
+}
+
 /// Keeps both inputs.
 Backward lower(Pass& pass, const Multiply& /*multiply*/) {
   const View gate = pass.input();
-  const View x = pass.storage().home(pass.inputs()[1]);
-  const auto multiply = [&](const View& z) { pass.emit(kernel::Multiply{x, gate, z}); };
+  const kernel::Activated input = pass.activated(pass.inputs()[1]);
+  const auto multiply = [&](const View& z) { pass.emit(kernel::Multiply{input, gate, z}); };
   return activated(pass, pass.fused().activation, multiply, [=, &pass](const View& dz) {
     pass.add_gradient(pass.inputs()[0], [&](const View& dgate) {
-      return gate.shape == x.shape ? Kernel(kernel::Multiply{dz, x, dgate}) : kernel::SumPixels{1, dz, x, dgate};
+      return gate.shape == dz.shape ? Kernel(kernel::Multiply{input, dz, dgate})
+                                    : kernel::SumPixels{1, input, dz, dgate};
     });
-    pass.add_gradient(pass.inputs()[1], [&](const View& dx) { return kernel::Multiply{dz, gate, dx}; });
+    const TensorId x = pass.inputs()[1];
+    const std::optional<TensorId> squeeze = squeeze_behind(pass.network(), pass.inputs()[0], x);
+    if (squeeze && pass.wants_gradient(x) && !pass.gradients().waiting_for(*squeeze)) {
+      pass.gradients().waiting_for(*squeeze) = {dz, gate};
+    } else {
+      pass.add_gradient(x, [&](const View& dx) { return kernel::Multiply{{dz}, gate, dx}; });
+    }
   });
 }
 
@@ -173,8 +223,9 @@ Backward lower(Pass& pass, const Upsample& upsample) {
 
 /// Keeps nothing: the mask is drawn again.
 Backward lower(Pass& pass, const Dropout& dropout) {
-  const auto drop = [dropout, layer = pass.layer(), scalars = pass.step().scalars](const View& x, const View& y) {
-    return kernel::Drop{dropout.probability, layer, scalars, x, y};
+  const auto drop = [dropout, layer = pass.layer(), scalars = pass.step().scalars,
+                     channels = pass.shape_of(pass.fused().lead).channels](const View& x, const View& y) {
+    return kernel::Drop{dropout.probability, layer, scalars, x, y, channels};
   };
   if (pass.spec().training) pass.emit(drop(pass.input(), pass.output()));
   return simple_backward(pass, drop);
@@ -189,12 +240,12 @@ kernel::ActivationGradient gradient_before(Pass& pass, Activation activation, co
 }
 
 Backward activated(Pass& pass, Activation activation, const std::function<void(const View& z)>& fill,
-                   std::function<void(const View& dz)> backward) {
+                   std::function<void(const View& dz)> backward, bool fill_activates) {
   const View y = pass.output();
   const bool in_place = activation.slope_survives() || !pass.wants_gradient(pass.fused().output);
   const View z = in_place ? y : pass.tensor_like(y, Role::activation);
   fill(z);
-  if (activation != Activation::linear) pass.emit(kernel::Activate{activation, {}, z, {}, y});
+  if (activation != Activation::linear && !fill_activates) pass.emit(kernel::Activate{activation, {}, z, {}, y});
   return [&pass, activation, z, backward = std::move(backward)] {
     if (activation != Activation::linear) pass.emit(kernel::ActivateBackward{gradient_before(pass, activation, {}, z)});
     const View dz = activation != Activation::linear ? z : pass.gradients().total(pass.fused().output);

@@ -26,8 +26,9 @@ kernel::ActivationGradient gradient_before(Pass& pass, Activation activation, co
                                            const View& x);
 
 /// Ends the current Fused with an activation of z, which `fill` computes. It keeps z, in the output's place where that
-/// tells as much. `backward` is given z's gradient, which is held until it returns.
+/// tells as much. `backward` is given z's gradient, which is held until it returns. Under `fill_activates` the slope
+/// must survive, and `fill` gives the output itself.
 Backward activated(Pass& pass, Activation activation, const std::function<void(const View& z)>& fill,
-                   std::function<void(const View& dz)> backward);
+                   std::function<void(const View& dz)> backward, bool fill_activates = false);
 
 }  // namespace snugnet

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "step/storage.hpp"
+#include "step/padding.hpp"
 
 namespace snugnet {
 namespace {
@@ -25,7 +25,7 @@ Member stored_form(const Network& network, const Shapes& shapes, TensorId node, 
   const auto* convolution = network.get_if<Convolution>(node);
   if (convolution == nullptr) return {&parameter, node, channels, input};
   const auto [height, width] = convolution->window.size;
-  return {&parameter, node, channels, {input.channels / convolution->groups, height, width}};
+  return {&parameter, node, channels, {input.channels / stored_groups(*convolution, shapes[node]), height, width}};
 }
 
 /// Whether one update call can serve both.

@@ -6,21 +6,31 @@
 
 namespace snugnet {
 
+namespace {
+
+PerTensor<bool> wanted_gradients(const Network& network, const PassSpec& spec) {
+  PerTensor<bool> wanted(network);
+  const auto trains = [&](ParameterId id) { return network.parameters[id].trains_from <= spec.phase; };
+  const auto wants = [&](TensorId input) -> bool { return wanted[input]; };
+  for (TensorId node = 0; spec.training && node < network.node_count(); ++node) {
+    const Node& own = network.nodes[node];
+    wanted[node] = std::ranges::any_of(own.parameters, trains) || std::ranges::any_of(own.reads(), wants);
+  }
+  return wanted;
+}
+
+}  // namespace
+
 Pass::Pass(Step& step, const Network& network, const PassSpec& spec)
     : step_(step),
       network_(network),
       spec_(spec),
       storage_(step, network, spec.size, spec.images, spec.training),
       gradients_(*this),
-      order_(fuse(network, infer_shapes(network, spec.size))),
-      wanted_(network) {
-  const auto trains = [&](ParameterId id) { return network.parameters[id].trains_from <= spec.phase; };
-  const auto wants = [&](TensorId input) { return wants_gradient(input); };
-  for (TensorId node = 0; spec.training && node < network.node_count(); ++node) {
-    const Node& own = network.nodes[node];
-    wanted_[node] = std::ranges::any_of(own.parameters, trains) || std::ranges::any_of(own.reads(), wants);
-  }
-}
+      shapes_(infer_shapes(network, spec.size)),
+      order_(fuse(network, shapes_)),
+      wanted_(wanted_gradients(network, spec)),
+      fusion_(network, order_, storage_.shapes(), spec.images, wanted_, step.target) {}
 
 TrainingPass Pass::build_training() {
   if (const std::vector<TensorId> heads = network_.heads(); !heads.empty()) {
@@ -103,6 +113,17 @@ View Pass::float_vector(int64_t length, Role role) {
   return step_.add_vector({role, Lifetime::local, 0, layer()}, DataType::fp32, length);
 }
 
+kernel::PartialSums Pass::partial_sums(const View& x, int shares) {
+  const Bytes bytes =
+      2 * step_.target.sum_bytes * shares * round_up(x.shape.channels, kernel::PartialSums::channel_multiple);
+  return {step_.add_vector({Role::workspace, Lifetime::local, 0, layer()}, DataType::uint8, bytes), shares, x.pixels()};
+}
+
+kernel::Activated Pass::activated(TensorId tensor) {
+  const auto found = deferred_.find(tensor);
+  return found != deferred_.end() ? found->second : kernel::Activated{storage_.home(tensor)};
+}
+
 void Pass::add_gradient(TensorId tensor, const std::function<Kernel(const View&)>& make) {
   if (!wants_gradient(tensor)) return;
   const View term = tensor_like(storage_.home(tensor), Role::gradient);
@@ -111,7 +132,7 @@ void Pass::add_gradient(TensorId tensor, const std::function<Kernel(const View&)
 }
 
 int64_t Pass::output_count(TensorId head) const {
-  const Shape shape = infer_shapes(network_, spec_.size)[head];
+  const Shape shape = shapes_[head];
   const auto* yolo = network_.get_if<YoloHead>(head);
   if (yolo == nullptr) return values_in(shape);
   const YoloGrid grid = yolo->grid(shape.size(), spec_.size);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "step/gradients.hpp"
+#include "step/kernel_fusion.hpp"
 #include "step/storage.hpp"
 
 namespace snugnet {
@@ -31,12 +32,19 @@ class Pass {
   const PassSpec& spec() const { return spec_; }
   Storage& storage() { return storage_; }
   Gradients& gradients() { return gradients_; }
+  const KernelFusion& fusion() const { return fusion_; }
+  /// Without padding.
+  const Shape& shape_of(TensorId tensor) const { return shapes_[tensor]; }
 
   const Fused& fused() const { return *current_; }
   int layer() const { return current_ != nullptr ? network_.nodes[current_->lead].layer : no_layer; }
   const std::vector<TensorId>& inputs() const { return current_->inputs; }
   View input() { return storage_.home(inputs().front()); }
   View output() { return storage_.home(current_->output); }
+
+  /// How to read a tensor that may be deferred.
+  kernel::Activated activated(TensorId tensor);
+  void defer_output(const kernel::Activated& output) { deferred_[current_->output] = output; }
 
   /// A node's parameter. Absent if it has none of this kind.
   View value_of(TensorId node, Parameter::Kind kind) const;
@@ -53,13 +61,11 @@ class Pass {
   /// A new packed tensor in the shape of `model`, and of its type unless another is given.
   View tensor_like(const View& model, Role role, std::optional<DataType> type = {});
   View float_vector(int64_t length, Role role = Role::activation);
+  kernel::PartialSums partial_sums(const View& x, int shares);
   /// Gives a reduce call its partial sums, and emits it.
   template <class Reduce>
   kernel::PartialSums reduce(Reduce call) {
-    const int shares = step_.target.shares(call);
-    const Bytes bytes = 2 * step_.target.sum_bytes * shares * call.x.shape.channels;
-    call.sums = {step_.add_vector({Role::workspace, Lifetime::local, 0, layer()}, DataType::uint8, bytes), shares,
-                 call.x.pixels()};
+    call.sums = partial_sums(call.x, step_.target.shares(call));
     emit(call);
     return call.sums;
   }
@@ -86,8 +92,11 @@ class Pass {
   PassSpec spec_;
   Storage storage_;
   Gradients gradients_;
+  Shapes shapes_;
   std::vector<Fused> order_;
   PerTensor<bool> wanted_;
+  KernelFusion fusion_;
+  std::map<TensorId, kernel::Activated> deferred_;
   Routine routine_;
   const Fused* current_ = nullptr;
   View targets_, loss_, outputs_;

@@ -16,9 +16,15 @@ struct Target {
   int64_t channel_multiple = 1;         // convolutions are faster on such channel counts
   Bytes alignment = 64;                 // of every buffer
   Bytes sum_bytes = sizeof(double);     // of one of the PartialSums
-  /// Into how many shares a reduce call splits its pixels. On the CPU that is fixed, so that sums repeat whatever the
-  /// number of threads.
+  /// Into how many shares a call with partial sums splits its pixels. On the CPU that is fixed, so that sums repeat
+  /// whatever the number of threads.
   std::function<int(const Kernel& reduce)> shares = [](const Kernel&) { return 32; };
+  /// Whether a convolution is faster as a fused kernel. Going backward, the direction tells whether the input's
+  /// gradient is wanted. If this is empty, nothing is fused into a neighbour, and each call holds the fewest tensors.
+  std::function<bool(const kernel::ConvolutionProblem&)> fuses;
+
+  /// Whether sums of squares from zero are wide enough that the variance loses nothing which the tensor holds.
+  bool may_sum_from_zero() const { return sum_bytes > size_of(precision); }
 };
 
 enum class Role : uint8_t { weights, optimiser, input, activation, gradient, workspace };

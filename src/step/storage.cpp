@@ -1,45 +1,8 @@
 #include "step/storage.hpp"
 
+#include "step/padding.hpp"
+
 namespace snugnet {
-
-Shapes stored_shapes(const Network& network, Size input, const Target& target) {
-  Shapes shapes = infer_shapes(network, input);
-  const std::vector<Fused> all = fuse(network, shapes);
-  std::vector<int> users(network.parameters.size());
-  for (const Node& node : network.nodes) {
-    for (const ParameterId id : node.parameters) ++users[id];
-  }
-  const auto shares = [&](TensorId node) { return users[network.nodes[node].parameters.front()] > 1; };
-  const auto has_own_dense_weight = [&](TensorId node) {
-    const auto* convolution = network.get_if<Convolution>(node);
-    return (convolution != nullptr ? convolution->groups == 1 : network.get_if<Linear>(node) != nullptr) &&
-           !shares(node);
-  };
-  const auto is_image = [&](TensorId tensor) {
-    return tensor == network_input || network.get_if<Crop>(tensor) != nullptr;
-  };
-
-  PerTensor<bool> must_be_exact(network);
-  for (const Fused& fused : all) {
-    const Operation& lead = network.nodes[fused.lead].operation;
-    const bool takes_padded_images = is_one_of<Convolution>(lead) && has_own_dense_weight(fused.lead);
-    for (const TensorId read : fused.inputs) {
-      if (is_image(read) ? !takes_padded_images : !is_head(lead)) must_be_exact[read] = true;
-    }
-    if (fused.residual) must_be_exact[*fused.residual] = must_be_exact[fused.output] = true;
-  }
-  const auto pad = [&](TensorId tensor) {
-    shapes[tensor].channels = round_up(shapes[tensor].channels, target.channel_multiple);
-  };
-  if (!must_be_exact[network_input]) pad(network_input);
-  for (const Fused& fused : all) {
-    const bool can_pad =
-        is_image(fused.lead) || (has_own_dense_weight(fused.lead) && !(fused.norm && shares(*fused.norm)));
-    if (!can_pad || must_be_exact[fused.output]) continue;
-    for (const TensorId tensor : {fused.lead, fused.norm.value_or(fused.lead), fused.output}) pad(tensor);
-  }
-  return shapes;
-}
 
 Storage::Storage(Step& step, const Network& network, Size input, int64_t images, bool training)
     : step_(step),

@@ -5,10 +5,6 @@
 
 namespace snugnet {
 
-/// Shapes as the device holds them. Channels are padded to the target's multiple only where no node can tell: in
-/// images that only convolutions read, and in a convolution's or linear node's output that only heads read.
-Shapes stored_shapes(const Network& network, Size input, const Target& target);
-
 /// Decides where each tensor of a pass lives, so that as little as possible is copied:
 /// - a slice, a concat of one input, and dropout outside training are views of their input;
 /// - a tensor that a concat joins is computed straight into its part, unless a convolution reads it too, since those
@@ -18,6 +14,7 @@ class Storage {
   Storage(Step& step, const Network& network, Size input, int64_t images, bool training);
 
   const View& home(TensorId tensor);
+  const Shapes& shapes() const { return shapes_; }
 
  private:
   struct Part {

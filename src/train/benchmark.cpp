@@ -34,35 +34,52 @@ class RepeatedSamples final : public SampleSource {
 };
 
 std::string kind_of(const Kernel& kernel) {
-  constexpr const char* directions[] = {"convolve", "convolve for the input", "convolve for the weights"};
-  const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
-  return std::string(convolve != nullptr ? directions[static_cast<size_t>(convolve->direction)] : name_of(kernel));
+  const auto kind = [](const auto& call) {
+    if constexpr (requires { call.problem(); }) {
+      constexpr const char* directions[] = {"", " for the input", " for the weights"};
+      const kernel::ConvolutionProblem problem = call.problem();
+      return (problem.is_depthwise() ? "depthwise " : "") + std::string(call.name) +
+             (requires { call.direction; } ? directions[static_cast<size_t>(problem.direction)] : "");
+    }
+    return std::string(call.name);
+  };
+  return std::visit(kind, kernel);
+}
+
+void add_time(std::vector<KernelTime>& all, const KernelTime& more) {
+  const auto same = std::ranges::find_if(
+      all, [&](const KernelTime& kind) { return kind.layer == more.layer && kind.name == more.name; });
+  if (same == all.end()) return all.push_back(more);
+  same->calls += more.calls;
+  same->seconds += more.seconds;
+  same->bytes += more.bytes;
+  same->estimated_seconds += more.estimated_seconds;
 }
 
 /// `run(n)` trains for n iterations, each of which is `subdivisions` times the pass's `learn` and then its `update`.
 template <class Run>
-std::vector<KernelTime> time_kernels(Executor& executor, const TrainingPass& pass, int64_t subdivisions,
-                                     int64_t iterations, const Run& run) {
+void time_kernels(Executor& executor, const TrainingPass& pass, const Speeds& speeds, int64_t subdivisions,
+                  const Run& run, BenchResult& result) {
+  const int64_t iterations = std::min<int64_t>(result.iterations, 10);
   const std::span<const double> learning = executor.time_calls(pass.learn);
   const std::span<const double> updating = executor.time_calls(pass.update);
   run(iterations);
-  std::vector<KernelTime> kinds;
   const auto add = [&](RoutineId routine, std::span<const double> seconds, int64_t repeats) {
     const std::vector<Call>& calls = executor.step().routines[static_cast<size_t>(routine)].calls;
     for (size_t index = 0; index < calls.size(); ++index) {
-      if (calls[index].timing == Timing::finish) continue;
-      const std::string name = kind_of(calls[index].kernel);
-      auto kind = std::ranges::find(kinds, name, &KernelTime::name);
-      if (kind == kinds.end()) kind = kinds.insert(kind, {name});
-      kind->calls += repeats;
-      kind->seconds += seconds[index] / static_cast<double>(iterations);
-      kind->bytes += repeats * work_of(calls[index].kernel).bytes;
+      const Call& call = calls[index];
+      if (call.timing == Timing::finish) continue;
+      KernelTime time = {kind_of(call.kernel), repeats, seconds[index] / static_cast<double>(iterations),
+                         repeats * work_of(call.kernel).bytes,
+                         static_cast<double>(repeats) * estimate_seconds(call.kernel, speeds)};
+      add_time(result.kernels, time);
+      time.layer = call.layer;
+      if (call.layer != no_layer) add_time(result.layers, time);
     }
   };
   add(pass.learn, learning, subdivisions);
   add(pass.update, updating, 1);
-  std::ranges::sort(kinds, std::greater(), &KernelTime::seconds);
-  return kinds;
+  std::ranges::sort(result.kernels, std::greater(), &KernelTime::seconds);
 }
 
 }  // namespace
@@ -98,9 +115,11 @@ BenchResult run_benchmark(Job& job, const BenchmarkSettings& settings) {
                         static_cast<double>(iterations * forecast.batch) / seconds,
                         forecast.allocated_bytes,
                         job.measure()};
+  result.seconds_per_iteration = seconds / static_cast<double>(iterations);
   if (settings.breakdown) {
     const TrainingPass& pass = executor.step().pass_for(shape.size(), done);
-    result.kernels = time_kernels(executor, pass, model.recipe.subdivisions, std::min<int64_t>(iterations, 10), time);
+    const Speeds speeds = executor.backend().speeds(executor.step().target.precision);
+    time_kernels(executor, pass, speeds, model.recipe.subdivisions, time, result);
   }
   return result;
 }

@@ -124,9 +124,8 @@ TEST(CardOption, IsJustAboveWhatAnH200Showed) {
     Bytes mebibytes;
   };
   for (const auto& [model, side, batch, random, precision, mebibytes] : {
-           Run{"yolov4", "608", "8", "0", "bf16", 4478},
-           Run{"yolov4", "608", "8", "0", "fp16", 4728},
-           Run{"yolov4", "608", "8", "1", "bf16", 8784},
+           Run{"yolov4", "608", "8", "0", "bf16", 4390},
+           Run{"efficientnet_b0", "224", "128", "0", "bf16", 3242},
            Run{"yolov7", "640", "8", "0", "bf16", 3644},
            Run{"yolov3", "608", "4", "0", "fp32", 3428},
            Run{"yolov4-tiny", "416", "64", "0", "bf16", 2090},

@@ -1,4 +1,4 @@
 snugnet_test(kernels_test
-  SOURCES cases.cpp formula_cases.cpp head_cases.cpp kernels_test.cpp large_test.cpp networks_test.cpp rig.cpp
+  SOURCES cases.cpp formula_cases.cpp fused_cases.cpp head_cases.cpp kernels_test.cpp large_test.cpp networks_test.cpp rig.cpp
   USES test_reference snugnet_train)
 add_dependencies(kernels_test snugnet)

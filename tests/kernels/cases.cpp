@@ -32,6 +32,9 @@ void add_elementwise(Cases& cases) {
                        const View y = layout.make(rig);
                        return kernel::Sum{layout.packed(rig), y, y};
                      }});
+    cases.push_back({"drop with padding " + layout.name(), [=](Rig& rig) {
+                       return kernel::Drop{0.3F, 5, scalars(rig), layout.make(rig), layout.make(rig), 1};
+                     }});
     cases.push_back({"drop " + layout.name(), [=](Rig& rig) {
                        const kernel::Drop backward = {0.3F, 5, scalars(rig), layout.make(rig), layout.make(rig)};
                        const kernel::Drop forward = {0.3F, 5, backward.scalars, layout.make(rig), layout.make(rig)};
@@ -57,6 +60,7 @@ void add_convolutions(Cases& cases) {
       {"odd channels", {2, {3, 11, 9}}, {7, square_window(3, 2, 1, 1)}},
       {"one channel", {1, {1, 6, 6}}, {1, square_window(5, 1, 0, 0)}},
       {"1x1 that skips pixels", {2, {5, 8, 7}}, {9, square_window(1, 2, 0, 0)}},
+      {"1x1 that skips pixels of few channels", {4, {4, 8, 8}}, {8, square_window(1, 2, 0, 0)}},
       {"even window", {2, {8, 6, 7}}, {8, square_window(2, 1, 1, 1)}},
       {"unequal strides", {1, {8, 9, 10}}, {8, {{3, 3}, {1, 2}, {1, 1, 1, 1}}}},
       {"dilated", {2, {8, 9, 9}}, {16, square_window(3, 1, 2, 2, 2)}},
@@ -64,6 +68,8 @@ void add_convolutions(Cases& cases) {
       {"odd groups", {2, {9, 7, 5}}, {6, square_window(3, 2, 1, 1), 3}},
       {"depthwise", {2, {24, 10, 9}}, {24, square_window(5, 1, 2, 2), 24}},
       {"odd depthwise", {1, {7, 9, 9}}, {7, square_window(3, 2, 1, 1), 7}},
+      {"dilated depthwise", {2, {16, 11, 13}}, {16, square_window(3, 1, 3, 3, 3), 16}},
+      {"9x9 depthwise", {1, {8, 10, 9}}, {8, square_window(9, 1, 4, 4), 8}},
       {"connected", {5, {200, 1, 1}}, {14, square_window(1, 1, 0, 0)}},
       {"11x11", {1, {4, 23, 23}}, {8, square_window(11, 4, 1, 1)}},
       {"one pixel", {2, {8, 1, 1}}, {8, square_window(3, 1, 1, 1)}}};
@@ -91,18 +97,6 @@ void add_convolutions(Cases& cases) {
            }});
     }
   }
-}
-
-enum class Before : uint8_t { nothing, bias, batch_norm, frozen_batch_norm };
-
-kernel::Terms make_terms(Rig& rig, Before before, int64_t channels) {
-  if (before < Before::batch_norm) return {before == Before::bias ? rig.floats(channels) : View{}};
-  return {rig.floats(channels), rig.floats(channels, -2, 2), rig.floats(channels), rig.floats(channels, 0.5, 2), 1e-3F};
-}
-
-/// Some have more shares than pixels.
-kernel::PartialSums partial_sums(Rig& rig, const View& x) {
-  return rig.memory().add_partial_sums(x, x.pixels() > 10000 ? 200 : 1 + static_cast<int>(x.shape.channels % 7));
 }
 
 Kernel activate_backward(Rig& rig, const Layout& layout, Activation activation, Before before, bool second_input) {
@@ -145,8 +139,9 @@ void add_activation(Cases& cases, const Layout& layout, Activation activation, B
   cases.push_back({"activate " + name, [=](Rig& rig) {
                      const View x = rig.tensor(layout.images, layout.shape, 0, -25, 25);
                      const View y = before == Before::bias ? x : layout.make(rig);
-                     return kernel::Activate{activation, make_terms(rig, before, channels), x,
-                                             second_input ? layout.make(rig) : View{}, y};
+                     return kernel::Activate{activation, make_terms(rig, before, channels),
+                                             x,          second_input ? layout.make(rig) : View{},
+                                             y,          second_input && before == Before::nothing};
                    }});
   if (before == Before::batch_norm && layout.shape.size() == Size{1, 1}) return;  // every gradient is 0
   cases.push_back({"activate backward " + name,
@@ -227,6 +222,8 @@ void add_resampling(Cases& cases) {
                        return call;
                      }});
   }
+  add_pool(cases, {2, {8, 6, 8}}, square_window(2, 2, 0, 0));
+  add_pool(cases, {2, {8, 7, 8}}, square_window(2, 2, 0, 0));
   add_pool(cases, layouts[0], square_window(2, 1, 0, 1));
   add_pool(cases, layouts[1], square_window(3, 2, 0, 0));
   add_pool(cases, layouts[3], square_window(2, 3, 0, 0));
@@ -235,7 +232,7 @@ void add_resampling(Cases& cases) {
 }
 
 void add_optimiser(Cases& cases) {
-  for (const int64_t length : {1, 1003}) {
+  for (const int64_t length : {1, 1003, 1004}) {
     for (const double odd_value : {1.0, -600.0, HUGE_VAL, static_cast<double>(NAN)}) {
       cases.push_back({fmt::format("accumulate {} values, one of them {}", length, odd_value), [=](Rig& rig) {
                          const View gradient = rig.tensor(1, {length, 1, 1});
@@ -271,6 +268,7 @@ void add_optimiser(Cases& cases) {
 std::vector<KernelCase> kernel_cases() {
   Cases cases = head_cases();
   std::ranges::move(formula_cases(), std::back_inserter(cases));
+  std::ranges::move(fused_cases(), std::back_inserter(cases));
   add_elementwise(cases);
   add_convolutions(cases);
   add_batch_norm(cases);

@@ -131,16 +131,33 @@ void add_gates(Cases& cases, const Layout& layout) {
   const Layout pixel = layout.with({layout.shape.channels, 1, 1});
   for (const Layout& gate : {layout, pixel}) {
     cases.push_back({fmt::format("multiply {} by {}", layout.name(), gate.name()), [=](Rig& rig) {
-                       return kernel::Multiply{layout.make(rig), gate.make(rig), layout.make(rig)};
+                       return kernel::Multiply{{layout.make(rig)}, gate.make(rig), layout.make(rig)};
                      }});
   }
   cases.push_back({"sum pixels " + layout.name(), [=](Rig& rig) {
-                     return kernel::SumPixels{0.25F, layout.make(rig), {}, pixel.make(rig)};
+                     return kernel::SumPixels{0.25F, {layout.make(rig)}, {}, pixel.make(rig)};
+                   }});
+  for (const Activation activation : {Activation::swish, Activation::relu6}) {
+    const std::string name = fmt::format("after {} on {}", static_cast<int>(activation.kind), layout.name());
+    cases.push_back(
+        {"squeeze " + name, [=](Rig& rig) {
+           return kernel::SumPixels{0.25F, activated(rig, layout, activation), layout.make(rig), pixel.make(rig)};
+         }});
+    cases.push_back({"excite " + name, [=](Rig& rig) {
+                       return kernel::Multiply{activated(rig, layout, activation), pixel.make(rig), layout.make(rig),
+                                               pixel.make(rig), 0.3F};
+                     }});
+  }
+  cases.push_back({"global average's gradient " + layout.name(), [=](Rig& rig) {
+                     const kernel::SumPixels forward = {0.25F, {layout.make(rig)}, {}, pixel.make(rig)};
+                     const kernel::Multiply call = {.y = layout.make(rig), .addend = pixel.make(rig), .gain = 0.25F};
+                     rig.differentiate({forward}, forward.y, {call.addend}, forward.a.x, call.y);
+                     return call;
                    }});
   cases.push_back({"gate's gradient " + layout.name(), [=](Rig& rig) {
-                     const kernel::Multiply forward = {layout.make(rig), pixel.make(rig), layout.make(rig)};
-                     const kernel::SumPixels call = {1, layout.make(rig), forward.x, pixel.packed(rig)};
-                     rig.differentiate({forward}, forward.y, {call.a}, forward.gate, call.y);
+                     const kernel::Multiply forward = {{layout.make(rig)}, pixel.make(rig), layout.make(rig)};
+                     const kernel::SumPixels call = {1, forward.input, layout.make(rig), pixel.packed(rig)};
+                     rig.differentiate({forward}, forward.y, {call.b}, forward.gate, call.y);
                      return call;
                    }});
 }

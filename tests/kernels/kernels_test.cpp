@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstdio>
 #include <set>
 
 #include "kernels/rig.hpp"
@@ -10,8 +11,14 @@ namespace {
 
 class Kernels : public OnEachDevice {
  protected:
+  /// A target would not ask for the dense fused kernels without tensor cores for the precision.
   static void check_every_case(Backend& backend, DataType precision) {
+    const kernel::ConvolutionProblem narrow = {
+        kernel::Direction::forward, {}, 1, false, precision, 8, {16, 256, 256}, {16, 256, 256}};
+    const bool fuses_dense = GetParam() == "cpu" || backend.target(precision).fuses(narrow);
+    if (!fuses_dense) std::puts("Skipping the dense fused convolutions: no tensor cores for this precision.");
     for (const KernelCase& test_case : kernel_cases()) {
+      if (test_case.needs_tensor_cores && !fuses_dense) continue;
       SCOPED_TRACE(test_case.name);
       Rig rig(precision);
       EXPECT_NO_THROW(rig.check(backend, test_case.build(rig)));

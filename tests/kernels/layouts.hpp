@@ -35,4 +35,27 @@ inline Window square_window(int64_t size, int64_t stride, int64_t before, int64_
 
 inline View scalars(Rig& rig) { return rig.memory().add_structure(StepScalars{7, 12, 4, 0.3F}); }
 
+enum class Before : uint8_t { nothing, bias, batch_norm, frozen_batch_norm };
+
+inline kernel::Terms make_terms(Rig& rig, Before before, int64_t channels) {
+  if (before < Before::batch_norm) return {before == Before::bias ? rig.floats(channels) : View{}};
+  return {rig.floats(channels), rig.floats(channels, -2, 2), rig.floats(channels), rig.floats(channels, 0.5, 2), 1e-3F};
+}
+
+/// Some have more shares than pixels.
+inline kernel::PartialSums partial_sums(Rig& rig, const View& x) {
+  return rig.memory().add_partial_sums(x, x.pixels() > 10000 ? 200 : 1 + static_cast<int>(x.shape.channels % 7));
+}
+
+/// After batch norm. A backend may round it to the rig's precision. The channels have like gains, since a sum over
+/// them is judged by its typical size.
+inline kernel::Activated activated(Rig& rig, const Layout& layout, Activation activation) {
+  rig.allow_rounding_within();
+  const int64_t channels = layout.shape.channels;
+  return {layout.packed(rig),
+          activation,
+          {rig.floats(channels), rig.floats(channels, 0.75, 1.25), rig.floats(channels), rig.floats(channels, 0.8, 1.2),
+           1e-3F}};
+}
+
 }  // namespace snugnet::testing

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "kernels/layouts.hpp"
 #include "maths/random.hpp"
 #include "plan/planner.hpp"
 #include "reference/network.hpp"
@@ -73,6 +74,8 @@ class Iteration {
         plain_(network, before_, batch_, true) {
     Target target = backend.target(DataType::fp32);
     if (seed % 2 == 0) target.channel_multiple = 8;
+    if (seed % 4 == 3) target.fuses = {};
+    if (seed % 4 < 2 && backend.device().id == "cpu") target.fuses = [](const auto&) { return true; };
     const Model model = {network, {.mini_batch = images, .max_boxes = 2, .optimiser = {0, 0}}};
     Executor executor(backend, make_plan(training_step(model, target), backend));
     executor.rehearse();
@@ -180,6 +183,18 @@ TEST_P(Networks, AResNetWithAFrozenBatchNormAndNoLossHasTheReferencesGradients) 
       iteration.check_gradient_along(id, alone, 2e-5);
     }
   }
+}
+
+TEST_P(Networks, PyramidPoolingHasTheReferencesOutputsAndGradients) {
+  NetworkBuilder net({3, 9, 12});
+  const TensorId x = net.add(convolution(4, 3, 1, true), {network_input}, "stem");
+  const auto pooled = [&](const Window& window) { return net.add(MaxPool{window}, {x}); };
+  net.add(Output{}, {net.add(Concat{}, {pooled(square_window(5, 1, 2, 2)), pooled(square_window(13, 1, 6, 6)), x})});
+  net.add(Output{}, {pooled({{6, 11}, {1, 2}, {1, 0, 3, 2}})});
+  const Network network = net.finish();
+
+  Iteration iteration(backend(), network, 1);
+  for (ParameterId id = 0; id < std::ssize(network.parameters); ++id) iteration.check_gradient(id);
 }
 
 TEST(RandomNetworks, HaveEveryOperation) {

@@ -96,7 +96,7 @@ double typical_size(reference::Memory& memory, const View& view) {
   return std::sqrt(squares / static_cast<double>(view.elements()));
 }
 
-void compare(const View& view, reference::Memory& found, reference::Memory& expected) {
+void compare(const View& view, double relative, reference::Memory& found, reference::Memory& expected) {
   const double typical = typical_size(expected, view);
   for (int64_t index = 0; index < view.elements(); ++index) {
     const double value = expected.at(view, index);
@@ -104,7 +104,7 @@ void compare(const View& view, reference::Memory& found, reference::Memory& expe
       ASSERT_FALSE(std::isfinite(found.at(view, index)));
       continue;
     }
-    const double allowed = is_float(view.type) ? tolerance(view.type) * (std::abs(value) + typical) : 0;
+    const double allowed = is_float(view.type) ? relative * (std::abs(value) + typical) : 0;
     ASSERT_NEAR(found.at(view, index), value, allowed) << "element " << index << " of buffer " << index_of(view.buffer);
   }
 }
@@ -175,7 +175,8 @@ void Rig::check(Backend& backend, const Kernel& kernel) {
     run_on_device(backend, kernel, engine, found);
     for (const Kernel& each : kernels) {
       for (const auto& [view, access] : operands_of(each)) {
-        if (access != Access::read && std::ranges::count(opaque_, view.buffer) == 0) compare(view, found, expected);
+        if (access != Access::read && std::ranges::count(opaque_, view.buffer) == 0)
+          compare(view, rounds_within_ ? 4 * tolerance(precision_) : tolerance(view.type), found, expected);
       }
     }
     for (const Derivative& derivative : derivatives_) check_derivative(derivative, memory_, found);

@@ -40,6 +40,11 @@ class Rig {
   }
   const std::vector<Kernel>& earlier() const { return earlier_; }
 
+  /// For a fused kernel, whose fp32 sums are of values that it may have rounded to the rig's precision on the way. Its
+  /// results are then held to that precision. Rounding both factors of a sum that cancels gives errors of about one
+  /// rounding of the typical result, and among thousands of results the largest is five times that.
+  void allow_rounding_within() { rounds_within_ = true; }
+
   /// Adds a check by finite differences, whose objective is the sum of `weights` times `y` after `forward`.
   void differentiate(const std::vector<Kernel>& forward, const View& y, const std::vector<View>& weights,
                      const View& variable, const View& gradient, bool accumulates = false);
@@ -52,6 +57,7 @@ class Rig {
   void check_derivative(const Derivative& derivative, const reference::Memory& before, reference::Memory& after);
 
   DataType precision_;
+  bool rounds_within_ = false;
   reference::Memory memory_;
   std::vector<Kernel> earlier_;
   std::vector<BufferId> opaque_;
@@ -62,13 +68,15 @@ class Rig {
 struct KernelCase {
   std::string name;
   std::function<Kernel(Rig&)> build;
+  bool needs_tensor_cores = false;  // on a GPU
 };
 
 /// The one table for every backend and precision.
 std::vector<KernelCase> kernel_cases();
 
-/// Its parts for the heads, and for the other kernels of kernels/formula_kernels.hpp.
+/// Its parts for the heads, for the fused convolutions, and for the other kernels of kernels/formula_kernels.hpp.
 std::vector<KernelCase> head_cases();
+std::vector<KernelCase> fused_cases();
 std::vector<KernelCase> formula_cases();
 
 }  // namespace snugnet::testing

@@ -143,8 +143,9 @@ void run(const kernel::AverageBackward& call, Memory& memory) {
 
 void run(const kernel::SumPixels& call, Memory& memory) {
   clear(memory, call.y);
-  for_each_place(call.a, [&](int64_t image, int64_t row, int64_t column, int64_t channel) {
-    memory.at(call.y, image, 0, 0, channel) += call.gain * memory.at(call.a, image, row, column, channel) *
+  const View a = written_out(memory, call.a);
+  for_each_place(a, [&](int64_t image, int64_t row, int64_t column, int64_t channel) {
+    memory.at(call.y, image, 0, 0, channel) += call.gain * memory.at(a, image, row, column, channel) *
                                                (call.b ? memory.at(call.b, image, row, column, channel) : 1);
   });
 }
@@ -186,10 +187,13 @@ void run(const kernel::SpaceToDepth& call, Memory& memory) {
 
 void run(const kernel::Multiply& call, Memory& memory) {
   const Shape gate = call.gate.shape;
+  const View x = call.gate ? written_out(memory, call.input) : View{};
   for_each_place(call.y, [&](int64_t image, int64_t row, int64_t column, int64_t channel) {
-    memory.at(call.y, image, row, column, channel) =
-        memory.at(call.x, image, row, column, channel) *
-        memory.at(call.gate, image, row % gate.height, column % gate.width, channel);
+    double& y = memory.at(call.y, image, row, column, channel);
+    y = call.addend ? call.gain * memory.at(call.addend, image, 0, 0, channel) : 0;
+    if (x)
+      y += memory.at(x, image, row, column, channel) *
+           memory.at(call.gate, image, row % gate.height, column % gate.width, channel);
   });
 }
 

@@ -145,8 +145,10 @@ double before_activation(Memory& memory, const kernel::Terms& terms, const View&
 
 void run(const kernel::Activate& call, Memory& memory) {
   fill(memory, call.y, [&](int64_t index) {
-    return activation_of(call.activation, before_activation(memory, call.terms, call.x, index)) +
-           memory.value_or(call.residual, index, 0);
+    const double before = before_activation(memory, call.terms, call.x, index);
+    const double residual = memory.value_or(call.residual, index, 0);
+    return call.adds_first ? activation_of(call.activation, before + residual)
+                           : activation_of(call.activation, before) + residual;
   });
 }
 
@@ -186,6 +188,35 @@ void run(const kernel::ActivateBackward& call, Memory& memory) {
   });
 }
 
+View like(Memory& memory, const View& model) { return memory.add(model.type, model.images, model.shape); }
+
+void run(const kernel::FusedConvolve& call, Memory& memory) {
+  run(kernel::Convolve{kernel::Direction::forward, call.window, call.groups, written_out(memory, call.input),
+                       call.weights, call.y},
+      memory);
+  if (call.sums.memory) run(kernel::BatchNormReduce{call.y, call.sums}, memory);
+}
+
+void run(const kernel::FusedConvolveBackward& call, Memory& memory) {
+  using kernel::Direction;
+  const View dz = like(memory, call.dy);
+  run(kernel::Sum{call.output.x ? call.output.x : call.dy, {}, dz}, memory);
+  if (call.output.x)
+    run(kernel::ActivateBackward{{call.output.activation, call.output.terms, dz, call.dy}, call.through_statistics},
+        memory);
+  if (call.dweights) {
+    clear(memory, call.dweights);
+    run(kernel::Convolve{Direction::weight_gradient, call.window, call.groups, written_out(memory, call.input),
+                         call.dweights.reshaped(call.weights.images, call.weights.shape), dz},
+        memory);
+  }
+  if (!call.dx) return;
+  fill(memory, call.dx, [&](int64_t index) { return memory.value_or(call.earlier, index, 0); });
+  run(kernel::Convolve{Direction::input_gradient, call.window, call.groups, call.dx, call.weights, dz, true}, memory);
+  if (call.sums)
+    run(kernel::GradientReduce{{call.input.activation, call.input.terms, call.input.x, call.dx}, {call.sums}}, memory);
+}
+
 void run(const kernel::Pool& call, Memory& memory) {
   fill(memory, call.y, [](int64_t) { return -HUGE_VAL; });
   for_each_tie(call.walk, call.x, call.y, [&](int64_t from, int64_t to, int position) {
@@ -220,19 +251,21 @@ void run(const kernel::Drop& call, Memory& memory) {
   const auto scalars = memory.load<StepScalars>(call.scalars);
   const int64_t per_image = call.x.elements() / call.x.images;
   fill(memory, call.y, [&](int64_t index) {
-    const bool kept =
-        DropoutMask(scalars, call.layer, index / per_image, call.probability).factor(index % per_image) > 0;
+    const int64_t element = index % per_image / call.x.shape.channels * call.channels + index % call.x.shape.channels;
+    const bool kept = DropoutMask(scalars, call.layer, index / per_image, call.probability).factor(element) > 0;
     return kept ? memory.at(call.x, index) / (1.0 - call.probability) : 0;
   });
 }
 
 void run(const kernel::Accumulate& call, Memory& memory) {
-  fill(memory, call.total,
-       [&](int64_t index) { return memory.at(call.total, index) + memory.at(call.gradient, index); });
+  std::vector<double> sums(call.total.elements());
+  for (int64_t index = 0; index < call.gradient.elements(); ++index)
+    sums[index % sums.size()] += memory.at(call.gradient, index);
+  fill(memory, call.total, [&](int64_t index) { return memory.at(call.total, index) + sums[index]; });
   if (!call.loss_scale) return;
   auto scale = memory.load<LossScale>(call.loss_scale);
-  for (int64_t index = 0; index < call.gradient.elements(); ++index) {
-    const auto size = static_cast<float>(std::abs(memory.at(call.gradient, index)));
+  for (const double sum : sums) {
+    const auto size = static_cast<float>(std::abs(sum));
     scale.largest = std::isfinite(size) ? std::max(scale.largest, size) : INFINITY;
   }
   memory.store(call.loss_scale, scale);
@@ -264,6 +297,12 @@ void run(const kernel::AdjustLossScale& call, Memory& memory) {
 
 void fill(Memory& memory, const View& view, const std::function<double(int64_t)>& value) {
   for (int64_t index = 0; index < view.elements(); ++index) memory.at(view, index) = value(index);
+}
+
+View written_out(Memory& memory, const kernel::Activated& tensor) {
+  const View y = like(memory, tensor.x);
+  run(kernel::Activate{tensor.activation, tensor.terms, tensor.x, {}, y}, memory);
+  return y;
 }
 
 void clear(Memory& memory, const View& view) {

@@ -27,7 +27,7 @@ class Memory {
 
   /// With room for any backend's.
   kernel::PartialSums add_partial_sums(const View& x, int shares = 1) {
-    return {add(DataType::uint8, 1, {x.shape.channels * shares * 16, 1, 1}), shares, x.pixels()};
+    return {add(DataType::uint8, 1, {round_up(x.shape.channels, 4) * shares * 16, 1, 1}), shares, x.pixels()};
   }
 
   /// Element `index` of the view, counted as if it were packed.
@@ -78,6 +78,8 @@ class Memory {
 
 void fill(Memory& memory, const View& view, const std::function<double(int64_t)>& value);
 void clear(Memory& memory, const View& view);
+/// Adds a tensor that holds it.
+View written_out(Memory& memory, const kernel::Activated& tensor);
 /// Calls tie(large index, small index, position) for each cell of each window of `large`, in every channel.
 void for_each_tie(const WindowWalk& walk, const View& large, const View& small,
                   const std::function<void(int64_t, int64_t, int)>& tie);

@@ -148,7 +148,7 @@ void PlainNetwork::add_node(const Network& network, TensorId node) {
         emit(kernel::Overlay{{}, x, y});
       },
       [&](const Multiply&) {
-        emit(kernel::Multiply{tensors_[inputs[1]], x, y});
+        emit(kernel::Multiply{{tensors_[inputs[1]]}, x, y});
       },
       [&](const Upsample& upsample) {
         const Size square = {upsample.factor, upsample.factor};

@@ -5,7 +5,7 @@ find_library(DNNL_LIBRARY dnnl REQUIRED)
 
 add_library(snugnet-cpu MODULE
   activation.cpp backend.cpp convolution.cpp elementwise.cpp formulas.cpp optimiser.cpp resampling.cpp
-  widening.cpp yolo.cpp)
+  unfusing.cpp widening.cpp yolo.cpp)
 set_target_properties(snugnet-cpu PROPERTIES PREFIX "")
 target_include_directories(snugnet-cpu SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(snugnet-cpu PRIVATE snugnet_runtime OpenMP::OpenMP_CXX ${DNNL_LIBRARY})

@@ -55,13 +55,14 @@ class Partials {
   int64_t channels_;
 };
 
-SNUGNET_VECTORISED void sum_moments(Share share, int64_t channels, Pixels<float> x, const Partials& partials) {
+SNUGNET_VECTORISED void sum_moments(Share share, int64_t channels, Pixels<float> x, bool from_zero,
+                                    const Partials& partials) {
   double* sums = partials.sums(share.index, 0);
   double* squares = partials.sums(share.index, 1);
   for (int64_t pixel = share.begin; pixel < share.end; ++pixel) {
 #pragma omp simd
     for (int64_t channel = 0; channel < channels; ++channel) {
-      const float shifted = x[pixel][channel] - x[0][channel];
+      const float shifted = x[pixel][channel] - (from_zero ? 0 : x[0][channel]);
       sums[channel] += shifted;
       squares[channel] += square(shifted);
     }
@@ -70,8 +71,14 @@ SNUGNET_VECTORISED void sum_moments(Share share, int64_t channels, Pixels<float>
 
 template <class Curve>
 SNUGNET_VECTORISED void activate_share(Curve curve, Share share, int64_t channels, Lines lines, Pixels<float> x,
-                                       Pixels<float> residual, Pixels<float> y) {
+                                       Pixels<float> residual, bool adds_first, Pixels<float> y) {
   for (int64_t pixel = share.begin; pixel < share.end; ++pixel) {
+    if (adds_first) {
+#pragma omp simd
+      for (int64_t channel = 0; channel < channels; ++channel)
+        y[pixel][channel] = curve.value_at(lines(channel, x[pixel][channel]) + residual[pixel][channel]);
+      continue;
+    }
 #pragma omp simd
     for (int64_t channel = 0; channel < channels; ++channel) {
       y[pixel][channel] = curve.value_at(lines(channel, x[pixel][channel]));
@@ -138,7 +145,7 @@ void run(const kernel::BatchNormReduce& call, const Frame& frame) {
   const int64_t channels = call.x.shape.channels;
   const Partials partials(call.sums, frame, channels);
   partials.clear();
-  const auto sum = [&](Share share) { sum_moments(share, channels, frame.pixels(call.x), partials); };
+  const auto sum = [&](Share share) { sum_moments(share, channels, frame.pixels(call.x), call.from_zero, partials); };
   for_each_share(call.x.pixels(), sum, call.sums.shares);
 }
 
@@ -147,7 +154,7 @@ void run(const kernel::BatchNormFinish& call, const Frame& frame) {
   const Partials partials(call.sums, frame, channels);
   const Statistics statistics = frame.at.statistics(call);
   for (int64_t channel = 0; channel < channels; ++channel) {
-    statistics.finish(channel, frame.at.of<float>(call.origin)[channel], partials.total(0, channel),
+    statistics.finish(channel, call.origin ? frame.at.of<float>(call.origin)[channel] : 0, partials.total(0, channel),
                       partials.total(1, channel), call.sums.pixels);
   }
 }
@@ -157,7 +164,7 @@ void run(const kernel::Activate& call, const Frame& frame) {
   const Lines lines = forward_lines(call.terms, frame, channels);
   with_activation(call.activation, [&](auto curve) {
     for_each_share(call.x.pixels(), [&](Share share) {
-      activate_share(curve, share, channels, lines, frame.pixels(call.x), frame.pixels(call.residual),
+      activate_share(curve, share, channels, lines, frame.pixels(call.x), frame.pixels(call.residual), call.adds_first,
                      frame.pixels(call.y));
     });
   });

@@ -10,6 +10,7 @@
 #include <map>
 
 #include "backend/cpu/convolution.hpp"
+#include "backend/cpu/unfusing.hpp"
 #include "backend/cpu/widening.hpp"
 #include "base/host_memory.hpp"
 #include "base/overloaded.hpp"
@@ -28,7 +29,14 @@ class PassedFence final : public Fence {
 class CpuBackend final : public Backend {
  public:
   Device device() const override { return {"cpu", fmt::format("CPU, {} threads", omp_get_max_threads())}; }
-  Target target(DataType precision) const override { return {precision, 1, cache_line}; }
+
+  /// Fusion gains nothing here. But the 16-bit types are there to try what a GPU does, so they get it.
+  Target target(DataType precision) const override {
+    Target target = {precision, 1, cache_line};
+    if (is_half(precision))
+      target.fuses = [](const auto& problem) { return problem.is_depthwise() || problem.is_pointwise(); };
+    return target;
+  }
 
   std::string libraries() const override {
     const dnnl_version_t& version = *dnnl_version();
@@ -54,10 +62,7 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Fence> make_fence() override { return std::make_unique<PassedFence>(); }
 
   std::vector<Engine> engines(const Kernel& kernel) override {
-    const Widening widening(kernel, BufferId::none);
-    const Overloaded own_bytes = {[&](const kernel::Convolve& call) { return convolver(call).workspace_bytes(); },
-                                  [](const auto& call) { return workspace_bytes(call); }};
-    return {{0, widening.bytes() + std::visit(own_bytes, widening.kernel())}};
+    return {{0, Unfusing(kernel, BufferId{0}, plain_workspace_bytes(kernel)).end()}};
   }
 
   Program compile(const Routine& routine, const Addresses& addresses) override {
@@ -100,6 +105,19 @@ class CpuBackend final : public Backend {
     return convolvers_.try_emplace(call.problem(), call.problem()).first->second;
   }
 
+  /// For a fused kernel, the most that a part needs.
+  Bytes plain_workspace_bytes(const Kernel& kernel) {
+    const Unfusing unfusing(kernel, BufferId{0}, 0);
+    Bytes most = 0;
+    for (const Kernel& part : unfusing.parts())
+      most = std::max(most, round_up(plain_workspace_bytes(part), cache_line));
+    if (!unfusing.parts().empty()) return most;
+    const Widening widening(kernel, BufferId::none);
+    const Overloaded own_bytes = {[&](const kernel::Convolve& call) { return convolver(call).workspace_bytes(); },
+                                  [](const auto& call) { return workspace_bytes(call); }};
+    return widening.bytes() + std::visit(own_bytes, widening.kernel());
+  }
+
   std::vector<Program> compile_each(const Routine& routine, const Addresses& addresses) {
     std::vector<Program> calls(routine.calls.size());
     std::ranges::transform(routine.calls, calls.begin(), [&](const Call& call) { return compile(call, addresses); });
@@ -108,6 +126,12 @@ class CpuBackend final : public Backend {
 
   Program compile(const Call& call, const Addresses& addresses) {
     if (call.timing == Timing::finish) return [] {};
+    const Unfusing unfusing(call.kernel, call.workspace.buffer, plain_workspace_bytes(call.kernel));
+    if (!unfusing.parts().empty()) {
+      Routine parts;
+      for (const Kernel& part : unfusing.parts()) parts.calls.push_back({.kernel = part, .workspace = call.workspace});
+      return compile(parts, addresses);
+    }
     const Widening widening(call.kernel, call.workspace.buffer);
     const Frame frame = {addresses, addresses.of(call.workspace) + widening.bytes()};
     const Overloaded bind = {[&](const kernel::Convolve& convolve) -> Program {
@@ -115,7 +139,10 @@ class CpuBackend final : public Backend {
                                chosen.prepare();
                                return [&chosen, convolve, frame] { chosen.run(convolve, frame); };
                              },
-                             [&](const auto& kind) -> Program { return [kind, frame] { run(kind, frame); }; }};
+                             [&](const auto& kind) -> Program {
+                               if constexpr (requires { run(kind, frame); }) return [kind, frame] { run(kind, frame); };
+                               return {};  // a fused one, which has been taken apart
+                             }};
     Program wide = std::visit(bind, widening.kernel());
     if (widening.bytes() == 0) return wide;
     return [widening, wide = std::move(wide), &addresses] {

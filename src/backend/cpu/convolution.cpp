@@ -38,23 +38,30 @@ Layout weights_layout(const ConvolutionProblem& problem, bool as_stored) {
 
 /// oneDNN 3 merged version 2's two descriptors into one. `hint` is the forward description, or nothing.
 template <class Primitive, class... Hint, class... Arguments>
-typename Primitive::primitive_desc describe(const std::tuple<Hint...>& hint, const Arguments&... arguments) {
+typename Primitive::primitive_desc describe(bool strided, const std::tuple<Hint...>& hint,
+                                            const Arguments&... arguments) {
 #if DNNL_VERSION_MAJOR >= 3
-  return {cpu_engine(), arguments..., std::get<Hint>(hint)..., own_scratchpad()};
+  typename Primitive::primitive_desc found(cpu_engine(), arguments..., std::get<Hint>(hint)..., own_scratchpad());
 #else
-  return {typename Primitive::desc(arguments...), own_scratchpad(), cpu_engine(), std::get<Hint>(hint)...};
+  const typename Primitive::desc operation(arguments...);
+  typename Primitive::primitive_desc found(operation, own_scratchpad(), cpu_engine(), std::get<Hint>(hint)...);
 #endif
+  // Under a stride and with few channels, the threads of its special kernels for 1x1 windows overwrite each other.
+  while (strided && std::string_view(found.impl_info_str()).find("1x1") != std::string_view::npos)
+    ensure(found.next_impl(), "oneDNN has a general convolution");
+  return found;
 }
 
 dnnl::primitive_desc describe(const ConvolutionProblem& problem) {
   const Window& window = problem.window;
   const auto with_geometry = [&]<class Primitive>(std::type_identity<Primitive>, const auto& hint, auto... first) {
     using Pair = dnnl::memory::dims;
-    return describe<Primitive>(
-        hint, first..., dnnl::algorithm::convolution_direct, image_layout(problem.images, problem.x),
-        weights_layout(problem, false), image_layout(problem.images, problem.y),
-        Pair{window.stride.height, window.stride.width}, Pair{window.dilation.height - 1, window.dilation.width - 1},
-        Pair{window.padding.top, window.padding.left}, Pair{window.padding.bottom, window.padding.right});
+    return describe<Primitive>(window.stride != Size{1, 1}, hint, first..., dnnl::algorithm::convolution_direct,
+                               image_layout(problem.images, problem.x), weights_layout(problem, false),
+                               image_layout(problem.images, problem.y), Pair{window.stride.height, window.stride.width},
+                               Pair{window.dilation.height - 1, window.dilation.width - 1},
+                               Pair{window.padding.top, window.padding.left},
+                               Pair{window.padding.bottom, window.padding.right});
   };
   const auto forward =
       with_geometry(std::type_identity<dnnl::convolution_forward>{}, std::tuple{}, dnnl::prop_kind::forward_training);

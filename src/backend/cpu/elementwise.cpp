@@ -3,6 +3,7 @@
 
 #include "backend/cpu/kernels.hpp"
 #include "maths/dropout.hpp"
+#include "maths/lattices.hpp"
 
 namespace snugnet::cpu {
 
@@ -40,6 +41,34 @@ void run(const kernel::Sum& call, const Frame& frame) {
   }
 }
 
+void run(const kernel::Multiply& call, const Frame& frame) {
+  const auto x = frame.pixels(call.input.x);
+  const auto gate = frame.at.tensor<float>(call.gate);
+  const auto addend = frame.pixels(call.addend);
+  const auto y = frame.at.tensor<float>(call.y);
+#pragma omp parallel for
+  for (int64_t pixel = 0; pixel < call.y.pixels(); ++pixel) {
+    const int64_t image = pixel / y.area();
+    for (int channel = 0; channel < y.channels; ++channel) {
+      const float product = x ? x[pixel][channel] * gate(gate.area() == 1 ? image : pixel, channel) : 0;
+      y[pixel][channel] = product + (addend ? call.gain * addend[image][channel] : 0);
+    }
+  }
+}
+
+void run(const kernel::Overlay& call, const Frame& frame) {
+  const auto base = frame.pixels(call.base);
+  const auto x = frame.at.tensor<float>(call.x);
+  const auto y = frame.at.tensor<float>(call.y);
+#pragma omp parallel for
+  for (int64_t pixel = 0; pixel < call.y.pixels(); ++pixel) {
+    const int64_t partner = overlay_partner(y, pixel, x);
+    for (int channel = 0; channel < y.channels; ++channel)
+      y[pixel][channel] =
+          (base ? base[pixel][channel] : 0) + (channel < x.channels && partner >= 0 ? x(partner, channel) : 0);
+  }
+}
+
 void run(const kernel::Drop& call, const Frame& frame) {
   const auto x = frame.pixels(call.x);
   const auto y = frame.pixels(call.y);
@@ -50,7 +79,7 @@ void run(const kernel::Drop& call, const Frame& frame) {
   for (int64_t pixel = 0; pixel < call.y.pixels(); ++pixel) {
     const DropoutMask mask(scalars, call.layer, pixel / area, call.probability);
     for (int64_t channel = 0; channel < channels; ++channel) {
-      y[pixel][channel] = x[pixel][channel] * mask.factor(pixel % area * channels + channel);
+      y[pixel][channel] = x[pixel][channel] * mask.factor(pixel % area * call.channels + channel);
     }
   }
 }

@@ -40,6 +40,8 @@ void run(const kernel::PoolBackward& call, const Frame& frame);
 void run(const kernel::Upsample& call, const Frame& frame);
 void run(const kernel::UpsampleBackward& call, const Frame& frame);
 void run(const kernel::SumPixels& call, const Frame& frame);
+void run(const kernel::Multiply& call, const Frame& frame);
+void run(const kernel::Overlay& call, const Frame& frame);
 void run(const kernel::YoloLoss& call, const Frame& frame);
 void run(const kernel::YoloDecode& call, const Frame& frame);
 void run(const kernel::Accumulate& call, const Frame& frame);

@@ -8,14 +8,16 @@ void run(const kernel::Accumulate& call, const Frame& frame) {
   const float* gradient = frame.at.of<float>(call.gradient);
   auto* total = frame.at.of<float>(call.total);
   const int64_t count = call.total.elements();
-#pragma omp parallel for simd
-  for (int64_t index = 0; index < count; ++index) total[index] += gradient[index];
-
-  if (auto* scale = frame.at.of<LossScale>(call.loss_scale)) {
-    for (int64_t index = 0; index < count; ++index) {
-      scale->largest = greater(scale->largest, LossScale::magnitude(gradient[index]));
-    }
+  const int64_t parts = call.shares();
+  float largest = 0;
+#pragma omp parallel for reduction(max : largest)
+  for (int64_t index = 0; index < count; ++index) {
+    float sum = gradient[index];
+    for (int64_t share = 1; share < parts; ++share) sum += gradient[share * count + index];
+    total[index] += sum;
+    largest = greater(largest, LossScale::magnitude(sum));
   }
+  if (auto* scale = frame.at.of<LossScale>(call.loss_scale)) scale->largest = greater(scale->largest, largest);
 }
 
 void run(const kernel::SgdStep& call, const Frame& frame) {

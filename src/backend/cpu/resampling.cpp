@@ -99,7 +99,7 @@ void run(const kernel::UpsampleBackward& call, const Frame& frame) {
 }
 
 void run(const kernel::SumPixels& call, const Frame& frame) {
-  const auto a = frame.at.tensor<float>(call.a);
+  const auto a = frame.at.tensor<float>(call.a.x);
   const auto b = frame.pixels(call.b);
   const auto y = frame.pixels(call.y);
 #pragma omp parallel for

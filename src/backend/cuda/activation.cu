@@ -1,14 +1,13 @@
 // Batch norm, bias and activation, forward and backward. These kernels move most of a step's bytes.
 
-#include <cub/warp/warp_reduce.cuh>
-
-#include "backend/cuda/launch.cuh"
+#include "backend/cuda/per_channel.cuh"
 
 namespace snugnet::cuda {
 namespace {
 
 // Pixels in flight for each thread of the kernels that read several tensors, where more would spill registers.
-constexpr int shallow_depth = 2;
+constexpr int shallow_depth = 3;
+constexpr int summing_depth = 2;
 
 /// Two sums over pixels for one channel.
 struct alignas(8) Sums {
@@ -18,7 +17,9 @@ struct alignas(8) Sums {
   __device__ Sums operator+(const Sums& more) const { return {plain + more.plain, weighted + more.weighted}; }
 };
 
-/// Each block's sums, as [channel][row of the grid].
+constexpr int channels_to_finish = kernel::PartialSums::channel_multiple;  // for each block
+
+/// Each row of the grid's sums.
 struct Partials {
   Sums* sums;
   int rows;
@@ -26,63 +27,72 @@ struct Partials {
   /// Adds up the block's threads in a fixed order.
   template <class P>
   __device__ __forceinline__ void store(const Sums (&own)[P::width], int channels) const {
-    __shared__ Sums shared[block_threads * P::width];
+    __shared__ Sums shared[P::width][block_threads + 2];  // the padding puts a pack's channels into different banks
     const int thread = threadIdx.y * blockDim.x + threadIdx.x;
 #pragma unroll
-    for (int index = 0; index < P::width; ++index) shared[thread * P::width + index] = own[index];
+    for (int index = 0; index < P::width; ++index) shared[index][thread] = own[index];
     __syncthreads();
     const int span = blockDim.x * P::width;
     for (int column = thread; column < span && blockIdx.y * span + column < channels;
          column += blockDim.x * blockDim.y) {
       Sums total = {};
-      for (int row = 0; row < blockDim.y; ++row) total = total + shared[row * span + column];
-      sums[int64_t{blockIdx.y * span + column} * rows + blockIdx.x] = total;
+#pragma unroll 4
+      for (int row = 0; row < blockDim.y; ++row)
+        total = total + shared[column % P::width][row * blockDim.x + column / P::width];
+      sums[sums_index(blockIdx.y * span + column, blockIdx.x, rows)] = total;
     }
   }
 
-  /// A warp for each channel adds up the blocks, and its first thread calls finish(channel, total).
+  /// Adds up the rows, and has a thread for each of the block's channels call finish(channel, total).
   template <class Finish>
   __device__ __forceinline__ void total(int channels, const Finish& finish) const {
-    using Reduce = cub::WarpReduce<Sums>;
-    __shared__ typename Reduce::TempStorage storage[block_threads / warp_threads];
-    const int channel = blockIdx.x * blockDim.y + threadIdx.y;
-    if (channel >= channels) return;
+    __shared__ Sums of_warps[block_threads / warp_threads][channels_to_finish];
+    const int channel = blockIdx.x * channels_to_finish + threadIdx.x % channels_to_finish;
+    constexpr int step = block_threads / channels_to_finish;
+    constexpr int at_once = 9;  // which covers the rows on the largest cards
     Sums own = {};
-#pragma unroll 8
-    for (int row = threadIdx.x; row < rows; row += warp_threads) own = own + sums[int64_t{channel} * rows + row];
-    const Sums all = Reduce(storage[threadIdx.y]).Sum(own);
-    if (threadIdx.x == 0) finish(channel, all);
+    for (int first = threadIdx.x / channels_to_finish; first < rows && channel < channels; first += at_once * step) {
+      Sums loaded[at_once];
+#pragma unroll
+      for (int ahead = 0; ahead < at_once; ++ahead) {
+        const int row = first + ahead * step;
+        loaded[ahead] = row < rows ? sums[sums_index(channel, row, rows)] : Sums{};
+      }
+#pragma unroll
+      for (const Sums& more : loaded) own = own + more;
+    }
+#pragma unroll
+    for (int distance = channels_to_finish; distance < warp_threads; distance *= 2)
+      own = own + Sums{__shfl_xor_sync(~0U, own.plain, distance), __shfl_xor_sync(~0U, own.weighted, distance)};
+    if (threadIdx.x % warp_threads < channels_to_finish)
+      of_warps[threadIdx.x / warp_threads][threadIdx.x % warp_threads] = own;
+    __syncthreads();
+    if (threadIdx.x >= channels_to_finish || channel >= channels) return;
+#pragma unroll
+    for (int warp = 1; warp < block_threads / warp_threads; ++warp) own = own + of_warps[warp][threadIdx.x];
+    finish(channel, own);
   }
 };
 
 Tiling tile_channels(int channels) {
-  constexpr int warps = block_threads / warp_threads;
-  return {static_cast<unsigned>(divide_up(channels, warps)), dim3(warp_threads, warps)};
+  return {static_cast<unsigned>(divide_up(channels, channels_to_finish)), block_threads};
 }
 
-/// Has the block compute value(channel) once for each of its channels, and hands each thread those of its pack.
-template <class P, class Value, class Compute>
-__device__ __forceinline__ void fetch_per_channel(Value (&own)[P::width], int channels, const Compute& value) {
-  __shared__ alignas(Value) std::byte memory[sizeof(Value) * most_packs_in_block * P::width];
-  auto* shared = reinterpret_cast<Value*>(memory);
-  const int span = blockDim.x * P::width;
-  for (int column = threadIdx.y * blockDim.x + threadIdx.x; column < span; column += blockDim.x * blockDim.y) {
-    shared[column] = value(min(blockIdx.y * span + column, channels - 1));
-  }
-  __syncthreads();
-#pragma unroll
-  for (int index = 0; index < P::width; ++index) own[index] = shared[threadIdx.x * P::width + index];
+/// Starts fetching the block's channels of vectors that have long left the caches.
+template <class... Floats>
+__device__ __forceinline__ void prefetch_channels(const Floats*... vectors) {
+  if (threadIdx.x == 0) ((vectors != nullptr ? prefetch(vectors + blockIdx.x * channels_to_finish) : void()), ...);
 }
 
 template <class P>
 __global__ void __launch_bounds__(block_threads, forward_residents)
-    sum_moments(Extent extent, PixelsOf<P> x, Partials partials) {
+    sum_moments(Extent extent, PixelsOf<P> x, bool from_zero, Partials partials) {
   await_earlier_kernels();
   const int channel = own_channel<P>();
-  const P origin = P::load(x, 0, channel < extent.channels ? channel : 0);
+  const P origin = from_zero ? P{} : P::load(x, 0, channel < extent.channels ? channel : 0);
   Sums sums[P::width] = {};
-  stream_pixels<P, depth>(
-      extent, [&](int64_t pixel) { return P::load(x, pixel, channel); },
+  stream_pixels<P, shallow_depth, Order::falling>(
+      extent, [&](int64_t pixel) { return P::load(x, pixel, channel); }, [] {},
       [&](int64_t, const P& values) {
 #pragma unroll
         for (int index = 0; index < P::width; ++index) {
@@ -96,29 +106,37 @@ __global__ void __launch_bounds__(block_threads, forward_residents)
 template <class T>
 __global__ void finish_statistics(int channels, int64_t pixels, const T* first_pixel, Partials partials,
                                   Statistics statistics) {
+  prefetch_channels(statistics.running_mean, statistics.running_variance);
   await_earlier_kernels();
-  partials.total(channels, [&](int channel, Sums sums) {
-    statistics.finish(channel, first_pixel[channel], sums.plain, sums.weighted, pixels);
-  });
+  const int own = min(blockIdx.x * channels_to_finish + threadIdx.x, channels - 1);
+  const float origin =
+      first_pixel != nullptr && threadIdx.x < channels_to_finish ? static_cast<float>(first_pixel[own]) : 0;
+  partials.total(
+      channels, [&](int channel, Sums sums) { statistics.finish(channel, origin, sums.plain, sums.weighted, pixels); });
 }
 
 template <class P, class Curve>
 __global__ void __launch_bounds__(block_threads, forward_residents)
     activate_pixels(Curve curve, Extent extent, ChannelTerms terms, PixelsOf<P> x, PixelsOf<P> residual,
-                    PixelsOf<P> y) {
+                    bool adds_first, PixelsOf<P> y) {
+  prefetch_terms<P>(terms, extent.channels);
   await_earlier_kernels();
   struct Loaded {
     P x, residual;
   };
   const int channel = own_channel<P>();
   Line lines[P::width];
-  fetch_per_channel<P>(lines, extent.channels, [&](int at) { return terms.line(at); });
-  stream_pixels<P, shallow_depth>(
+  stream_pixels<P, shallow_depth, Order::falling>(
       extent,
       [&](int64_t pixel) {
         return Loaded{P::load(x, pixel, channel), residual ? P::load(residual, pixel, channel) : P{}};
       },
+      [&] { fetch_per_channel<P>(lines, extent.channels, [&](int at) { return terms.line(at); }); },
       [&](int64_t pixel, const Loaded& in) {
+        if (adds_first) {
+          return P::store(y, pixel, channel,
+                          [&](int index) { return curve.value_at(lines[index](in.x[index]) + in.residual[index]); });
+        }
         P::store(y, pixel, channel,
                  [&](int index) { return curve.value_at(lines[index](in.x[index])) + in.residual[index]; });
       });
@@ -148,27 +166,39 @@ struct BackwardOperands {
 template <class P, class Curve>
 __global__ void __launch_bounds__(block_threads, backward_residents)
     sum_gradients(Curve curve, Extent extent, BackwardOperands<P> in, Partials partials) {
+  prefetch_terms<P>(in.terms, extent.channels);
   await_earlier_kernels();
+  // 16-bit values are too coarse to gain from centring each term, and a pack of them leaves no registers for it.
+  constexpr bool centres_last = P::paired;
   struct Channel {
     Line forward;
     float centre;
   } channels[P::width];
-  fetch_per_channel<P>(channels, extent.channels, [&](int at) {
-    return Channel{in.terms.line(at), in.terms.centre(at)};
-  });
+  const auto prepare = [&] {
+    fetch_per_channel<P>(channels, extent.channels, [&](int at) {
+      return Channel{in.terms.line(at), centres_last ? 0 : in.terms.centre(at)};
+    });
+  };
   Sums sums[P::width] = {};
-  stream_pixels<P, shallow_depth>(extent, in, [&](int64_t, const auto& loaded) {
+  stream_pixels<P, summing_depth, Order::falling>(extent, in, prepare, [&](int64_t, const auto& loaded) {
 #pragma unroll
     for (int index = 0; index < P::width; ++index) {
       const float gradient = loaded.gradient(curve, index, channels[index].forward);
-      sums[index] = sums[index] + Sums{gradient, gradient * (loaded.x[index] - channels[index].centre)};
+      const float weight = loaded.x[index] - (centres_last ? 0 : channels[index].centre);
+      sums[index] = sums[index] + Sums{gradient, gradient * weight};
     }
   });
+  if (centres_last && own_channel<P>() < extent.channels) {
+#pragma unroll
+    for (int index = 0; index < P::width; ++index)
+      sums[index].weighted -= in.terms.centre(own_channel<P>() + index) * sums[index].plain;
+  }
   partials.store<P>(sums, extent.channels);
 }
 
 __global__ void finish_gradients(int channels, int64_t pixels, ChannelTerms terms, Partials partials,
                                  ChannelGradients totals, Line* through_statistics) {
+  prefetch_channels(totals.bias, totals.scale);
   await_earlier_kernels();
   partials.total(channels, [&](int channel, Sums sums) {
     const Line line = totals.finish(channel, terms, sums.plain, sums.weighted, pixels);
@@ -183,10 +213,12 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
   struct Channel {
     Line forward, backward;
   } channels[P::width];
-  fetch_per_channel<P>(channels, extent.channels, [&](int at) {
-    return Channel{in.terms.line(at), through_statistics != nullptr ? through_statistics[at] : Line{0, 0}};
-  });
-  stream_pixels<P, shallow_depth>(extent, in, [&](int64_t pixel, const auto& loaded) {
+  const auto prepare = [&] {
+    fetch_per_channel<P>(channels, extent.channels, [&](int at) {
+      return Channel{in.terms.line(at), through_statistics != nullptr ? through_statistics[at] : Line{0, 0}};
+    });
+  };
+  stream_pixels<P, shallow_depth>(extent, in, prepare, [&](int64_t pixel, const auto& loaded) {
     P::store(in.x, pixel, own_channel<P>(), [&](int index) {
       const auto& [forward, backward] = channels[index];
       return forward.gain * loaded.gradient(curve, index, forward) + backward(loaded.x[index]);
@@ -221,7 +253,7 @@ void with_gradient(const kernel::ActivationGradient& call, const Frame& frame, c
 void launch(const kernel::BatchNormReduce& call, const Frame& frame) {
   with_pack({call.x}, [&]<class P>(P) {
     start_early(sum_moments<P>, tile_shares(call.x, P::width, call.sums), frame, call.x,
-                frame.at.pixels<typename P::Element>(call.x), partials_of(call.sums, frame));
+                frame.at.pixels<typename P::Element>(call.x), call.from_zero, partials_of(call.sums, frame));
   });
 }
 
@@ -236,10 +268,11 @@ void launch(const kernel::BatchNormFinish& call, const Frame& frame) {
 void launch(const kernel::Activate& call, const Frame& frame) {
   with_pack({call.x, call.residual, call.y}, [&]<class P>(P) {
     using T = typename P::Element;
-    const Tiling tiling = tile_pixels(call.x, P::width, forward_residents * frame.multiprocessors, depth);
+    const Tiling tiling = tile_pixels(call.x, P::width, forward_residents * frame.chip.multiprocessors, depth);
     with_activation(call.activation, [&]<class Curve>(Curve curve) {
       start_early(activate_pixels<P, Curve>, tiling, frame, curve, call.x, frame.at.terms(call.terms),
-                  frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.residual), frame.at.pixels<T>(call.y));
+                  frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.residual), call.adds_first,
+                  frame.at.pixels<T>(call.y));
     });
   });
 }
@@ -260,7 +293,7 @@ void launch(const kernel::GradientFinish& call, const Frame& frame) {
 
 void launch(const kernel::ActivateBackward& call, const Frame& frame) {
   with_gradient(call, frame, [&]<class P, class Curve>(const BackwardOperands<P>& in, Curve curve) {
-    const Tiling tiling = tile_pixels(call.x, P::width, backward_residents * frame.multiprocessors, depth);
+    const Tiling tiling = tile_pixels(call.x, P::width, backward_residents * frame.chip.multiprocessors, depth);
     start_early(write_gradients<P, Curve>, tiling, frame, curve, call.x, in,
                 frame.at.of<Line>(call.through_statistics));
   });

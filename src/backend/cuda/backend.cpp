@@ -23,17 +23,29 @@ class EventFence final : public Fence {
       create_event(cudaEventDisableTiming | cudaEventBlockingSync);  // sleeping leaves the core to the image loader
 };
 
+/// A build for older cards runs here too, but with their instructions.
+Chip current_chip(const Card& card) {
+  Chip chip = chip_of(card);
+  chip.tensor_capability = std::min(chip.tensor_capability, compiled_capability());
+  return chip;
+}
+
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const BackendSettings& settings)
       : index_(settings.device_index),
         card_(open_card(index_)),
+        chip_(current_chip(card_)),
         pci_address_(pci_address(index_)),
         stream_(create_stream(true)),
-        convolutions_(card_, settings) {}
+        convolutions_(card_, chip_, settings) {}
 
   Device device() const override { return card_device(card_, fmt::format("cuda:{}", index_)); }
-  Target target(DataType precision) const override { return card_target(card_, precision); }
+  Target target(DataType precision) const override {
+    Target target = card_target(card_, chip_, precision);
+    if (convolutions_.only_direct()) target.fuses = {};
+    return target;
+  }
   Speeds speeds(DataType precision) const override { return card_speeds(card_, precision); }
 
   /// Without NVML's figure, whatever has gone from the card since it was opened is taken for ours. On an
@@ -130,7 +142,7 @@ class CudaBackend final : public Backend {
 
  private:
   Frame frame_of(const Call& call, const Addresses& addresses, cudaStream_t stream) const {
-    return {addresses, addresses.of(call.workspace), stream, card_.multiprocessors};
+    return {addresses, addresses.of(call.workspace), stream, chip_};
   }
 
   Launch launcher(const Addresses& addresses) const {
@@ -145,6 +157,7 @@ class CudaBackend final : public Backend {
 
   int index_;
   Card card_;
+  Chip chip_;
   std::string pci_address_;
   Owned<cudaStream_t> stream_;
   Owned<cudaStream_t> upload_stream_ = create_stream();

@@ -7,6 +7,7 @@
 
 #include "backend/cuda/capture.hpp"
 #include "cards/card_costs.hpp"
+#include "cards/own_convolutions.hpp"
 
 namespace snugnet::cuda {
 namespace {
@@ -35,9 +36,9 @@ std::string key_of(const kernel::Convolve& call) {
 
 }  // namespace
 
-Convolutions::Convolutions(const Card& card, const BackendSettings& settings)
+Convolutions::Convolutions(const Card& card, const Chip& chip, const BackendSettings& settings)
     : cudnn_(card, settings.deterministic),
-      card_(card),
+      chip_(chip),
       deterministic_(settings.deterministic),
       only_direct_(settings.force_fallback || fallback_is_forced()),
       timings_(cache_file(fmt::format("engines {} {} cudnn {}", card.name, card.multiprocessors, cudnnGetVersion()))) {}
@@ -64,13 +65,13 @@ std::vector<Convolutions::Choice> Convolutions::by_heuristics(const kernel::Conv
 Convolutions::Choices Convolutions::offer(const kernel::Convolve& call) const {
   std::vector<Choice> offered;
   if (!only_direct_ && !too_large_for_cudnn(call)) {
-    offered = card_.has_tensor_cores() && is_first_layer(call)
-                  ? std::vector<Choice>{{Own::first_layer, first_layer_workspace(call, card_.multiprocessors)}}
-                  : by_heuristics(call);
+    if (const std::optional<Bytes> workspace = own_workspace(call, chip_))
+      return {.offered = {{Own::tiled, *workspace}}, .settled = true};
+    offered = by_heuristics(call);
   }
   if (offered.empty()) {
     return {
-        .offered = {{Own::direct, direct_workspace(call, card_.multiprocessors)}}, .settled = true, .fallback = true};
+        .offered = {{Own::direct, direct_workspace(call, chip_.multiprocessors)}}, .settled = true, .fallback = true};
   }
   if (!deterministic_) offered.front().workspace = std::max(offered.front().workspace, small_workspace);  // for rivals
   return {std::move(offered), deterministic_};
@@ -138,7 +139,7 @@ void Convolutions::tune(const kernel::Convolve& call, const Frame& frame) {
 
 void Convolutions::launch(const kernel::Convolve& call, const Choice& choice, const Frame& frame) const {
   if (const auto* plan = std::get_if<CudnnPlan>(&choice.way)) return cudnn_.launch(*plan, call, frame);
-  std::get<Own>(choice.way) == Own::first_layer ? launch_first_layer(call, frame) : launch_direct(call, frame);
+  std::get<Own>(choice.way) == Own::tiled ? launch_own(call, frame) : launch_direct(call, frame);
 }
 
 void Convolutions::launch(const kernel::Convolve& call, int engine, const Frame& frame) const {

@@ -14,7 +14,10 @@ namespace snugnet::cuda {
 class Convolutions {
  public:
   /// Under `deterministic` nothing is timed.
-  Convolutions(const Card& card, const BackendSettings& settings);
+  Convolutions(const Card& card, const Chip& chip, const BackendSettings& settings);
+
+  /// Whether the user has asked for the fallback everywhere.
+  bool only_direct() const { return only_direct_; }
 
   /// Each engine after the first is slower, but needs less workspace.
   std::vector<Engine> engines(const kernel::Convolve& call);
@@ -26,7 +29,7 @@ class Convolutions {
   void launch(const kernel::Convolve& call, int engine, const Frame& frame) const;
 
  private:
-  enum class Own : uint8_t { first_layer, direct };
+  enum class Own : uint8_t { tiled, direct };
 
   struct Choice {
     std::variant<CudnnPlan, Own> way;
@@ -46,7 +49,7 @@ class Convolutions {
   double time(const kernel::Convolve& call, const Choice& choice, const Frame& frame, double to_beat) const;
 
   Cudnn cudnn_;
-  Card card_;
+  Chip chip_;
   bool deterministic_;
   bool only_direct_;
   ChoiceCache timings_;

@@ -88,16 +88,6 @@ __global__ void weight_gradient(int64_t weights, int64_t shares, int64_t lines, 
   });
 }
 
-template <class T>
-__global__ void finish_weight_gradients(int count, int blocks, const float* partials, T* gradient) {
-  for_each_index(count, [&](int64_t index) {
-    float sum = 0;
-#pragma unroll 16
-    for (int block = 0; block < blocks; ++block) sum += partials[block * count + index];
-    gradient[index] = sum;
-  });
-}
-
 int64_t lines_of(const kernel::Convolve& call) { return call.y.images * call.y.shape.height; }
 
 /// Enough to fill the card, however few the weights are.
@@ -116,14 +106,14 @@ void launch_as(const kernel::Convolve& call, const Frame& frame) {
                           axis(stride.height, padding.top, dilation.height),
                           axis(stride.width, padding.left, dilation.width),
                           static_cast<int>(call.y.shape.channels / call.groups)};
-  const auto over = [&](int64_t count) { return tile_indices(count, frame.multiprocessors); };
+  const auto over = [&](int64_t count) { return tile_indices(count, frame.chip.multiprocessors); };
   if (call.direction == kernel::Direction::forward)
     return start(convolve<T>, over(call.y.elements()), frame, call.y.elements(), on);
   if (call.direction == kernel::Direction::input_gradient)
     return start(input_gradient<T>, over(call.x.elements()), frame, call.x.elements(), on, call.accumulate);
 
   const int64_t weights = call.weights.elements();
-  const int64_t shares = shares_of(call, frame.multiprocessors);
+  const int64_t shares = shares_of(call, frame.chip.multiprocessors);
   if (shares == 1)
     return start(weight_gradient<T, T>, over(weights), frame, weights, shares, lines_of(call), on, on.weights.data);
   auto* partials = reinterpret_cast<float*>(frame.workspace);
@@ -132,14 +122,6 @@ void launch_as(const kernel::Convolve& call, const Frame& frame) {
 }
 
 }  // namespace
-
-void add_weight_gradients(int shares, const float* partials, const View& gradient, const Frame& frame) {
-  const auto count = static_cast<int>(gradient.elements());
-  with_element(gradient.type, [&]<class T>(T) {
-    start(finish_weight_gradients<T>, tile_indices(count, frame.multiprocessors), frame, count, shares, partials,
-          frame.at.of<T>(gradient));
-  });
-}
 
 Bytes direct_workspace(const kernel::Convolve& call, int multiprocessors) {
   const int64_t shares = shares_of(call, multiprocessors);

@@ -1,5 +1,6 @@
 #include "backend/cuda/launch.cuh"
 #include "maths/dropout.hpp"
+#include "maths/lattices.hpp"
 
 namespace snugnet::cuda {
 namespace {
@@ -18,6 +19,7 @@ __global__ void load_images(Extent extent, Pixels<uint8_t> bytes, PixelsOf<P> y)
 
 template <class P>
 __global__ void sum(Extent extent, PixelsOf<P> a, PixelsOf<P> b, PixelsOf<P> y) {
+  await_earlier_kernels();
   struct Loaded {
     P a, b;
   };
@@ -27,26 +29,44 @@ __global__ void sum(Extent extent, PixelsOf<P> a, PixelsOf<P> b, PixelsOf<P> y) 
       [&](int64_t pixel) {
         return Loaded{P::load(a, pixel, channel), b ? P::load(b, pixel, channel) : P{}};
       },
+      [] {},
       [&](int64_t pixel, const Loaded& in) {
         P::store(y, pixel, channel, [&](int index) { return in.a[index] + in.b[index]; });
       });
 }
 
+/// A layer of blocks for each image, so that its mask is set up once.
 template <class P>
-__global__ void drop(Extent extent, int64_t area, const StepScalars* scalars, int layer, float probability,
-                     PixelsOf<P> x, PixelsOf<P> y) {
+__global__ void drop(Extent image, int64_t images, int mask_channels, const StepScalars* scalars, int layer,
+                     float probability, PixelsOf<P> x, PixelsOf<P> y) {
+  await_earlier_kernels();
   const int channel = own_channel<P>();
+  for (int64_t own = blockIdx.z; own < images; own += gridDim.z) {
+    const DropoutMask mask(*scalars, layer, own, probability);
+    for_each_pixel<P>(image, [&](int64_t place) {
+      const int64_t pixel = own * image.pixels + place;
+      const P values = P::load(x, pixel, channel);
+      P::store(y, pixel, channel,
+               [&](int index) { return values[index] * mask.factor(place * mask_channels + channel + index); });
+    });
+  }
+}
+
+template <class P>
+__global__ void overlay(Extent extent, PixelsOf<P> base, Tensor<typename P::Element> x, Tensor<typename P::Element> y) {
+  const int channel = own_channel<P>();
+  const bool same_size = x.height == y.height && x.width == y.width;
   for_each_pixel<P>(extent, [&](int64_t pixel) {
-    const DropoutMask mask(*scalars, layer, pixel / area, probability);
-    const int64_t first = pixel % area * extent.channels + channel;
-    const P values = P::load(x, pixel, channel);
-    P::store(y, pixel, channel, [&](int index) { return values[index] * mask.factor(first + index); });
+    const int64_t partner = same_size ? pixel : overlay_partner(y, pixel, x);
+    const P under = base ? P::load(base, pixel, channel) : P{};
+    const P over = channel < x.channels && partner >= 0 ? P::load(x, partner, channel) : P{};
+    P::store(y, pixel, channel, [&](int index) { return under[index] + over[index]; });
   });
 }
 
 template <class P>
 Tiling tiling_of(const View& y, const Frame& frame) {
-  return tile_pixels(y, P::width, blocks_per_multiprocessor * frame.multiprocessors, 2);
+  return tile_pixels(y, P::width, blocks_per_multiprocessor * frame.chip.multiprocessors, 2);
 }
 
 }  // namespace
@@ -71,17 +91,26 @@ void launch(const kernel::Copy& call, const Frame& frame) {
 void launch(const kernel::Sum& call, const Frame& frame) {
   with_pack({call.y, call.a, call.b}, [&]<class P>(P) {
     using T = typename P::Element;
-    start(sum<P>, tiling_of<P>(call.y, frame), frame, call.y, frame.at.pixels<T>(call.a), frame.at.pixels<T>(call.b),
-          frame.at.pixels<T>(call.y));
+    start_early(sum<P>, tiling_of<P>(call.y, frame), frame, call.y, frame.at.pixels<T>(call.a),
+                frame.at.pixels<T>(call.b), frame.at.pixels<T>(call.y));
   });
 }
 
 void launch(const kernel::Drop& call, const Frame& frame) {
   with_pack({call.y, call.x}, [&]<class P>(P) {
     using T = typename P::Element;
-    start(drop<P>, tiling_of<P>(call.y, frame), frame, call.y, call.y.shape.height * call.y.shape.width,
-          frame.at.of<StepScalars>(call.scalars), call.layer, call.probability, frame.at.pixels<T>(call.x),
-          frame.at.pixels<T>(call.y));
+    const View image = call.y.some_images(0, 1);
+    start_early(drop<P>, tile_images(call.y, P::width, blocks_per_multiprocessor * frame.chip.multiprocessors), frame,
+                image, call.y.images, static_cast<int>(call.channels), frame.at.of<StepScalars>(call.scalars),
+                call.layer, call.probability, frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.y));
+  });
+}
+
+void launch(const kernel::Overlay& call, const Frame& frame) {
+  with_pack({call.y, call.base, call.x}, [&]<class P>(P) {
+    using T = typename P::Element;
+    start(overlay<P>, tiling_of<P>(call.y, frame), frame, call.y, frame.at.pixels<T>(call.base),
+          frame.at.tensor<T>(call.x), frame.at.tensor<T>(call.y));
   });
 }
 

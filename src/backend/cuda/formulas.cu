@@ -44,10 +44,33 @@ __global__ void sum_slots(const SNUGNET_GRID_CONSTANT Formula<Kind, T> formula) 
   if (threadIdx.x == 0) formula.finish(blockIdx.x, all);
 }
 
+/// As Alone, for the threads of a warp.
+struct Warp {
+  static constexpr int size = warp_threads;
+  int rank = threadIdx.x % size;
+
+  template <class Combine>
+  __device__ __forceinline__ float reduce(float own, const Combine& combine) const {
+#pragma unroll
+    for (int distance = 1; distance < size; distance *= 2) own = combine(own, __shfl_xor_sync(~0U, own, distance));
+    return own;
+  }
+};
+
+/// An image's softmax may have thousands of classes.
+template <class Kind>
+constexpr int threads_for_slot = std::is_same_v<Kind, kernel::ClassLoss> ? Warp::size : 1;
+
 template <class Kind, class T>
 __global__ void sum_losses(int64_t count, const SNUGNET_GRID_CONSTANT Formula<Kind, T> formula, float* partials) {
   float sum = 0;
-  for_each_index(count, [&](int64_t slot) { sum += formula(slot); });
+  for_each_index(count * threads_for_slot<Kind>, [&](int64_t index) {
+    if constexpr (threads_for_slot<Kind> == 1) {
+      sum += formula(index);
+    } else {
+      sum += formula(index / Warp::size, Warp{});
+    }
+  });
   sum = block_sum(sum);
   if (threadIdx.x == 0) partials[blockIdx.x] = sum;
 }
@@ -64,10 +87,10 @@ void launch_as(const Kind& call, const Frame& frame) {
   const Formula<Kind, T> formula(call, frame.at);
   if constexpr (kernel::Gathered<Kind>) {
     const int64_t count = call.result().elements();
-    start(gather<Kind, T>, tile_indices(count, frame.multiprocessors), frame, count, formula,
+    start(gather<Kind, T>, tile_indices(count, frame.chip.multiprocessors), frame, count, formula,
           frame.at.tensor<T>(call.result()));
   } else if constexpr (std::is_base_of_v<kernel::Loss, Kind>) {
-    const Tiling tiling = tile_indices(call.slots(), frame.multiprocessors);
+    const Tiling tiling = tile_indices(call.slots() * threads_for_slot<Kind>, frame.chip.multiprocessors);
     auto* partials = reinterpret_cast<float*>(frame.workspace);
     launch(kernel::Clear{call.dx}, frame);
     start(sum_losses<Kind, T>, tiling, frame, call.slots(), formula, partials);
@@ -75,7 +98,7 @@ void launch_as(const Kind& call, const Frame& frame) {
   } else if constexpr (requires { typename Formula<Kind, T>::Sums; }) {
     start(sum_slots<Kind, T>, {static_cast<unsigned>(call.slots()), block_threads}, frame, formula);
   } else {
-    start(run_slots<Kind, T>, tile_indices(call.slots(), frame.multiprocessors), frame, call.slots(), formula);
+    start(run_slots<Kind, T>, tile_indices(call.slots(), frame.chip.multiprocessors), frame, call.slots(), formula);
   }
 }
 
@@ -91,7 +114,7 @@ void launch_kind(const Kind& call, DataType precision, const Frame& frame) {
 }  // namespace
 
 Bytes loss_workspace_bytes(int64_t slots, int multiprocessors) {
-  return tile_indices(slots, multiprocessors).grid.x * sizeof(float);
+  return tile_indices(slots * Warp::size, multiprocessors).grid.x * sizeof(float);
 }
 
 void launch_formula(const Kernel& kernel, const Frame& frame) {

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "cards/tiling.hpp"
 #include "kernels/addresses.hpp"
 
 // Our own CUDA kernels. None adds floats atomically, so each gives the same bits every time on one kind of card.
@@ -12,7 +13,7 @@ struct Frame {
   const Addresses& at;
   std::byte* workspace;
   cudaStream_t stream;
-  int multiprocessors;
+  Chip chip;
 };
 
 Bytes loss_workspace_bytes(int64_t slots, int multiprocessors);
@@ -40,6 +41,8 @@ void launch(const kernel::PoolBackward& call, const Frame& frame);
 void launch(const kernel::Upsample& call, const Frame& frame);
 void launch(const kernel::UpsampleBackward& call, const Frame& frame);
 void launch(const kernel::SumPixels& call, const Frame& frame);
+void launch(const kernel::Multiply& call, const Frame& frame);
+void launch(const kernel::Overlay& call, const Frame& frame);
 void launch(const kernel::YoloLoss& call, const Frame& frame);
 void launch(const kernel::YoloDecode& call, const Frame& frame);
 void launch(const kernel::Accumulate& call, const Frame& frame);
@@ -49,16 +52,22 @@ void launch(const kernel::AdjustLossScale& call, const Frame& frame);
 void launch_formula(const Kernel& kernel, const Frame& frame);
 void launch(const kernel::HasFormula auto& call, const Frame& frame) { launch_formula(call, frame); }
 
-/// Whether the convolution is like an image's first, for which we have a kernel of our own.
-bool is_first_layer(const kernel::Convolve& call);
-Bytes first_layer_workspace(const kernel::Convolve& call, int multiprocessors);
-void launch_first_layer(const kernel::Convolve& call, const Frame& frame);
+/// `dweights` stands in for the call's own, so that they may lie in a workspace.
+void launch_depthwise(const kernel::FusedConvolveBackward& call, float* dweights, const Frame& frame);
+void launch_depthwise(const kernel::FusedConvolve& call, const Frame& frame);
+void launch_dense(const kernel::FusedConvolveBackward& call, float* dweights, const Frame& frame);
+void launch_dense(const kernel::FusedConvolve& call, const Frame& frame);
+
+void launch(const kernel::FusedConvolve& call, const Frame& frame);
+void launch(const kernel::FusedConvolveBackward& call, const Frame& frame);
+/// By the same kernels, for one that has an own_workspace().
+void launch_own(const kernel::Convolve& call, const Frame& frame);
 
 /// The fallback, for any convolution of any size.
 Bytes direct_workspace(const kernel::Convolve& call, int multiprocessors);
 void launch_direct(const kernel::Convolve& call, const Frame& frame);
 
-/// Ends both: the gradient becomes the sum of that many whole ones in fp32.
+/// The gradient becomes the sum of that many whole ones in fp32.
 void add_weight_gradients(int shares, const float* partials, const View& gradient, const Frame& frame);
 
 /// The compute capability that the current card's kernels were written for, which may be below its own. Throws if

@@ -1,4 +1,4 @@
-// ReduceOp and upsampling, forward and backward. Gradients are gathered, never scattered.
+// Max pooling and upsampling, forward and backward. No two threads add into one gradient.
 
 #include "backend/cuda/launch.cuh"
 
@@ -43,6 +43,24 @@ __global__ void unpool(Extent extent, WindowWalk walk, PixelsOf<P> dy, Pixels<Po
   });
 }
 
+/// Where each input lies in just one window, a thread can write all of that.
+template <class P, class Position>
+__global__ void unpool_windows(Extent extent, WindowWalk walk, PixelsOf<P> dy, Pixels<Position> winners,
+                               PixelsOf<P> dx) {
+  const int channel = own_channel<P>();
+  for_each_pixel<P>(extent, [&](int64_t output) {
+    const P gradient = P::load(dy, output, channel);
+    const auto winner = Pack<Position, P::width>::load(winners, output, channel);
+    walk.for_each_input(output, [&](int64_t input, int position) {
+      P::store(dx, input, channel, [&](int index) { return winner.values[index] == position ? gradient[index] : 0; });
+    });
+  });
+}
+
+bool windows_tile(const AxisSlide& axis) {
+  return axis.size == axis.stride && axis.origin(axis.outputs) >= axis.inputs;
+}
+
 template <class P>
 __global__ void enlarge(Extent extent, WindowWalk walk, float gain, PixelsOf<P> x, PixelsOf<P> y) {
   const int channel = own_channel<P>();
@@ -67,30 +85,9 @@ __global__ void shrink(Extent extent, WindowWalk walk, float gain, PixelsOf<P> d
   });
 }
 
-/// A block for each image and each warp's worth of channels. Its rows of threads share the pixels.
-template <class T>
-__global__ void __launch_bounds__(warp_threads* warp_threads)
-    sum_pixels(float gain, Tensor<T> a, Tensor<T> b, Pixels<T> y) {
-  __shared__ float sums[warp_threads][warp_threads];
-  const int64_t image = blockIdx.x;
-  const int channel = blockIdx.y * warp_threads + threadIdx.x;
-  float sum = 0;
-  if (channel < a.channels) {
-#pragma unroll 4
-    for (int64_t pixel = image * a.area() + threadIdx.y; pixel < (image + 1) * a.area(); pixel += warp_threads) {
-      sum += a(pixel, channel) * (b ? b(pixel, channel) : 1);
-    }
-  }
-  sums[threadIdx.y][threadIdx.x] = sum;
-  __syncthreads();
-  if (threadIdx.y > 0 || channel >= a.channels) return;
-  for (int row = 1; row < warp_threads; ++row) sum += sums[row][threadIdx.x];
-  y[image][channel] = gain * sum;
-}
-
 template <class P>
 Tiling tiling_of(const View& view, const Frame& frame) {
-  return tile_pixels(view, P::width, 32 * frame.multiprocessors);
+  return tile_pixels(view, P::width, 32 * frame.chip.multiprocessors);
 }
 
 template <class Body>
@@ -115,8 +112,10 @@ void launch(const kernel::PoolBackward& call, const Frame& frame) {
   with_pack({call.dx, call.dy}, [&]<class P>(P) {
     using T = typename P::Element;
     with_position(call.winners, [&]<class Position>(Position) {
-      start(unpool<P, Position>, tiling_of<P>(call.dx, frame), frame, call.dx, call.walk, frame.at.pixels<T>(call.dy),
-            frame.at.pixels<Position>(call.winners), frame.at.pixels<T>(call.dx));
+      const bool tile = windows_tile(call.walk.down) && windows_tile(call.walk.across);
+      const View& over = tile ? call.dy : call.dx;
+      start(tile ? unpool_windows<P, Position> : unpool<P, Position>, tiling_of<P>(over, frame), frame, over, call.walk,
+            frame.at.pixels<T>(call.dy), frame.at.pixels<Position>(call.winners), frame.at.pixels<T>(call.dx));
     });
   });
 }
@@ -134,15 +133,6 @@ void launch(const kernel::UpsampleBackward& call, const Frame& frame) {
     using T = typename P::Element;
     start(shrink<P>, tiling_of<P>(call.dx, frame), frame, call.dx, call.walk, call.gain, frame.at.pixels<T>(call.dy),
           frame.at.pixels<T>(call.dx));
-  });
-}
-
-void launch(const kernel::SumPixels& call, const Frame& frame) {
-  const Tiling tiling = {dim3(call.y.images, divide_up(call.y.shape.channels, warp_threads)),
-                         dim3(warp_threads, warp_threads)};
-  with_element(call.y.type, [&]<class T>(T) {
-    start(sum_pixels<T>, tiling, frame, call.gain, frame.at.tensor<T>(call.a), frame.at.tensor<T>(call.b),
-          frame.at.pixels<T>(call.y));
   });
 }
 

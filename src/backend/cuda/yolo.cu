@@ -55,7 +55,7 @@ Bytes workspace_bytes(const kernel::YoloLoss& call, int multiprocessors) {
 }
 
 void launch(const kernel::YoloLoss& call, const Frame& frame) {
-  const Tiling tiling = tile_indices(slots_of(call), frame.multiprocessors);
+  const Tiling tiling = tile_indices(slots_of(call), frame.chip.multiprocessors);
   const Pixels<TargetBox> targets = {frame.at.of<TargetBox>(call.targets), call.targets_per_image()};
   auto* partials = reinterpret_cast<YoloSums*>(frame.workspace);
   launch(kernel::Clear{call.dx}, frame);
@@ -70,8 +70,8 @@ void launch(const kernel::YoloLoss& call, const Frame& frame) {
 void launch(const kernel::YoloDecode& call, const Frame& frame) {
   const int64_t count = call.boxes.elements();
   with_element(call.x.type, [&]<class T>(T) {
-    start(decode<T>, tile_indices(count, frame.multiprocessors), frame, count, call.grid, frame.at.pixels<T>(call.x),
-          frame.at.pixels<float>(call.boxes));
+    start(decode<T>, tile_indices(count, frame.chip.multiprocessors), frame, count, call.grid,
+          frame.at.pixels<T>(call.x), frame.at.pixels<float>(call.boxes));
   });
 }
 

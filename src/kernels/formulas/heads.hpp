@@ -82,10 +82,12 @@ struct Formula<kernel::ClassLoss, Element> {
   Formula(const kernel::ClassLoss& call, const Addresses& at)
       : in(call, at), rules(call.rules), shares(at.tensor<float>(call.targets)) {}
 
-  SNUGNET_PORTABLE float operator()(int64_t image) const {
-    const Softmax softmax(shares.channels, Logits<Element>{in.x, image, rules.temperature});
+  /// Each of the threads returns its own classes' part.
+  template <class Threads = Alone>
+  SNUGNET_PORTABLE float operator()(int64_t image, Threads threads = {}) const {
+    const Softmax softmax(shares.channels, Logits<Element>{in.x, image, rules.temperature}, threads);
     float loss = 0;
-    for (int index = 0; index < shares.channels; ++index) {
+    for (int index = threads.rank; index < shares.channels; index += threads.size) {
       const float target = rules.smoothed(shares(image, index), shares.channels);
       in.dx.planar(image, index) = in.scale() * rules.gradient(softmax(index), target);
       loss += rules.loss(softmax.logarithm(index), target);

@@ -141,32 +141,6 @@ struct Formula<kernel::SpaceToDepth, Element> {
 };
 
 template <class Element>
-struct Formula<kernel::Multiply, Element> {
-  Tensor<Element> x, gate;
-
-  Formula(const kernel::Multiply& call, const Addresses& at)
-      : x(at.tensor<Element>(call.x)), gate(at.tensor<Element>(call.gate)) {}
-
-  SNUGNET_PORTABLE float operator()(int64_t pixel, int channel) const {
-    return x(pixel, channel) * gate(gate.area() == 1 ? pixel / x.area() : pixel, channel);
-  }
-};
-
-template <class Element>
-struct Formula<kernel::Overlay, Element> {
-  Tensor<Element> base, x, y;
-
-  Formula(const kernel::Overlay& call, const Addresses& at)
-      : base(at.tensor<Element>(call.base)), x(at.tensor<Element>(call.x)), y(at.tensor<Element>(call.y)) {}
-
-  SNUGNET_PORTABLE float operator()(int64_t pixel, int channel) const {
-    const auto [image, row, column] = y.place(pixel);
-    const Place partner = {image, partner_of(row, y.height, x.height), partner_of(column, y.width, x.width)};
-    return (base ? base(pixel, channel) : 0) + (channel < x.channels && x.holds(partner) ? x(partner, channel) : 0);
-  }
-};
-
-template <class Element>
 struct Formula<kernel::LocallyConnected, Element> {
   kernel::Direction direction;
   int size;

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <string_view>
+
+#include "kernels/view.hpp"
+#include "maths/activation.hpp"
+
+// Batch norm, bias and activation, forward and backward. They follow the conventions of kernels/kernels.hpp.
+namespace snugnet::kernel {
+
+/// Two sums over pixels for each channel, kept apart for each share of the pixels. A reduce call writes them, in the
+/// backend's own layout, and a finish call adds up the shares in a fixed order.
+struct PartialSums {
+  static constexpr int channel_multiple = 4;  // there is room for whole groups of so many
+
+  View memory;
+  int shares = 1;
+  int64_t pixels = 0;
+};
+
+/// The sums of x - origin and of its square. The origin is x's first pixel, or zero.
+struct BatchNormReduce {
+  static constexpr std::string_view name = "batch norm reduce";
+  View x;
+  PartialSums sums;
+  bool from_zero = false;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x);
+    use(Access::write, self.sums.memory);
+  }
+};
+
+/// Each channel's mean and variance, from those sums. An absent origin is zero. They move the running statistics, if
+/// those are present.
+struct BatchNormFinish {
+  static constexpr std::string_view name = "batch norm finish";
+  PartialSums sums;
+  View origin, mean, variance, running_mean, running_variance;
+  float momentum = 0;  // how far they move them
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.sums.memory, self.origin);
+    use(Access::write, self.mean, self.variance);
+    use(Access::update, self.running_mean, self.running_variance);
+  }
+};
+
+/// The views behind a ChannelTerms.
+struct Terms {
+  View bias, scale, mean, variance;
+  float epsilon = 0;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.bias, self.scale, self.mean, self.variance);
+  }
+};
+
+/// A tensor that is never written: activation(terms(x)), which its reader works out. By default it is x itself.
+struct Activated {
+  View x;
+  Activation activation = Activation::linear;  // one that is_fusable()
+  Terms terms;
+
+  bool is_plain() const { return activation == Activation::linear && !terms.bias && !terms.scale; }
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x);
+    Terms::operands(self.terms, use);
+  }
+};
+
+/// y = activation(terms(x)) + residual, or activation(terms(x) + residual). y may be x.
+struct Activate {
+  static constexpr std::string_view name = "activate";
+  Activation activation = Activation::linear;
+  Terms terms;
+  View x, residual, y;
+  bool adds_first = false;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x, self.residual);
+    Terms::operands(self.terms, use);
+    use(Access::write, self.y);
+  }
+};
+
+/// What gives g, the gradient just before Activate's activation. That of its output is dy + more_dy.
+struct ActivationGradient {
+  Activation activation = Activation::linear;
+  Terms terms;
+  View x, dy, more_dy;
+};
+
+/// The sums of g and of g * (x - mean).
+struct GradientReduce : ActivationGradient {
+  static constexpr std::string_view name = "gradient reduce";
+  PartialSums sums;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x, self.dy, self.more_dy);
+    Terms::operands(self.terms, use);
+    use(Access::write, self.sums.memory);
+  }
+};
+
+/// Adds to the gradients of the bias and the scale, from those sums. `through_statistics` gets a Line for each channel:
+/// the part of x's gradient that flows through its mean and variance. Each of the three may be absent.
+struct GradientFinish {
+  static constexpr std::string_view name = "gradient finish";
+  PartialSums sums;
+  Terms terms;
+  int64_t channels = 0;
+  View dbias, dscale, through_statistics;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.sums.memory);
+    Terms::operands(self.terms, use);
+    use(Access::update, self.dbias, self.dscale);
+    use(Access::write, self.through_statistics);
+  }
+};
+
+/// Replaces x with its gradient. Without `through_statistics`, the mean and the variance count as constants.
+struct ActivateBackward : ActivationGradient {
+  static constexpr std::string_view name = "activate backward";
+  View through_statistics;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.dy, self.more_dy, self.through_statistics);
+    Terms::operands(self.terms, use);
+    use(Access::update, self.x);
+  }
+};
+
+}  // namespace snugnet::kernel
