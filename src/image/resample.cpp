@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <functional>
 #include <utility>
 
 #include "base/error.hpp"
@@ -18,6 +17,7 @@ static_assert(std::endian::native == std::endian::little, "a pixel travels as a 
 
 /// Rows are made in runs of this many pixels. Each stage is then a plain loop over arrays that stay in the cache.
 constexpr int64_t longest_run = 640;
+constexpr int64_t lanes = 16;  // of the widest vectors
 
 template <class Value>
 struct alignas(64) Run : std::array<Value, longest_run> {};
@@ -28,12 +28,13 @@ using Planes = std::array<Run<float>, channels>;
 /// A run of columns, laid out for vector instructions. Each takes a pixel and the one to its right, in one load.
 struct Columns {
   int64_t count = 0;
-  Run<int32_t> offsets;  // in bytes
+  int64_t padded_count = (count + lanes - 1) / lanes * lanes;  // so that no loop ends in single steps
+  Run<int32_t> offsets;                                        // in bytes
   Run<float> left, right, both;
 
   Columns(std::span<const Tap> taps, int channels) : count(std::ssize(taps)) {
-    for (int64_t x = 0; x < count; ++x) {
-      const Tap& tap = taps[x];
+    for (int64_t x = 0; x < padded_count; ++x) {
+      const Tap& tap = taps[std::min(x, count - 1)];
       offsets[x] = channels * tap.first;
       both[x] = tap.first_weight + tap.second_weight;
       left[x] = tap.second == tap.first ? both[x] : tap.first_weight;
@@ -50,8 +51,8 @@ template <int channels>
 void stretch(const uint8_t* row, const Columns& columns, Planes<channels>& planes) {
   Run<std::array<uint32_t, 2>> pairs;
 #pragma GCC unroll 8
-  for (int64_t x = 0; x < columns.count; ++x) std::memcpy(&pairs[x], row + columns.offsets[x], sizeof pairs[x]);
-  for (int64_t x = 0; x < columns.count; ++x) {
+  for (int64_t x = 0; x < columns.padded_count; ++x) std::memcpy(&pairs[x], row + columns.offsets[x], sizeof pairs[x]);
+  for (int64_t x = 0; x < columns.padded_count; ++x) {
     for (int channel = 0; channel < channels; ++channel) {
       const int beside = channels + channel;
       planes[channel][x] = columns.left[x] * intensity(pairs[x][0], channel) +
@@ -96,20 +97,35 @@ uint32_t word_of(const Rgb& colour) {
   return word_of(colour.red) | word_of(colour.green) << 8 | word_of(colour.blue) << 16;
 }
 
-/// Makes a row of the result, with each pixel passed through `shift`.
-template <int channels, class Shift>
+struct Unshifted {
+  float operator()(float grey) const { return grey; }
+  Rgb of(const auto& intensity) const { return {intensity(0), intensity(1), intensity(2)}; }
+};
+
+/// Makes a row of the result, with each pixel passed through `shifter`. Meanwhile it fetches the rows that come next,
+/// since waiting for a cached image would otherwise take half the time.
+template <int channels, class Shifter>
 void blend(const Planes<channels>& upper, const Planes<channels>& lower, Tap row, const Columns& columns,
-           Rgb background, const Shift& shift, uint8_t* pixels) {
+           Rgb background, Shifter shifter, std::array<const uint8_t*, 2> next_rows, uint8_t* pixels) {
+  const std::array outside = {background.red, background.green, background.blue};
   Run<uint32_t> words;
-  for (int64_t x = 0; x < columns.count; ++x) {
-    const float uncovered = 1 - columns.both[x] * (row.first_weight + row.second_weight);
-    const auto mixed = [&](int channel, float outside) {
-      return row.first_weight * upper[channel][x] + row.second_weight * lower[channel][x] + uncovered * outside;
-    };
-    if constexpr (channels == 1) {
-      words[x] = word_of(shift(mixed(0, background.red)));
-    } else {
-      words[x] = word_of(shift(Rgb{mixed(0, background.red), mixed(1, background.green), mixed(2, background.blue)}));
+  for (int64_t first = 0; first < columns.count; first += lanes) {
+    for (const uint8_t* next : next_rows) {
+      __builtin_prefetch(next + columns.offsets[first]);
+      __builtin_prefetch(next + columns.offsets[first + lanes / 2]);
+    }
+#pragma GCC unroll 1
+    for (int64_t x = first; x < first + lanes; ++x) {
+      const float uncovered = 1 - columns.both[x] * (row.first_weight + row.second_weight);
+      const auto mixed = [&](int channel) {
+        return row.first_weight * upper[channel][x] + row.second_weight * lower[channel][x] +
+               uncovered * outside[channel];
+      };
+      if constexpr (channels == 1) {
+        words[x] = word_of(shifter(mixed(0)));
+      } else {
+        words[x] = word_of(shifter.of(mixed));
+      }
     }
   }
   // The next pixel overwrites the spare byte of a word.
@@ -122,21 +138,19 @@ void blend(const Planes<channels>& upper, const Planes<channels>& lower, Tap row
 template <int channels>
 void resample_runs(const Image& image, const Resampling& resampling, uint8_t* result, int64_t row_bytes) {
   const int64_t width = std::ssize(resampling.columns);
-  const ColourShift colour = resampling.colour;
+  const ColourShifter shifter(resampling.colour);
   for (int64_t left = 0; left < width; left += longest_run) {
     const Columns columns(resampling.columns.subspan(left, std::min(longest_run, width - left)), channels);
     StretchedRows<channels> stretched(image, columns);
     for (int64_t y = 0; y < std::ssize(resampling.rows); ++y) {
       const Tap row = resampling.rows[y];
+      const Tap next = resampling.rows[std::min(y + 1, std::ssize(resampling.rows) - 1)];
+      const auto start_of = [&](int64_t line) { return &image.pixels[line * channels * image.shape.width]; };
       const auto write = [&](const auto& shift) {
         blend<channels>(stretched[row.first], stretched[row.second], row, columns, resampling.background, shift,
-                        result + y * row_bytes + left * channels);
+                        {start_of(next.first), start_of(next.second)}, result + y * row_bytes + left * channels);
       };
-      if (colour == ColourShift{}) {
-        write(std::identity());
-      } else {
-        write([colour](const auto& pixel) { return shifted(pixel, colour); });
-      }
+      resampling.colour == ColourShift{} ? write(Unshifted()) : write(shifter);
     }
   }
 }
@@ -148,6 +162,14 @@ void resample_runs(const Image& image, const Resampling& resampling, uint8_t* re
   } else {
     resample_runs<3>(image, resampling, result, row_bytes);
   }
+}
+
+/// Without those at both ends that show only background.
+std::span<const Tap> trimmed(std::span<const Tap> taps) {
+  const auto is_blank = [](const Tap& tap) { return tap.first_weight + tap.second_weight == 0; };
+  while (!taps.empty() && is_blank(taps.front())) taps = taps.subspan(1);
+  while (!taps.empty() && is_blank(taps.back())) taps = taps.first(taps.size() - 1);
+  return taps;
 }
 
 }  // namespace
@@ -165,7 +187,22 @@ void resample(const Image& image, const Resampling& resampling, std::span<uint8_
   const int64_t channels = image.shape.channels;
   const int64_t end = (std::ssize(resampling.rows) - 1) * row_bytes + std::ssize(resampling.columns) * channels;
   ensure((channels == 1 || channels == 3) && end <= std::ssize(result), "a resampled image is grey or RGB, and fits");
-  resample_unchecked(image, resampling, result.data(), row_bytes);
+  const Resampling shown = {trimmed(resampling.rows), trimmed(resampling.columns), resampling.background,
+                            resampling.colour};
+  const int64_t top = shown.rows.data() - resampling.rows.data();
+  const int64_t left = (shown.columns.data() - resampling.columns.data()) * channels;
+  const int64_t right = left + std::ssize(shown.columns) * channels;
+
+  const Tap nothing;
+  std::vector<uint8_t> blank(resampling.columns.size() * channels);
+  resample_unchecked(image, {{&nothing, 1}, resampling.columns, shown.background, shown.colour}, blank.data(), 0);
+  for (int64_t y = 0; y < std::ssize(resampling.rows); ++y) {
+    const bool is_shown = y >= top && y < top + std::ssize(shown.rows);
+    uint8_t* row = result.data() + y * row_bytes;
+    std::copy_n(blank.begin(), is_shown ? left : right, row);
+    std::copy(blank.begin() + right, blank.end(), row + right);
+  }
+  if (!shown.rows.empty()) resample_unchecked(image, shown, result.data() + top * row_bytes + left, row_bytes);
 }
 
 }  // namespace snugnet

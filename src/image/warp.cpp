@@ -78,7 +78,8 @@ void warp_as(const Image& image, const Viewpoint& viewpoint, const Displacement&
       line[column] = colour_at<channels>(image, viewpoint.to_image(at));
     }
     if (shift != ColourShift{}) {
-      for (Rgb& colour : line) colour = channels == 1 ? Rgb{shifted(colour.red, shift)} : shifted(colour, shift);
+      const ColourShifter shifted(shift);
+      for (Rgb& colour : line) colour = channels == 1 ? Rgb{shifted(colour.red)} : shifted(colour);
     }
     for (const Rgb& colour : line) {
       *pixels++ = to_byte(colour.red);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "maths/portable.hpp"
@@ -39,21 +41,6 @@ SNUGNET_PORTABLE float luma(const Rgb& colour) {
   return 0.299F * colour.red + 0.587F * colour.green + 0.114F * colour.blue;
 }
 
-/// Brings a hue that is at most one turn off back onto the wheel.
-SNUGNET_PORTABLE float wrapped_hue(float hue) { return hue + (hue < 0 ? 6.F : 0.F) - (hue >= 6 ? 6.F : 0.F); }
-
-SNUGNET_PORTABLE Hsv to_hsv(const Rgb& colour) {
-  constexpr float tiny = 1e-6F;  // stands in for the divisors of grey and black, whose numerators are 0
-  const float most = greater(colour.red, greater(colour.green, colour.blue));
-  const float chroma = most - lesser(colour.red, lesser(colour.green, colour.blue));
-  const bool red_leads = most == colour.red;
-  const bool green_leads = most == colour.green;
-  const float primary = red_leads ? 0.F : green_leads ? 2.F : 4.F;
-  const float next = red_leads ? colour.green : green_leads ? colour.blue : colour.red;
-  const float previous = red_leads ? colour.blue : green_leads ? colour.red : colour.green;
-  return {wrapped_hue(primary + (next - previous) / greater(chroma, tiny)), chroma / greater(most, tiny), most};
-}
-
 SNUGNET_PORTABLE float hue_distance(float a, float b) { return greater(a - b, b - a); }
 
 SNUGNET_PORTABLE Rgb to_rgb(const Hsv& colour) {
@@ -64,14 +51,50 @@ SNUGNET_PORTABLE Rgb to_rgb(const Hsv& colour) {
           colour.value - chroma * clamped(hue_distance(colour.hue, 4) - 1, 0, 1)};
 }
 
-SNUGNET_PORTABLE float shifted(float grey, const ColourShift& shift) {
-  return lesser(grey * shift.exposure, full_intensity);
-}
+/// Does what a round trip through HSV would, in half the arithmetic: it is most of the loader's work.
+class ColourShifter {
+ public:
+  explicit ColourShifter(const ColourShift& shift)
+      : thirds_((static_cast<int>(std::lround(3 * shift.hue)) + 3) % 3),
+        sixths_(6 * shift.hue - 2 * std::round(3 * shift.hue)),
+        saturation_(shift.saturation),
+        exposure_(shift.exposure) {}
 
-SNUGNET_PORTABLE Rgb shifted(const Rgb& colour, const ColourShift& shift) {
-  const Hsv hsv = to_hsv(colour);
-  return to_rgb(
-      {wrapped_hue(hsv.hue + 6 * shift.hue), lesser(hsv.saturation * shift.saturation, 1), shifted(hsv.value, shift)});
-}
+  float operator()(float grey) const { return lesser(grey * exposure_, full_intensity); }
+
+  Rgb operator()(const Rgb& colour) const {
+    return of([&](int channel) { return std::array{colour.red, colour.green, colour.blue}[channel]; });
+  }
+
+  /// Of the colour with the channels intensity(0), intensity(1) and intensity(2).
+  template <class Intensity>
+  Rgb of(const Intensity& intensity) const {
+    // A third of a turn only moves each channel to the next.
+    const float red = intensity((3 - thirds_) % 3);
+    const float green = intensity((4 - thirds_) % 3);
+    const float blue = intensity((5 - thirds_) % 3);
+
+    const float most = greater(greater(red, green), blue);
+    const float middle = clamped(blue, lesser(red, green), greater(red, green));
+    const float least = lesser(lesser(red, green), blue);
+    const float chroma = most - least;
+    const float value = (*this)(most);
+    constexpr float tiny = 1e-12F;  // stands in for the divisor of a grey, whose numerator is 0
+    const float gain = value * lesser(chroma * saturation_, most) / greater(chroma * most, tiny);
+
+    // Round the wheel, a channel ramps by the chroma in each sixth, and is cut off at the least and the most. Uncut, it
+    // would lie twice as far from the middle one.
+    const float step = sixths_ * chroma;
+    const auto turned = [&](float own, bool rises) {
+      return value - gain * (most - clamped(own + (own - middle) + (rises ? step : -step), least, most));
+    };
+    return {turned(red, blue > green), turned(green, red > blue), turned(blue, green > red)};
+  }
+
+ private:
+  int thirds_;
+  float sixths_;  // the rest of the turn, from -1 to 1
+  float saturation_, exposure_;
+};
 
 }  // namespace snugnet

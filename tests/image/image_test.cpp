@@ -215,6 +215,20 @@ auto is_colour(float red, float green, float blue) {
   return ::testing::FieldsAre(FloatNear(red, 1e-3F), FloatNear(green, 1e-3F), FloatNear(blue, 1e-3F));
 }
 
+Rgb shifted(const Rgb& colour, const ColourShift& shift) { return ColourShifter(shift)(colour); }
+
+TEST(Colour, IsShiftedAsInHsv) {
+  Random random(1, Draw::generated_data);
+  for (int i = 0; i < 1000; ++i) {
+    const Hsv from = {random.uniform(0, 6), random.uniform(0, 1), random.uniform(0, 255)};
+    const ColourShift shift = {random.uniform(-1, 1), random.factor(2), random.factor(2)};
+    const Rgb to =
+        to_rgb({std::fmod(from.hue + 6 * shift.hue + 6, 6.F), std::min(from.saturation * shift.saturation, 1.F),
+                std::min(from.value * shift.exposure, 255.F)});
+    ASSERT_THAT(shifted(to_rgb(from), shift), is_colour(to.red, to.green, to.blue));
+  }
+}
+
 TEST(Colour, HueWrapsBothWays) {
   EXPECT_THAT(shifted(Rgb{200, 0, 0}, {.hue = -1 / 6.F}), is_colour(200, 0, 200));
   EXPECT_THAT(shifted(Rgb{200, 0, 200}, {.hue = 1 / 3.F}), is_colour(200, 200, 0));

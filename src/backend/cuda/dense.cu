@@ -286,7 +286,7 @@ __global__ void __launch_bounds__(forward_block.warps* warp_threads, forward_blo
       for (int index = own_warp(); index < layer.pixels() / warp_rows * across; index += forward_block.warps) {
         OwnPart part(index, across);
         part.template add_product<T>(block.template windows<false>(), block.template filters<false>(), 0,
-                            block.window_channels());
+                                     block.window_channels());
         block.put(part, layer.output_channels(), block.outputs, [&](int pixel) { return pixel * pitch; });
       }
       __syncthreads();
@@ -369,7 +369,7 @@ struct DenseGradients {
       const Phase phase(layer, {index / in_phase % 2, index / in_phase / 2});
       Part<2> part(index % in_phase, across);
       part.template add_product<T>(gradients, block.template filters<true>(), phase.start * layer.padded_outputs(),
-                          (phase.start + phase.taps.x * phase.taps.y) * layer.padded_outputs());
+                                   (phase.start + phase.taps.x * phase.taps.y) * layer.padded_outputs());
       block.put(part, layer.input_channels(), block.results, [&](int pixel) {
         const int2 at = layer.place(pixel);
         const int column = at.x * layer.stride + ((phase.remainder.x + layer.across.padding) & layer.halving());
