@@ -210,7 +210,8 @@ class FusedCurve {
       return fminf(fmaxf(x, 0), ceiling) + negative_slope * lesser(x, 0);
     }
     SNUGNET_PORTABLE float slope_at(float x) const {
-      return negative_slope * (x > 0 ? 0.F : 1.F) + ((x > 0) & (x <= ceiling) ? 1.F : 0.F);
+      const float positive = x > 0 ? 1.F : 0.F;
+      return negative_slope * (1 - positive) + (x <= ceiling ? positive : 0.F);
     }
   };
 
