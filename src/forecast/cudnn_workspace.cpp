@@ -5,46 +5,46 @@
 namespace snugnet {
 namespace {
 
-using Problem = ConvolutionProblem;
-
 constexpr Bytes single = 4;
 constexpr Bytes half = 2;
 
 /// From about this many multiplications on, transforming the weights pays.
 constexpr double work_for_fft = 5e9;
 
-int64_t values_of(const Problem& problem, const Shape& shape, int64_t channel_multiple = 1) {
+int64_t values_of(const ConvolutionProblem& problem, const Shape& shape, int64_t channel_multiple = 1) {
   return checked_product({problem.images, round_up(shape.channels, channel_multiple), shape.height, shape.width});
 }
 
-int64_t weights_of(const Problem& problem) {
+int64_t weights_of(const ConvolutionProblem& problem) {
   return checked_product(
       {problem.output.channels, problem.input.channels / problem.groups, problem.window, problem.window});
 }
 
 /// Tensor cores read channels last, and Darknet keeps them first. So cuDNN makes a padded copy of all three tensors.
-int64_t transposed_values(const Problem& problem, int64_t channel_multiple) {
+int64_t transposed_values(const ConvolutionProblem& problem, int64_t channel_multiple) {
   const int64_t multiple = problem.groups == 1 ? channel_multiple : 1;
   return values_of(problem, problem.input, multiple) + values_of(problem, problem.output, multiple) +
          weights_of(problem);
 }
 
-Bytes implicit_gemm_bound(const Problem& problem) {
+Bytes implicit_gemm_bound(const ConvolutionProblem& problem) {
   // A weight gradient may be summed in parts, each with a copy of the weights.
   const bool in_many_parts = problem.window == 1 && problem.input.size() != Size{1, 1};
   const int64_t parts = !problem.backward ? 0 : in_many_parts ? 16 : 4;
   return single * (transposed_values(problem, 8) + parts * weights_of(problem)) + 16 * mebibyte;
 }
 
-int64_t fft_side(const Problem& problem) {
+int64_t fft_side(const ConvolutionProblem& problem) {
   const int64_t padded = std::max(problem.input.height, problem.input.width) + problem.padding;
   return std::max<int64_t>(16, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(padded))));
 }
 
-bool has_fft(const Problem& problem) { return problem.stride == 1 && problem.groups == 1 && fft_side(problem) <= 256; }
+bool has_fft(const ConvolutionProblem& problem) {
+  return problem.stride == 1 && problem.groups == 1 && fft_side(problem) <= 256;
+}
 
 /// Two copies of the spectra of all filters and input channels. So a small map with many channels takes gigabytes.
-Bytes fft_bytes(const Problem& problem) {
+Bytes fft_bytes(const ConvolutionProblem& problem) {
   const int64_t side = fft_side(problem);
   const int64_t spectra = std::max(checked_product({problem.input.channels, problem.output.channels + problem.images}),
                                    checked_product({problem.output.channels, problem.images}));
@@ -52,14 +52,14 @@ Bytes fft_bytes(const Problem& problem) {
   return 2 * std::min(spectra, beyond_any_card) * side * (side / 2 + 1) * 2 * single;
 }
 
-double multiplications(const Problem& problem) {
+double multiplications(const ConvolutionProblem& problem) {
   return static_cast<double>(problem.images * problem.output.height * problem.output.width) *
          static_cast<double>(weights_of(problem));
 }
 
 /// Whether the forward FFT is ranked above the plain implicit GEMM, which takes no workspace. The bounds are fitted to
 /// cuDNN's ranking on the stock models' layers: it favours many channels, and much work for each byte of spectra.
-bool fft_beats_plain_gemm(const Problem& problem, Appetite appetite) {
+bool fft_beats_plain_gemm(const ConvolutionProblem& problem, Appetite appetite) {
   const int64_t channels = problem.input.channels;
   const int64_t filters = problem.output.channels;
   const double work = multiplications(problem);
@@ -71,7 +71,7 @@ bool fft_beats_plain_gemm(const Problem& problem, Appetite appetite) {
 
 }  // namespace
 
-Bytes CudnnWorkspace::bytes(const Problem& problem, Bytes limit) const {
+Bytes CudnnWorkspace::bytes(const ConvolutionProblem& problem, Bytes limit) const {
   Bytes most = run_.build == Build::half ? half_bytes(problem) : 0;
   // A bound on an algorithm's need says nothing of whether the need itself is below the limit.
   const auto consider = [&](Bytes need, Bytes bound) {
@@ -82,7 +82,7 @@ Bytes CudnnWorkspace::bytes(const Problem& problem, Bytes limit) const {
   return most;
 }
 
-Bytes CudnnWorkspace::implicit_gemm_bytes(const Problem& problem) const {
+Bytes CudnnWorkspace::implicit_gemm_bytes(const ConvolutionProblem& problem) const {
   if (problem.window == 1) {
     const bool transposes = problem.input.channels >= 256 && problem.input.size() != Size{1, 1};
     return single * (transposes ? transposed_values(problem, 4) : problem.backward ? weights_of(problem) : 0);
@@ -99,7 +99,7 @@ Bytes CudnnWorkspace::implicit_gemm_bytes(const Problem& problem) const {
   return single * (transposed_values(problem, 4) - spared);
 }
 
-Bytes CudnnWorkspace::half_bytes(const Problem& problem) const {
+Bytes CudnnWorkspace::half_bytes(const ConvolutionProblem& problem) const {
   if (card_.capability < 70) return 0;
   if (!problem.backward && problem.input.channels < 8 && appetite_ == Appetite::likely) return 0;
   // An output that had to be padded is summed in fp32 first.
@@ -108,7 +108,7 @@ Bytes CudnnWorkspace::half_bytes(const Problem& problem) const {
          (appetite_ == Appetite::most ? 16 * mebibyte : 0);
 }
 
-bool CudnnWorkspace::picks_fft(const Problem& problem) const {
+bool CudnnWorkspace::picks_fft(const ConvolutionProblem& problem) const {
   // hank-ai's training rules out the algorithm that cuDNN ranks first, and so gets its second.
   if (run_.fork == Fork::hank && !run_.inference && fft_beats_plain_gemm(problem, appetite_)) return true;
   if (appetite_ == Appetite::likely || problem.window == 1) return false;

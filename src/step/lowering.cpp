@@ -6,8 +6,6 @@
 namespace snugnet {
 namespace {
 
-using snugnet::lower;
-
 /// For an operation with one input and no parameters: `make(dy, dx)` gives the kernel that writes dx.
 template <class Make>
 Backward simple_backward(Pass& pass, const Make& make) {

@@ -24,6 +24,7 @@ std::optional<RenamedLabel> DataSets::first_renamed(std::span<const std::string>
   return RenamedLabel{is - given.begin(), *was, *is};
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the sets, which are its own
 void DataSets::ignore_orientation() {
   for (ImageSet* set : {training(), validation()}) {
     if (auto* files = dynamic_cast<ImageFiles*>(set)) files->orientation = Orientation::as_stored;
