@@ -11,6 +11,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +106,9 @@ def main() -> None:
     os.environ.setdefault("MKL_DYNAMIC", "FALSE")
 
     ours = [measure_snugnet(arguments.snugnet, arguments.models, case, arguments.device) for case in cases]
-    theirs = measure_pytorch(arguments.models, cases, arguments.device)
+    theirs: list[Result] = []
+    for _, alike in groupby(cases, lambda case: case.mode):  # all at once would not fit on the card
+        theirs += measure_pytorch(arguments.models, list(alike), arguments.device)
     print("| Job | PyTorch | Snugnet | Speed | Memory |\n|---|---|---|---|---|")
     for row in zip(cases, theirs, ours, strict=True):
         print_rows(*row)
