@@ -72,7 +72,7 @@ fuzz:
 
 lint:
 	@tools/install-packages build test lint
-	@$(CONFIGURE) -B build -DSNUGNET_TESTS=ON $(FLAGS)
+	@$(CONFIGURE) -B build -DSNUGNET_TESTS=ON $(FLAGS) -DSNUGNET_JOIN_TESTS=OFF
 	@tools/lint
 
 format:
