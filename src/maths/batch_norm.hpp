@@ -20,7 +20,14 @@ struct ChannelLines {
   static constexpr int count = 4;
   Line lines[count];
 
-  SNUGNET_PORTABLE const Line& operator[](int channel) const { return lines[channel < count ? channel : count - 1]; }
+  /// By comparisons, since an index would make a GPU keep the array on a stack.
+  SNUGNET_PORTABLE Line operator[](int channel) const {
+    Line line = lines[0];
+    for (int index = 1; index < count; ++index) {
+      if (channel >= index) line = lines[index];
+    }
+    return line;
+  }
 };
 
 /// Per-channel terms before an activation: none, a bias alone, or all four of batch norm.
