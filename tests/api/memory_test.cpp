@@ -120,21 +120,24 @@ TEST(CardOption, GivesNoSlowerPlanForALittleMoreThanTheFloor) {
 TEST(CardOption, IsJustAboveWhatAnH200Showed) {
   SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4.cfg");
   struct Run {
-    std::string model, side, batch, random, precision;
+    std::string model, side, batch, precision;
     Bytes mebibytes;
   };
-  for (const auto& [model, side, batch, random, precision, mebibytes] : {
-           Run{"yolov4", "608", "8", "0", "bf16", 4390},
-           Run{"efficientnet_b0", "224", "128", "0", "bf16", 3242},
-           Run{"yolov7", "640", "8", "0", "bf16", 3644},
-           Run{"yolov3", "608", "4", "0", "fp32", 3428},
-           Run{"yolov4-tiny", "416", "64", "0", "bf16", 2090},
-           Run{"yolov4-tiny", "416", "64", "0", "fp16", 2118},
+  for (const auto& [model, side, batch, precision, mebibytes] : {
+           Run{"yolov4", "608", "8", "bf16", 4392},
+           Run{"yolov4", "608", "8", "fp16", 4642},
+           Run{"yolov7", "640", "8", "bf16", 3650},
+           Run{"yolov3", "416", "16", "bf16", 3372},
+           Run{"yolov3", "608", "4", "fp32", 3428},
+           Run{"yolov4-tiny", "416", "64", "bf16", 2088},
+           Run{"yolov4-tiny", "416", "64", "fp16", 2118},
+           Run{"csresnext50-panet-spp", "416", "16", "bf16", 3934},
+           Run{"efficientnet_b0", "224", "128", "bf16", 3232},
        }) {
     Options options = {.card = "h200"};
     options.precision = precision;
     options.overrides = {
-        {"width", side}, {"height", side}, {"batch", batch}, {"subdivisions", "1"}, {"random", random}};
+        {"width", side}, {"height", side}, {"batch", batch}, {"subdivisions", "1"}, {"random", "0"}};
     const Bytes forecast = plan(shared_folder() / "cfg/alexeyab" / (model + ".cfg"), options).device_bytes;
     EXPECT_GE(forecast, mebibytes * mebibyte) << model << " in " << precision;
     EXPECT_LE(forecast, mebibytes * mebibyte * 102 / 100) << model << " in " << precision;
