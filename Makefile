@@ -10,7 +10,7 @@ AS_ONE_TEXT = -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 CTEST = ctest --output-on-failure --no-tests=error --test-dir
 FUZZ_SECONDS = 60
 # Long runs and searches over code that shorter tests also reach. `make test` has them.
-SLOW_UNDER_SANITIZERS = LearnsShapesIn(Fp|Bf)16|CardOption.(GivesNoSlowerPlan|FitsYolov4AtAll)
+SLOW_UNDER_SANITIZERS = LearnsShapesIn(Fp|Bf)16|ReferenceInBf16|Budgets.All|CardOption.(GivesNoSlowerPlan|FitsYolov4AtAll)
 
 .PHONY: all deb demo test test-gpu test-programs test-toolchains sanitize sanitize-threads fuzz lint format clean
 .NOTPARALLEL:
