@@ -168,7 +168,7 @@ std::string DarknetJob::verdict(const DarknetForecast& own) const {
 
 std::vector<std::string> DarknetJob::remedies() const {
   if (run_.inference) return {"A smaller width and height would need less."};
-  std::vector<std::string> sentences = {"A second card would not help: each holds a whole mini-batch."};
+  std::vector<std::string> sentences = {"A second card would not help Darknet: each holds a whole mini-batch."};
   if (const auto fitting = more_subdivisions()) {
     sentences.push_back(fmt::format("subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}.",
                                     fitting->subdivisions, fitting->mini_batch, outline_.mini_batch));

@@ -50,6 +50,10 @@ std::string bullets(const std::vector<std::string>& sentences) {
   return text;
 }
 
+std::string remarks(std::string_view about, const std::vector<std::string>& sentences) {
+  return sentences.empty() ? "" : fmt::format("\nAbout {}:\n{}", about, bullets(sentences));
+}
+
 std::string at_most(const DarknetResult& darknet) {
   return fmt::format("(at most {})", format_bytes(darknet.device_bytes_high));
 }
@@ -114,9 +118,9 @@ std::string as_text(const Comparison& both) {
     return as_text(both.snugnet.value_or(*ours)) + refusal;
   }
   const DarknetResult& darknet = *both.darknet;
-  return fmt::format("{}{}\n{}\n\n{}\n{}\n{}{}", tensor_table(ours->tensors), words::job(both), words::card(darknet),
-                     totals(darknet, *ours, both), parts_side_by_side(darknet, *ours), bullets(darknet.reasons),
-                     bullets(words::snugnet_sentences(both)));
+  return fmt::format("{}{}\n{}\n\n{}\n{}{}{}", tensor_table(ours->tensors), words::job(both), words::card(darknet),
+                     totals(darknet, *ours, both), parts_side_by_side(darknet, *ours),
+                     remarks("Darknet", darknet.reasons), remarks("Snugnet", words::snugnet_sentences(both)));
 }
 
 std::string as_text(const FitResult& result) {
