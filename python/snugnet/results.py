@@ -101,6 +101,7 @@ class Scores(Result):
 
     metric: str | None = None  # what map50 holds, such as "mAP@0.75" under iou=0.75
     map50: float | None = None
+    map50_95: float | None = None  # COCO's mean over ten IoUs
     iou_threshold: float | None = None
     classes_left_out: list[str] | None = None  # of map50, since they have no box
     top1: float | None = None

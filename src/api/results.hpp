@@ -100,6 +100,7 @@ struct EvalResult {
   std::optional<ClassifierResult> classifier;
   std::optional<PoseResult> pose;
   std::vector<std::string> classes_left_out;  // of `map50`, since the set has no box of them
+  double map50_95 = 0;                        // COCO's mean over ten IoUs
 
   /// The fraction by which weights are best.
   double score() const { return classifier ? classifier->top1 : pose ? pose->pck : map50; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -43,6 +44,14 @@ class SpilledList {
     std::vector<Value> values(count);
     spill_.read(first * value_bytes, std::as_writable_bytes(std::span(values)));
     return values;
+  }
+
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    constexpr int64_t at_once = 1 << 16;
+    for (int64_t first = 0; first < size(); first += at_once) {
+      for (const Value& value : read(first, std::min(at_once, size() - first))) visit(value);
+    }
   }
 
  private:

@@ -93,6 +93,7 @@ Json headline_of(const EvalResult& result) {
   if (!scores) {
     return {{"metric", words::map_name(result.iou_threshold)},
             {"map50", result.map50},
+            {"map50_95", result.map50_95},
             {"iou_threshold", rounded(result.iou_threshold)},
             {"classes_left_out", result.classes_left_out}};
   }

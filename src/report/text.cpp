@@ -41,6 +41,10 @@ std::pair<std::string, std::string> headline(const EvalResult& result) {
   return {"Top 1", figures};
 }
 
+std::string coco_line(const EvalResult& result) {
+  return result.classes.empty() ? "" : fmt::format("mAP@0.5:0.95: {}\n", percent(result.map50_95));
+}
+
 std::string breakdown(const BenchResult& result) {
   const auto heading = [](std::string_view title) {
     return fmt::format("\n{:<46}{:>6}{:>9}{:>10}{:>12}{:>7}\n", title, "calls", "ms", "estimate", "traffic", "GB/s");
@@ -89,7 +93,7 @@ std::string as_text(const TrainResult& result) {
     text += fmt::format("Updates skipped for an fp16 overflow: {}\n", result.skipped_updates);
   if (result.validation) {
     const auto [name, figures] = headline(*result.validation);
-    text += fmt::format("{}: {}\n", name, figures);
+    text += coco_line(*result.validation) + fmt::format("{}: {}\n", name, figures);
   }
   if (result.stopped) {
     text +=
@@ -114,6 +118,7 @@ std::string as_text(const EvalResult& result) {
   if (!result.classes_left_out.empty())
     text +=
         fmt::format("Left out of the mean, as they have no box here: {}\n", fmt::join(result.classes_left_out, ", "));
+  text += coco_line(result);
   const auto [name, figures] = headline(result);
   return text + fmt::format("{}: {} on {} images\n", name, figures, with_thousands(result.images));
 }

@@ -136,8 +136,7 @@ TEST(CardOption, IsJustAboveWhatAnH200Showed) {
        }) {
     Options options = {.card = "h200"};
     options.precision = precision;
-    options.overrides = {
-        {"width", side}, {"height", side}, {"batch", batch}, {"subdivisions", "1"}, {"random", "0"}};
+    options.overrides = {{"width", side}, {"height", side}, {"batch", batch}, {"subdivisions", "1"}, {"random", "0"}};
     const Bytes forecast = plan(shared_folder() / "cfg/alexeyab" / (model + ".cfg"), options).device_bytes;
     EXPECT_GE(forecast, mebibytes * mebibyte) << model << " in " << precision;
     EXPECT_LE(forecast, mebibytes * mebibyte * 102 / 100) << model << " in " << precision;

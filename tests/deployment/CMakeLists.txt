@@ -6,7 +6,8 @@ function(deployment_test name python modules)
 endfunction()
 
 deployment_test(OnnxRuntimeAndRecentOpenCv ${PROJECT_SOURCE_DIR}/.cache/deployment/bin/python
-  cv2,onnx,onnxruntime,pytest,safetensors test_export.py test_opencv.py test_safetensors.py)
+  cv2,onnx,onnxruntime,pycocotools,pytest,safetensors
+  test_coco_score.py test_export.py test_opencv.py test_safetensors.py)
 if(NOT SNUGNET_SANITIZE)  # it would show the sanitizers nothing new
   deployment_test(DebiansOpenCv /usr/bin/python3 cv2,pytest test_opencv.py)
 endif()

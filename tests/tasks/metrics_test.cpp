@@ -7,6 +7,7 @@
 #include "maths/random.hpp"
 #include "tasks/detection/anchors.hpp"
 #include "tasks/detection/average_precision.hpp"
+#include "tasks/detection/coco_score.hpp"
 #include "tasks/detection/suppression.hpp"
 
 namespace snugnet {
@@ -97,6 +98,15 @@ TEST(SuppressOverlaps, TakesAQuarterOfAMillionBoxesOfOneClass) {
     }
   }
   EXPECT_EQ(suppress_overlaps(candidates, {}).size(), side * side);
+}
+
+TEST(CocoScore, AveragesOverTenOverlapsAndLetsADetectionTakeItsSecondChoice) {
+  CocoScorer scorer(2);
+  EXPECT_EQ(scorer.mean_average_precision(), 0);
+  // The second detection overlaps the first box most, and the other by 0.18 / 0.22: enough at seven of the IoUs.
+  scorer.add_image(Detections{{square_at(0.5F), 0, 0.9F}, {square_at(0.5F), 0, 0.8F}, {square_at(0.5F), 1, 0.7F}},
+                   Truths{{square_at(0.5F), 0}, {square_at(0.52F), 0}});
+  EXPECT_DOUBLE_EQ(scorer.mean_average_precision(), (7 + 3 * 51.0 / 101) / 10);
 }
 
 TEST(Scorer, TakesTheAreaUnderThePrecisionEnvelope) {

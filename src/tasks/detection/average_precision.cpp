@@ -108,13 +108,10 @@ DetectionScore DetectionScorer::score(float threshold, int64_t recall_points) co
         {.ground_truths = tally.ground_truths, .true_positives = std::ranges::count_if(confidences, counts)});
     curves.emplace_back(std::move(confidences));
   }
-  constexpr int64_t at_once = 1 << 16;
-  for (int64_t first = 0; first < misses_.size(); first += at_once) {
-    for (const auto& [class_id, confidence] : misses_.read(first, std::min(at_once, misses_.size() - first))) {
-      curves[class_id].add_miss(confidence);
-      score.classes[class_id].false_positives += counts(confidence) ? 1 : 0;
-    }
-  }
+  misses_.for_each([&](const Miss& miss) {
+    curves[miss.class_id].add_miss(miss.confidence);
+    score.classes[miss.class_id].false_positives += counts(miss.confidence) ? 1 : 0;
+  });
   int64_t counted = 0;
   for (size_t index = 0; index < curves.size(); ++index) {
     ClassScore& own = score.classes[index];

@@ -20,6 +20,7 @@ struct DetectionScore {
   std::vector<ClassScore> classes;
   int64_t detections = 0;  // of any confidence
   double average_iou = 0;  // over those above the threshold; a false one counts as 0
+  double coco_mean = 0;    // a CocoScorer's
 };
 
 /// Gathers detections image by image, and scores them as Darknet does. Only the hits stay in memory.

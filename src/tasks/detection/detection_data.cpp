@@ -29,7 +29,8 @@ class DetectionData final : public DataSets {
                          .images = set.size(),
                          .iou_threshold = scoring.iou_threshold,
                          .detections = scores.detections,
-                         .average_iou = scores.average_iou};
+                         .average_iou = scores.average_iou,
+                         .map50_95 = scores.coco_mean};
     for (const ClassScore& own : scores.classes) {
       result.classes.push_back({file().names[result.classes.size()], own.average_precision, own.ground_truths,
                                 own.true_positives, own.false_positives});
