@@ -38,6 +38,10 @@ std::vector<Override> file_overrides(const Options& options) {
 }
 
 ModelSource read_model_source(const Path& file, const Options& options) {
+  if ((file.string().starts_with("timm:") || file.string().starts_with("torchvision:")) && !exists(file)) {
+    throw InputError({file.string()}, "of the commands, only `snugnet plan` as pip installs it takes a PyTorch model",
+                     "To train one, see docs/pytorch.md.");
+  }
   return {file.string(), read_model_text(file), file_overrides(options)};
 }
 

@@ -27,6 +27,11 @@ int shares_on_card(const Kernel& reduce, const cuda::Chip& chip) {
   if (const auto* call = std::get_if<kernel::FusedConvolve>(&reduce)) return cuda::shares_of(call->problem(), chip);
   if (const auto* call = std::get_if<kernel::FusedConvolveBackward>(&reduce))
     return cuda::shares_of(call->problem(), chip);
+  if (const auto* call = std::get_if<kernel::LayerNormBackward>(&reduce)) {
+    const int64_t threads = call->x.pixels() * cuda::threads_for_pixel(call->x.shape.channels);
+    return static_cast<int>(
+        std::min<int64_t>(divide_up(threads, cuda::block_threads), cuda::backward_residents * chip.multiprocessors));
+  }
   const auto rows = [&](std::initializer_list<View> views, int residents) {
     const View& x = *views.begin();
     const int64_t packs = x.shape.channels / cuda::pack_width(views);
@@ -34,6 +39,8 @@ int shares_on_card(const Kernel& reduce, const cuda::Chip& chip) {
   };
   if (const auto* call = std::get_if<kernel::GradientReduce>(&reduce))
     return rows({call->x, call->dy, call->more_dy}, cuda::backward_residents);
+  if (const auto* call = std::get_if<kernel::FusedActivateBackward>(&reduce))
+    return rows({call->x, call->dy, call->more_dy, call->addend.x}, cuda::backward_residents);
   return rows({std::get<kernel::BatchNormReduce>(reduce).x}, cuda::forward_residents);
 }
 
@@ -130,6 +137,7 @@ std::vector<Engine> AbsentCard::engines(const Kernel& kernel) {
   // As much as cuDNN's good engines, or our losses, were seen to take.
   const Overloaded workspace = {
       [&](const kernel::Convolve& call) { return cuda::own_workspace(call, chip_of(card_)).value_or(4 * mebibyte); },
+      [](const kernel::Strided& call) { return cuda::strided_workspace(call); },
       [](const kernel::YoloLoss&) { return mebibyte; },
       []<class Kind>(const Kind&) { return std::is_base_of_v<kernel::Loss, Kind> ? mebibyte : 0; }};
   const auto* convolve = std::get_if<kernel::Convolve>(&kernel);

@@ -3,9 +3,11 @@
 // How our CUDA kernels share a tensor out among blocks. A plan needs it too, for the size of their partial sums.
 
 #include <algorithm>
+#include <bit>
 #include <initializer_list>
 
 #include "kernels/convolution_kernels.hpp"
+#include "kernels/strided_kernel.hpp"
 
 namespace snugnet::cuda {
 
@@ -71,6 +73,20 @@ inline PixelGrid pixel_grid(int64_t pixels, int64_t packs, int blocks, int pixel
   const int64_t down = block_threads / across;
   return {std::min(divide_up(pixels, down * pixels_per_thread), std::max<int64_t>(blocks / columns, 1)), columns,
           across, down};
+}
+
+/// In layer norm, a few threads of a warp share a pixel. Each holds up to so many packs of eight channels.
+inline constexpr int packs_of_pixel = 4;
+
+inline int threads_for_pixel(int64_t channels) {
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(divide_up(channels, 8 * packs_of_pixel))));
+}
+
+/// A kernel::Strided that reduces has room for so many partial results.
+inline constexpr int64_t strided_partials = 1 << 18;
+
+inline Bytes strided_workspace(const kernel::Strided& call) {
+  return call.reduced.empty() ? 0 : strided_partials * size_of(DataType::fp32);
 }
 
 }  // namespace snugnet::cuda

@@ -55,7 +55,8 @@ TensorId NetworkBuilder::add_node(const Operation& operation, std::vector<Tensor
                                   std::vector<ParameterId> parameters) {
   const TensorId node = network_.node_count();
   const auto is_earlier = [&](TensorId input) { return input >= network_input && input < node; };
-  ensure(!inputs.empty() && std::ranges::all_of(inputs, is_earlier), "a node reads earlier ones");
+  ensure((!inputs.empty() || form_of(operation)) && std::ranges::all_of(inputs, is_earlier),
+         "a node reads earlier ones");
   network_.nodes.push_back({operation, std::move(inputs), std::move(parameters), layer()});
   if (!in_layer_) network_.layers.push_back({std::string(name_of(operation)), {}, node});
   return network_.layers.back().output = node;

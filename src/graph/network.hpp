@@ -66,6 +66,9 @@ struct Network {
     return tensor == network_input ? nullptr : std::get_if<Kind>(&nodes[tensor].operation);
   }
 
+  /// Whether the tensor is a concat of one, and so only another name for that.
+  bool is_alias(TensorId tensor) const { return get_if<Concat>(tensor) != nullptr && nodes[tensor].inputs.size() == 1; }
+
   std::optional<ParameterId> parameter_of(TensorId node, Parameter::Kind kind) const;
   /// Those that no earlier layer uses.
   std::vector<ParameterId> parameters_of_layer(int layer) const;

@@ -50,11 +50,24 @@ Shape Convolution::output_shape(std::span<const Shape> inputs) const {
                                  input.channels, filters),
                      "Change groups or filters.");
   }
-  return slide(window, input, filters);
+  if (!transposed) return slide(window, input, filters);
+  const auto& [size, stride, padding, dilation] = window;
+  ensure(transposed->height < stride.height && transposed->width < stride.width, "the output's padding is in reach");
+  const auto spread = [](int64_t length, int64_t step, int64_t taps, int64_t gap) {
+    return (length - 1) * step + (taps - 1) * gap + 1;
+  };
+  return {
+      filters,
+      spread(input.height, stride.height, size.height, dilation.height) + transposed->height - padding.top -
+          padding.bottom,
+      spread(input.width, stride.width, size.width, dilation.width) + transposed->width - padding.left - padding.right};
 }
 
 std::vector<Parameter> Convolution::parameters(const Shape& input) const {
-  return weight_and_bias({filters, input.channels / groups, window.size.height, window.size.width}, bias);
+  std::vector<Parameter> own =
+      weight_and_bias({filters, input.channels / groups, window.size.height, window.size.width}, bias);
+  if (transposed) own.front().shape = {input.channels, filters / groups, window.size.height, window.size.width};
+  return own;
 }
 
 Shape Linear::output_shape(std::span<const Shape> /*inputs*/) const { return {outputs, 1, 1}; }
@@ -79,6 +92,15 @@ std::vector<Parameter> BatchNorm::parameters(const Shape& input) const {
           {"weight", scale, shape},  // PyTorch's name for it
           {"running_mean", running_mean, shape},
           {"running_var", running_variance, shape}};
+}
+
+Shape LayerNorm::output_shape(std::span<const Shape> inputs) const {
+  ensure(takes(only(inputs).channels), "a layer norm has channels that it takes");
+  return only(inputs);
+}
+
+std::vector<Parameter> LayerNorm::parameters(const Shape& input) const {
+  return {{"bias", Parameter::Kind::bias, {input.channels}}, {"weight", Parameter::Kind::scale, {input.channels}}};
 }
 
 Shape NormaliseChannels::output_shape(std::span<const Shape> inputs) const { return only(inputs); }
@@ -177,6 +199,17 @@ Shape Upsample::output_shape(std::span<const Shape> inputs) const {
   return {input.channels, checked_product({input.height, factor}), checked_product({input.width, factor})};
 }
 
+ResizeWalk Resize::walk(const Shape& input, bool transposed) const {
+  const auto axis = [&](float scale, int64_t inputs, int64_t outputs) {
+    return AxisResize{method, from_edges, scale, static_cast<int>(inputs), static_cast<int>(outputs)};
+  };
+  return {axis(row_scale, input.height, size.height), axis(column_scale, input.width, size.width), transposed};
+}
+
+Shape Resize::output_shape(std::span<const Shape> inputs) const {
+  return {only(inputs).channels, size.height, size.width};
+}
+
 Shape Dropout::output_shape(std::span<const Shape> inputs) const {
   ensure(probability >= 0 && probability < 1, "a dropout probability is in [0, 1)");
   return only(inputs);
@@ -194,6 +227,14 @@ std::vector<Parameter> parameters_for(const Operation& operation, const Shape& i
     return {};
   };
   return std::visit(parameters, operation);
+}
+
+std::optional<Form> form_of(const Operation& operation) {
+  const auto form = [](const auto& kind) -> std::optional<Form> {
+    if constexpr (requires { kind.form; }) return kind.form;
+    return std::nullopt;
+  };
+  return std::visit(form, operation);
 }
 
 std::optional<Targets> targets_of(const Operation& operation) {

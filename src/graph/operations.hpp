@@ -7,9 +7,11 @@
 
 #include "graph/heads.hpp"
 #include "graph/parameter.hpp"
+#include "graph/tensor_operations.hpp"
 #include "maths/activation.hpp"
 #include "maths/lattices.hpp"
 #include "maths/local_response.hpp"
+#include "maths/resize.hpp"
 
 namespace snugnet {
 
@@ -23,6 +25,9 @@ struct Convolution {
   Window window;
   int64_t groups = 1;
   bool bias = true;
+  /// Makes it the transpose of a convolution, with so many more rows and columns at the end. Both are below the stride.
+  std::optional<Size> transposed;
+  bool allows_tf32 = true;
 
   Shape output_shape(std::span<const Shape> inputs) const;
   std::vector<Parameter> parameters(const Shape& input) const;
@@ -62,6 +67,20 @@ struct BatchNorm {
   Shape output_shape(std::span<const Shape> inputs) const;
   std::vector<Parameter> parameters(const Shape& input) const;
   bool operator==(const BatchNorm&) const = default;
+};
+
+/// Brings each pixel's channels to mean 0 and variance 1, and then scales and shifts each.
+struct LayerNorm {
+  static constexpr std::string_view name = "layer norm";
+
+  float epsilon = 1e-5F;
+
+  /// A warp holds a pixel in its registers. Any other count takes several Strided nodes.
+  static constexpr bool takes(int64_t channels) { return channels % 8 == 0 && channels <= 1024; }
+
+  Shape output_shape(std::span<const Shape> inputs) const;
+  std::vector<Parameter> parameters(const Shape& input) const;
+  bool operator==(const LayerNorm&) const = default;
 };
 
 struct Nonlinearity {
@@ -208,6 +227,21 @@ struct Upsample {
   bool operator==(const Upsample&) const = default;
 };
 
+/// Interpolates, or pools adaptively, to a given size.
+struct Resize {
+  static constexpr std::string_view name = "resize";
+
+  Size size;
+  AxisResize::Method method = AxisResize::nearest;
+  bool from_edges = false;
+  float row_scale = 1;  // how many inputs lie between two outputs
+  float column_scale = 1;
+
+  ResizeWalk walk(const Shape& input, bool transposed) const;
+  Shape output_shape(std::span<const Shape> inputs) const;
+  bool operator==(const Resize&) const = default;
+};
+
 /// In training, zeroes each value with this probability and scales the others to keep the mean.
 struct Dropout {
   static constexpr std::string_view name = "dropout";
@@ -226,10 +260,10 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
-using Operation =
-    std::variant<Convolution, Linear, LocallyConnected, BatchNorm, Nonlinearity, NormaliseChannels, LocalResponse,
-                 MaxPool, AveragePool, GlobalAverage, SpaceToDepth, Crop, Slice, Concat, Add, Subsample, Multiply,
-                 Upsample, Dropout, Output, YoloHead, RegionHead, ClassHead, JointHead>;
+using Operation = std::variant<Convolution, Linear, LocallyConnected, BatchNorm, Nonlinearity, NormaliseChannels,
+                               LocalResponse, MaxPool, AveragePool, GlobalAverage, SpaceToDepth, Crop, Slice, Concat,
+                               Add, Subsample, Multiply, Upsample, Dropout, LayerNorm, Resize, Input, Uniform, Strided,
+                               Supply, Output, YoloHead, RegionHead, ClassHead, JointHead>;
 
 template <class... Kinds>
 bool is_one_of(const Operation& operation) {
@@ -244,9 +278,14 @@ std::vector<Parameter> parameters_for(const Operation& operation, const Shape& i
 /// What a head's loss compares with. Nothing for any other operation.
 std::optional<Targets> targets_of(const Operation& operation);
 
+/// Nothing for an operation whose output has the images and the precision of its inputs.
+std::optional<Form> form_of(const Operation& operation);
+
 inline bool is_head(const Operation& operation) { return targets_of(operation).has_value(); }
 
 /// No node may read such a one.
-inline bool ends_branch(const Operation& operation) { return is_head(operation) || is_one_of<Output>(operation); }
+inline bool ends_branch(const Operation& operation) {
+  return is_head(operation) || is_one_of<Output, Supply>(operation);
+}
 
 }  // namespace snugnet

@@ -49,6 +49,7 @@ std::optional<int64_t> working_side(const std::function<bool(Size)>& works, int6
 }
 
 std::vector<Parameter> needs_of(const Node& node, const Shapes& shapes) {
+  if (node.parameters.empty()) return {};
   return parameters_for(node.operation, shapes[node.inputs.front()]);
 }
 

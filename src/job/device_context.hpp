@@ -24,6 +24,9 @@ struct DeviceContext {
   /// How many ranks have this computer between them.
   int sharers() const { return team != nullptr ? team->rank().local_count : 1; }
 
+  /// Sets all that follows from the settings.
+  void apply_settings();
+
   /// Has the backend join the other ranks.
   void join(Team& others);
   /// What all-reduce among cards will take that the device model cannot yet measure.
@@ -45,9 +48,6 @@ struct DeviceContext {
   Bytes capacity = 0;
   Bytes budget = 0;                    // --memory, but no more than the capacity; without it, that less a margin
   std::optional<Bytes> host_capacity;  // none for a card that is not here
-
- private:
-  void apply_settings();
 };
 
 /// The card that the settings name, else the device that they choose.

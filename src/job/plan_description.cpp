@@ -40,11 +40,10 @@ std::string kind_of(const Decision& decision) {
   return decision.maker == kernel::Pool::name && !decision.recompute_seconds ? "pool positions" : "output";
 }
 
-/// Adds what the plan gives up in its heaviest pass.
-void add_moves(const Model& model, const Plan& plan, PlanResult& result) {
-  result.slowdown = slowdown_of(model, plan);
-  const RoutineNotes& learn = plan.notes[static_cast<size_t>(heaviest_pass(plan.step).learn)];
-  for (const Decision& decision : learn.decisions) {
+}  // namespace
+
+void add_moves(const Plan& plan, const RoutineNotes& notes, PlanResult& result) {
+  for (const Decision& decision : notes.decisions) {
     const Buffer& buffer = plan.step.buffers[index_of(decision.buffer)];
     const char* fate = recomputes(decision.fate) ? "recomputed" : offloads(decision.fate) ? "offloaded" : "kept";
     result.tensors.push_back({buffer.layer, kind_of(decision), buffer.bytes, fate,
@@ -52,8 +51,6 @@ void add_moves(const Model& model, const Plan& plan, PlanResult& result) {
     result.recomputed_bytes += recomputes(decision.fate) ? buffer.bytes : 0;
   }
 }
-
-}  // namespace
 
 std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes) {
   return {{"weights", bytes[Role::weights]},    {"optimiser", bytes[Role::optimiser]},
@@ -78,34 +75,41 @@ double slowdown_of(const Model& model, const Plan& plan) {
          (mini_batches * learn.fastest_seconds + update.fastest_seconds);
 }
 
+PlanResult describe_memory(const Network& network, const Device& device, Fitting& fitting, const Plan& plan,
+                           Bytes budget) {
+  const Bytes device_bytes = fitting.likely_bytes(plan);
+  return {.device = device.id,
+          .device_name = device.name,
+          .precision = std::string(name_of(plan.step.target.precision)),
+          .layers = network.layer_count(),
+          .parameters = parameter_count(network),
+          .fits = fitting.floor_bytes() <= budget,
+          .budget_bytes = budget,
+          .device_bytes = device_bytes,
+          .device_bytes_high = fitting.most_bytes(plan),
+          .allocated_bytes = plan.arena_bytes,
+          .unplanned_bytes = fitting.unplanned_arena_bytes(plan),
+          .floor_bytes = fitting.floor_bytes(),
+          .host_bytes = plan.host_arena_bytes,
+          .parts = parts_of(plan, device_bytes),
+          .fastest_bytes = fitting.fastest_bytes(),
+          .floor_layer = fitting.floor_layer(),
+          .offloaded_bytes = plan.host_arena_bytes};
+}
+
 PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitting, const Plan& plan, Bytes budget) {
-  const bool inference = plan.step.training.empty();
+  PlanResult result = describe_memory(model.network, device, fitting, plan, budget);
+  const bool inference = result.inference = plan.step.training.empty();
   const Size own = model.network.input.size();
   const Size largest = inference ? own : model.recipe.training_sizes(own).back();
-  const Bytes device_bytes = fitting.likely_bytes(plan);
-  PlanResult result = {.device = device.id,
-                       .device_name = device.name,
-                       .precision = std::string(name_of(plan.step.target.precision)),
-                       .layers = model.network.layer_count(),
-                       .parameters = parameter_count(model.network),
-                       .batch = inference ? plan.step.inference.images.images : model.recipe.batch(),
-                       .subdivisions = inference ? 1 : model.recipe.subdivisions,
-                       .width = largest.width,
-                       .height = largest.height,
-                       .fits = fitting.floor_bytes() <= budget,
-                       .budget_bytes = budget,
-                       .device_bytes = device_bytes,
-                       .device_bytes_high = fitting.most_bytes(plan),
-                       .allocated_bytes = plan.arena_bytes,
-                       .unplanned_bytes = fitting.unplanned_arena_bytes(plan),
-                       .floor_bytes = fitting.floor_bytes(),
-                       .host_bytes = fixed_host_bytes(model, plan.step) + plan.host_arena_bytes,
-                       .parts = parts_of(plan, device_bytes),
-                       .fastest_bytes = fitting.fastest_bytes(),
-                       .floor_layer = fitting.floor_layer(),
-                       .offloaded_bytes = plan.host_arena_bytes,
-                       .inference = inference};
-  if (!inference) add_moves(model, plan, result);
+  result.batch = inference ? plan.step.inference.images.images : model.recipe.batch();
+  result.subdivisions = inference ? 1 : model.recipe.subdivisions;
+  result.width = largest.width;
+  result.height = largest.height;
+  result.host_bytes += fixed_host_bytes(model, plan.step);
+  if (inference) return result;
+  result.slowdown = slowdown_of(model, plan);
+  add_moves(plan, plan.notes[static_cast<size_t>(heaviest_pass(plan.step).learn)], result);
   return result;
 }
 

@@ -38,9 +38,10 @@ struct BatchNormFinish {
   PartialSums sums;
   View origin, mean, variance, running_mean, running_variance;
   float momentum = 0;  // how far they move them
+  View prior_bias;     // moves the running mean too
 
   static void operands(auto& self, const auto& use) {
-    use(Access::read, self.sums.memory, self.origin);
+    use(Access::read, self.sums.memory, self.origin, self.prior_bias);
     use(Access::write, self.mean, self.variance);
     use(Access::update, self.running_mean, self.running_variance);
   }
@@ -50,9 +51,10 @@ struct BatchNormFinish {
 struct Terms {
   View bias, scale, mean, variance;
   float epsilon = 0;
+  View prior_bias;
 
   static void operands(auto& self, const auto& use) {
-    use(Access::read, self.bias, self.scale, self.mean, self.variance);
+    use(Access::read, self.bias, self.scale, self.mean, self.variance, self.prior_bias);
   }
 };
 
@@ -105,18 +107,18 @@ struct GradientReduce : ActivationGradient {
 };
 
 /// Adds to the gradients of the bias and the scale, from those sums. `through_statistics` gets a Line for each channel:
-/// the part of x's gradient that flows through its mean and variance. Each of the three may be absent.
+/// the part of x's gradient that flows through its mean and variance. Each result may be absent.
 struct GradientFinish {
   static constexpr std::string_view name = "gradient finish";
   PartialSums sums;
   Terms terms;
   int64_t channels = 0;
-  View dbias, dscale, through_statistics;
+  View dbias, dscale, through_statistics, dprior_bias;
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.sums.memory);
     Terms::operands(self.terms, use);
-    use(Access::update, self.dbias, self.dscale);
+    use(Access::update, self.dbias, self.dscale, self.dprior_bias);
     use(Access::write, self.through_statistics);
   }
 };
@@ -130,6 +132,48 @@ struct ActivateBackward : ActivationGradient {
     use(Access::read, self.dy, self.more_dy, self.through_statistics);
     Terms::operands(self.terms, use);
     use(Access::update, self.x);
+  }
+};
+
+/// ActivateBackward with constant statistics, and a GradientReduce, in one pass. That is its own, or else the one of
+/// `addend`: a term of the sum x that has no activation, so that its gradient is x's.
+struct FusedActivateBackward : ActivationGradient {
+  static constexpr std::string_view name = "fused activate backward";
+  Activated addend;
+  PartialSums sums;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.dy, self.more_dy);
+    Terms::operands(self.terms, use);
+    Activated::operands(self.addend, use);
+    use(Access::update, self.x);
+    use(Access::write, self.sums.memory);
+  }
+};
+
+/// As the operation of this name. Its tensors are packed.
+struct LayerNorm {
+  static constexpr std::string_view name = "layer norm";
+  float epsilon = 0;
+  View x, scale, bias, y;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x, self.scale, self.bias);
+    use(Access::write, self.y);
+  }
+};
+
+struct LayerNormBackward {
+  static constexpr std::string_view name = "layer norm backward";
+  float epsilon = 0;
+  View x, scale, dy, dx;
+  View dscale, dbias;  // fp32: one gradient after another, which add up to the whole
+
+  int shares() const { return static_cast<int>(dscale.elements() / x.shape.channels); }
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x, self.scale, self.dy);
+    use(Access::write, self.dx, self.dscale, self.dbias);
   }
 };
 

@@ -31,13 +31,18 @@ class Addresses {
   }
 
   ChannelTerms terms(const kernel::Terms& terms) const {
-    return {of<float>(terms.bias), of<float>(terms.scale), of<float>(terms.mean), of<float>(terms.variance),
-            terms.epsilon};
+    return {of<float>(terms.bias),     of<float>(terms.scale), of<float>(terms.mean),
+            of<float>(terms.variance), terms.epsilon,          of<float>(terms.prior_bias)};
   }
 
   Statistics statistics(const kernel::BatchNormFinish& call) const {
-    return {of<float>(call.mean), of<float>(call.variance), of<float>(call.running_mean),
-            of<float>(call.running_variance), call.momentum};
+    return {
+        of<float>(call.mean), of<float>(call.variance),  of<float>(call.running_mean), of<float>(call.running_variance),
+        call.momentum,        of<float>(call.prior_bias)};
+  }
+
+  ChannelGradients gradients(const kernel::GradientFinish& call) const {
+    return {of<float>(call.dbias), of<float>(call.dscale), of<float>(call.dprior_bias)};
   }
 
  private:

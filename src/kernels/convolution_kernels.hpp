@@ -25,6 +25,7 @@ struct ConvolutionProblem {
   DataType type;
   int64_t images;
   Shape x, y;
+  bool allows_tf32 = true;
 
   bool is_depthwise() const { return groups > 1 && groups == x.channels && groups == y.channels; }
   bool is_pointwise() const { return window == Window{}; }
@@ -54,9 +55,10 @@ struct Convolve {
   int64_t groups = 1;
   View x, weights, y;
   bool accumulate = false;  // input_gradient only: add to x
+  bool allows_tf32 = true;
 
   ConvolutionProblem problem() const {
-    return {direction, window, groups, accumulate, x.type, x.images, x.shape, y.shape};
+    return {direction, window, groups, accumulate, x.type, x.images, x.shape, y.shape, allows_tf32};
   }
 
   double flops(int64_t channel_tile) const { return problem().tiled_flops(channel_tile); }
@@ -66,8 +68,9 @@ struct Convolve {
     return {x.images, std::min(x.extent(), y.extent()), weights.extent(), direction == Direction::weight_gradient};
   }
   Convolve slice(int64_t first_image, int64_t images) const {
-    return {direction, window, groups, x.some_images(first_image, images), weights, y.some_images(first_image, images),
-            accumulate};
+    return {
+        direction,  window,     groups, x.some_images(first_image, images), weights, y.some_images(first_image, images),
+        accumulate, allows_tf32};
   }
 
   static void operands(auto& self, const auto& use) {

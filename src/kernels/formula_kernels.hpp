@@ -96,6 +96,19 @@ struct Cut {
   }
 };
 
+/// Values from [0, 1) that are a function of the scalars, the layer and the place.
+struct Uniform {
+  static constexpr std::string_view name = "uniform";
+  int layer = 0;
+  View scalars, y;
+
+  const View& result() const { return y; }
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.scalars);
+    use(Access::write, self.y);
+  }
+};
+
 struct Average : Map {
   static constexpr std::string_view name = "average";
   WindowWalk walk;

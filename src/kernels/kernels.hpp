@@ -6,6 +6,7 @@
 
 #include "kernels/convolution_kernels.hpp"
 #include "kernels/formula_kernels.hpp"
+#include "kernels/strided_kernel.hpp"
 #include "maths/batch_norm.hpp"
 
 // Everything that a backend can be asked to do. Each kernel names its operands once, in operands(), and states the
@@ -28,8 +29,24 @@ struct LoadImages {
 struct Clear {
   static constexpr std::string_view name = "clear";
   View y;
+  StreamId queue = StreamId::main;
+
+  StreamId stream() const { return queue; }
 
   static void operands(auto& self, const auto& use) { use(Access::write, self.y); }
+};
+
+/// The caller's turn, between the forward and the backward pass: it reads the outputs, and writes their gradients where
+/// those are present. All are packed. The executor cuts a routine here, so a backend has nothing to do.
+struct Handover {
+  static constexpr std::string_view name = "handover";
+  static constexpr bool runs_once = true;
+  std::vector<View> outputs, gradients;
+
+  static void operands(auto& self, const auto& use) {
+    for (auto& output : self.outputs) use(Access::read, output);
+    for (auto& gradient : self.gradients) use(Access::write, gradient);
+  }
 };
 
 /// Copies a packed view's bytes. Either side may be in host memory.
@@ -122,6 +139,18 @@ struct UpsampleBackward {
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.dy);
     use(Access::write, self.dx);
+  }
+};
+
+/// If the walk is transposed, x is the gradient of the resize's output, and y that of its input.
+struct Resize {
+  static constexpr std::string_view name = "resize";
+  ResizeWalk walk;
+  View x, y;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.x);
+    use(Access::write, self.y);
   }
 };
 
@@ -240,17 +269,17 @@ struct AdjustLossScale {
 
 namespace snugnet {
 
-using Kernel =
-    std::variant<kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve, kernel::FusedConvolve,
-                 kernel::FusedConvolveBackward, kernel::BatchNormReduce, kernel::BatchNormFinish,
-                 kernel::GradientReduce, kernel::GradientFinish, kernel::Activate, kernel::ActivateBackward,
-                 kernel::Pool, kernel::PoolBackward, kernel::Upsample, kernel::UpsampleBackward, kernel::Drop,
-                 kernel::YoloLoss, kernel::YoloDecode, kernel::Accumulate, kernel::SgdStep, kernel::AdjustLossScale,
-                 kernel::SumPixels, kernel::ImageMoments, kernel::LoadScaled, kernel::Cut, kernel::Average,
-                 kernel::AverageBackward, kernel::Lrn, kernel::LrnBackward, kernel::NormaliseChannels,
-                 kernel::NormaliseChannelsBackward, kernel::SpaceToDepth, kernel::Multiply, kernel::Overlay,
-                 kernel::LocallyConnected, kernel::RegionLoss, kernel::ClassLoss, kernel::JointLoss,
-                 kernel::RegionDecode, kernel::ClassDecode, kernel::JointDecode, kernel::AdamStep, kernel::Ema>;
+using Kernel = std::variant<
+    kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve, kernel::FusedConvolve,
+    kernel::FusedConvolveBackward, kernel::BatchNormReduce, kernel::BatchNormFinish, kernel::GradientReduce,
+    kernel::GradientFinish, kernel::Activate, kernel::ActivateBackward, kernel::FusedActivateBackward, kernel::Pool,
+    kernel::PoolBackward, kernel::Upsample, kernel::UpsampleBackward, kernel::Drop, kernel::YoloLoss,
+    kernel::YoloDecode, kernel::Accumulate, kernel::SgdStep, kernel::AdjustLossScale, kernel::SumPixels,
+    kernel::ImageMoments, kernel::LoadScaled, kernel::Cut, kernel::Average, kernel::AverageBackward, kernel::Lrn,
+    kernel::LrnBackward, kernel::NormaliseChannels, kernel::NormaliseChannelsBackward, kernel::SpaceToDepth,
+    kernel::Multiply, kernel::Overlay, kernel::LocallyConnected, kernel::RegionLoss, kernel::ClassLoss,
+    kernel::JointLoss, kernel::RegionDecode, kernel::ClassDecode, kernel::JointDecode, kernel::AdamStep, kernel::Ema,
+    kernel::Handover, kernel::Resize, kernel::LayerNorm, kernel::LayerNormBackward, kernel::Strided, kernel::Uniform>;
 
 inline std::string_view name_of(const Kernel& kernel) {
   return std::visit([](const auto& kind) { return kind.name; }, kernel);

@@ -26,6 +26,12 @@ std::optional<StreamId> preferred_stream(const Kernel& kernel) {
 }
 
 std::optional<Kernel> replay_of(const Kernel& kernel) {
+  if (std::visit(
+          []<class Kind>(const Kind&) {
+            return requires { Kind::runs_once; };
+          },
+          kernel))
+    return std::nullopt;
   const auto replay = [](const auto& kind) -> Kernel {
     if constexpr (requires { kind.replay(); }) return kind.replay();
     return kind;

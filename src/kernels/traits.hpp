@@ -25,7 +25,7 @@ Work work_of(const Kernel& kernel, int64_t channel_tile = 1);
 std::optional<StreamId> preferred_stream(const Kernel& kernel);
 
 /// The kernel that computes the same tensor again and changes nothing else, if there is one. `replay()` leaves out the
-/// outputs that only a first run writes.
+/// outputs that only a first run writes. A kernel that `runs_once` has none.
 std::optional<Kernel> replay_of(const Kernel& kernel);
 
 /// `slicing()`. Nothing for a kernel that takes only the whole mini-batch.

@@ -18,16 +18,19 @@ struct Activation {
     logistic,
     swish,
     mish,
+    hard_swish,
+    erf_gelu,
     // The rare ones, which share theirs.
     relu6,
     ramp,
     elu,
     selu,
-    gelu,
+    gelu,  // by tanh
     tanh,
     scaled_tanh,  // LeCun's
     loggy,
     hardtan,
+    hard_sigmoid,
     lhtan,
     plse,
     stair,
@@ -46,7 +49,7 @@ struct Activation {
   }
 
   /// Whether a FusedCurve can stand for it.
-  constexpr bool is_fusable() const { return kind <= relu6 && kind != logistic; }
+  constexpr bool is_fusable() const { return kind <= relu6 && kind != logistic && kind != erf_gelu; }
 };
 
 /// e^x to about one part in a million, without a library call.
@@ -81,11 +84,25 @@ SNUGNET_PORTABLE float logistic(float x) { return quick_reciprocal(1 + quick_exp
 // Mish is x tanh(ln(1 + e^x)) = x n / (n + 2) with n = e^x (e^x + 2). Beyond this point the fraction is 1.
 inline constexpr float mish_saturation = 20;
 
+/// The normal distribution at a point.
+struct Gaussian {
+  float density, below;
+
+  /// By Abramowitz and Stegun's 26.2.17, to within 1e-7. It shares the exponential, which erff would not.
+  SNUGNET_PORTABLE explicit Gaussian(float x) : density(0.39894228F * quick_exp(-0.5F * x * x)) {
+    const float t = quick_reciprocal(1 + 0.2316419F * fabsf(x));
+    const float series = 0.31938153F + t * (-0.35656378F + t * (1.7814779F + t * (-1.821256F + t * 1.3302744F)));
+    below = x > 0 ? 1 - density * t * series : density * t * series;
+  }
+};
+
 template <Activation::Kind kind>
 SNUGNET_PORTABLE float activate(float x) {
   if constexpr (kind == Activation::relu) return greater(x, 0);
   if constexpr (kind == Activation::logistic) return logistic(x);
   if constexpr (kind == Activation::swish) return x * logistic(x);
+  if constexpr (kind == Activation::hard_swish) return x * clamped(x * (1 / 6.F) + 0.5F, 0, 1);
+  if constexpr (kind == Activation::erf_gelu) return x * Gaussian(x).below;
   if constexpr (kind == Activation::mish) {
     const float e = quick_exp(lesser(x, mish_saturation));
     const float n = e * (e + 2);
@@ -98,6 +115,11 @@ SNUGNET_PORTABLE float activate(float x) {
 template <Activation::Kind kind>
 SNUGNET_PORTABLE float slope(float x) {
   if constexpr (kind == Activation::relu) return x > 0 ? 1.F : 0.F;
+  if constexpr (kind == Activation::hard_swish) return x <= -3 ? 0.F : x < 3 ? x * (1 / 3.F) + 0.5F : 1.F;
+  if constexpr (kind == Activation::erf_gelu) {
+    const Gaussian gaussian(x);
+    return gaussian.below + x * gaussian.density;
+  }
   if constexpr (kind == Activation::logistic || kind == Activation::swish) {
     const float s = logistic(x);
     return kind == Activation::logistic ? s * (1 - s) : s + x * s * (1 - s);
@@ -125,7 +147,7 @@ struct LeakyCurve {
   SNUGNET_PORTABLE float slope_at(float x) const { return x > 0 ? 1.F : negative_slope; }
 };
 
-/// At a kink, the slope is the one on its left.
+/// At a kink, the slope is the one on its left, unless that on its right is 0.
 struct RareCurve {
   Activation::Kind kind;
 
@@ -140,7 +162,7 @@ struct RareCurve {
   /// Of slope `inner` between `low` and `high`, where it passes through 0, and of slope `outer` beyond.
   SNUGNET_PORTABLE static Point bent(float x, float low, float high, float inner, float outer) {
     const float middle = clamped(x, low, high);
-    return {inner * middle + outer * (x - middle), x > low && x <= high ? inner : outer};
+    return {inner * middle + outer * (x - middle), x > low && (x < high || (x == high && outer != 0)) ? inner : outer};
   }
 
   /// height * tanh(rate * x).
@@ -164,6 +186,10 @@ struct RareCurve {
       case Activation::scaled_tanh: return sigmoid(x, 1.7159F, 2 / 3.F);
       case Activation::loggy: return sigmoid(x, 1, 0.5F);
       case Activation::hardtan: return bent(x, -1, 1, 1, 0);
+      case Activation::hard_sigmoid: {
+        const Point point = bent(x, -3, 3, 1 / 6.F, 0);
+        return {point.value + 0.5F, point.slope};
+      }
       case Activation::lhtan: return bent(x, 0, 1, 1, 0.001F);
       case Activation::hard_mish: return x > 0 ? Point{x, 1} : x > -2 ? Point{x * x / 2 + x, x + 1} : Point{0, 0};
       case Activation::plse: {
@@ -198,6 +224,7 @@ class FusedCurve {
   SNUGNET_PORTABLE void with(const Body& body) const {
     if (kind_ == Activation::swish) return body(CommonCurve<Activation::swish>{});
     if (kind_ == Activation::mish) return body(CommonCurve<Activation::mish>{});
+    if (kind_ == Activation::hard_swish) return body(CommonCurve<Activation::hard_swish>{});
     body(rectifier_);
   }
 
@@ -211,7 +238,7 @@ class FusedCurve {
     }
     SNUGNET_PORTABLE float slope_at(float x) const {
       const float positive = x > 0 ? 1.F : 0.F;
-      return negative_slope * (1 - positive) + (x <= ceiling ? positive : 0.F);
+      return negative_slope * (1 - positive) + (x < ceiling ? positive : 0.F);
     }
   };
 
@@ -229,6 +256,8 @@ void with_activation(Activation activation, const Body& body) {
     case Activation::logistic: return body(CommonCurve<Activation::logistic>{});
     case Activation::swish: return body(CommonCurve<Activation::swish>{});
     case Activation::mish: return body(CommonCurve<Activation::mish>{});
+    case Activation::hard_swish: return body(CommonCurve<Activation::hard_swish>{});
+    case Activation::erf_gelu: return body(CommonCurve<Activation::erf_gelu>{});
     default: return body(RareCurve{activation.kind});
   }
 }

@@ -17,7 +17,8 @@ enum class Draw : uint8_t {
   plan_search = 7,
   crop = 8,
   epoch = 9,
-  anchors = 10
+  anchors = 10,
+  uniform = 11
 };
 
 /// A SplitMix64 stream that is a function of its key alone: never of a thread, a rank or an earlier draw.

@@ -9,6 +9,7 @@
 #include "kernels/addresses.hpp"
 #include "plan/device_model.hpp"
 #include "plan/plan.hpp"
+#include "runtime/crossing.hpp"
 #include "runtime/exchanges.hpp"
 
 namespace snugnet {
@@ -17,6 +18,7 @@ struct BackendSettings {
   int device_index = 0;
   bool deterministic = false;   // the same bits in every run, and no TF32
   bool force_fallback = false;  // no convolution goes to cuDNN, as under SNUGNET_FORCE_FALLBACK=1
+  bool guest = false;           // another framework works on the device, so its context's limits stay as they are
 };
 
 /// Memory on the device or the host, which returns itself.
@@ -79,6 +81,12 @@ class Backend : public DeviceModel {
   virtual void copy_through(void* /*inbox*/, void* to, const void* from, Bytes bytes) { copy(to, from, bytes); }
 
   virtual std::unique_ptr<Fence> make_fence() = 0;
+
+  /// Queues copies to and from a caller's tensors on this device.
+  virtual void cross(std::span<const Crossing> crossings) = 0;
+
+  /// What `work` queues runs as if it were in the caller's stream, whose handle is given.
+  virtual void in_stream(void* /*stream*/, const std::function<void()>& work) { work(); }
 };
 
 /// The device or its backend is not there, as opposed to being broken or full.

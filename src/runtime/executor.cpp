@@ -2,9 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace snugnet {
+namespace {
+
+auto find_handover(const Routine& routine) {
+  return std::ranges::find_if(routine.calls,
+                              [](const Call& call) { return holds_alternative<kernel::Handover>(call.kernel); });
+}
+
+}  // namespace
+
+const kernel::Handover* handover_of(const Routine& routine) {
+  const auto found = find_handover(routine);
+  return found != routine.calls.end() ? &std::get<kernel::Handover>(found->kernel) : nullptr;
+}
 
 Addresses addresses_of(const Plan& plan, std::byte* arena, std::byte* host_arena) {
   std::vector<std::byte*> starts;
@@ -22,7 +36,32 @@ Executor::Executor(Backend& backend, Plan plan, Warn warn)
       host_arena_(plan_.host_arena_bytes > 0 ? backend.allocate_pinned(plan_.host_arena_bytes) : allocate_on_host(0)),
       addresses_(addresses_of(plan_, arena_.get(), host_arena_.get())),
       fence_(backend.make_fence()) {
-  for (const Routine& routine : plan_.step.routines) programs_.push_back(backend.compile(routine, addresses_));
+  compile();
+}
+
+Executor::Executor(Backend& backend, Plan plan, std::byte* arena, std::byte* host_arena)
+    : backend_(backend),
+      plan_(std::move(plan)),
+      addresses_(addresses_of(plan_, arena, host_arena)),
+      fence_(backend.make_fence()) {
+  compile();
+}
+
+/// A program ends only when all that it started has, so a transfer may be planned across the handover.
+void Executor::compile() {
+  for (const Routine& routine : plan_.step.routines) {
+    const auto segment = [&](auto first, auto end) {
+      return backend_.compile(segments_.emplace_back(Routine{routine.name, {first, end}, 0, routine.branches}),
+                              addresses_);
+    };
+    const auto cut = find_handover(routine);
+    if (cut == routine.calls.end()) {
+      programs_.push_back(backend_.compile(routine, addresses_));
+      continue;
+    }
+    sequels_[static_cast<RoutineId>(programs_.size())] = segment(cut + 1, routine.calls.end());
+    programs_.push_back(segment(routine.calls.begin(), cut));
+  }
 }
 
 Memory Executor::allocate_staging(Bytes bytes) {
@@ -45,6 +84,7 @@ void Executor::prepare_sharing() {
 
 void Executor::rehearse() {
   for (const Program& program : programs_) program();
+  for (const auto& [routine, program] : sequels_) program();
   for (const auto& [routine, program] : shared_programs_) program();
   wait();
 }

@@ -12,11 +12,11 @@ class Fuser {
 
   /// Nothing if the node is part of another's.
   std::optional<Fused> led_by(TensorId lead) {
-    if (taken_[lead] || is_part_of_sum(lead) || is_alias(lead)) return std::nullopt;
+    if (taken_[lead] || is_part_of_sum(lead) || network_.is_alias(lead)) return std::nullopt;
     const Operation& operation = network_.nodes[lead].operation;
     Fused fused = {.lead = lead, .inputs = inputs_of(lead), .output = lead};
     if (is_one_of<BatchNorm>(operation)) fused.norm = lead;
-    if (is_one_of<Convolution, Linear>(operation) && !network_.parameter_of(lead, Parameter::Kind::bias)) {
+    if (is_one_of<Convolution, Linear>(operation)) {
       if (const auto norm = next<BatchNorm>(fused.output)) fused.norm = take(*norm, fused);
     }
     if (is_one_of<Convolution, Linear, LocallyConnected, BatchNorm, Add, Multiply>(operation)) {
@@ -51,10 +51,6 @@ class Fuser {
     take(*sum, fused);
   }
 
-  bool is_alias(TensorId tensor) const {
-    return network_.get_if<Concat>(tensor) != nullptr && network_.nodes[tensor].inputs.size() == 1;
-  }
-
   bool is_part_of_sum(TensorId tensor) const {
     const std::optional<TensorId> reader = readers_[tensor];
     return network_.get_if<Subsample>(tensor) != nullptr && reader && network_.get_if<Add>(*reader) != nullptr &&
@@ -65,7 +61,7 @@ class Fuser {
     std::vector<TensorId> inputs;
     for (TensorId input : network_.nodes[node].reads()) {
       if (is_part_of_sum(input)) input = network_.nodes[input].inputs.front();
-      while (is_alias(input)) input = network_.nodes[input].inputs.front();
+      while (network_.is_alias(input)) input = network_.nodes[input].inputs.front();
       inputs.push_back(input);
     }
     return inputs;

@@ -17,7 +17,7 @@ struct Fused {
 };
 
 /// Covers the network, in an order in which it can run. A node joins the one before it only as its sole reader:
-/// - a batch norm joins a convolution or a linear node that has no bias;
+/// - a batch norm joins a convolution or a linear node;
 /// - an activation joins those, a batch norm, a locally connected node, a sum or a product;
 /// - a sum of two joins a convolution, unless an activation would join that sum.
 /// A concat of one tensor is left out, and its readers read that tensor.

@@ -4,10 +4,11 @@
 
 namespace snugnet {
 
-KernelFusion::KernelFusion(const Network& network, std::span<const Fused> order, const Shapes& shapes, int64_t images,
+KernelFusion::KernelFusion(const Network& network, std::span<const Fused> order, const Storage& storage,
                            const PerTensor<bool>& wanted, const Target& target)
     : forward_(network), backward_(network), deferred_(network), first_readers_(network) {
   if (!target.fuses) return;
+  const Shapes& shapes = storage.shapes();
   PerTensor<Activation> activations(network);
   const auto can_apply = [&](const Fused& reader, size_t place) {
     const Operation& lead = network.nodes[reader.lead].operation;
@@ -22,9 +23,11 @@ KernelFusion::KernelFusion(const Network& network, std::span<const Fused> order,
   for (const Fused& fused : order) {
     if (const auto* convolution = network.get_if<Convolution>(fused.lead)) {
       const TensorId input = fused.inputs.front();
+      const Holding& holding = storage.holdings()[input];
       const auto fuses = [&](kernel::Direction direction) {
-        return target.fuses({direction, convolution->window, stored_groups(*convolution, shapes[fused.lead]), false,
-                             target.precision, images, shapes[input], shapes[fused.lead]});
+        return !convolution->transposed &&
+               target.fuses({direction, convolution->window, stored_groups(*convolution, shapes[fused.lead]), false,
+                             holding.type, holding.images, shapes[input], shapes[fused.lead]});
       };
       forward_[fused.lead] = fuses(kernel::Direction::forward);
       backward_[fused.lead] = wanted[fused.lead] && fuses(wanted[input] ? kernel::Direction::input_gradient

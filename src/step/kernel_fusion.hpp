@@ -1,15 +1,14 @@
 #pragma once
 
-#include "step/fusion.hpp"
-#include "step/step.hpp"
+#include "step/storage.hpp"
 
 namespace snugnet {
 
 /// Which of a pass's convolutions run as fused kernels, and which tensors are then never written.
 class KernelFusion {
  public:
-  /// `shapes` are as stored. `wanted` marks the tensors whose gradient training needs.
-  KernelFusion(const Network& network, std::span<const Fused> order, const Shapes& shapes, int64_t images,
+  /// `wanted` marks the tensors whose gradient training needs.
+  KernelFusion(const Network& network, std::span<const Fused> order, const Storage& storage,
                const PerTensor<bool>& wanted, const Target& target);
 
   bool fuses_forward(const Fused& fused) const { return forward_[fused.lead]; }

@@ -46,9 +46,11 @@ Backward lower(Pass& pass, const JointHead& /*head*/) {
 
 /// Keeps nothing.
 Backward lower(Pass& pass, const Output& /*output*/) {
-  const PlainOutput port = pass.add_plain_output();
-  pass.emit(kernel::Sum{pass.input(), {}, port.value});
-  return [&pass, port] { pass.gradients().add(pass.inputs().front(), port.gradient); };
+  const View x = packed(pass, pass.input());
+  const View dx = pass.wants_gradient(pass.inputs().front()) ? pass.tensor_like(x, Role::gradient) : View{};
+  pass.handover().outputs.push_back(x);
+  pass.handover().gradients.push_back(dx);
+  return [&pass, dx] { pass.gradients().add(pass.inputs().front(), dx); };
 }
 
 }  // namespace snugnet

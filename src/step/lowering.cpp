@@ -219,6 +219,14 @@ Backward lower(Pass& pass, const Upsample& upsample) {
   });
 }
 
+Backward lower(Pass& pass, const Resize& resize) {
+  const Shape input = pass.input().shape;
+  pass.emit(kernel::Resize{resize.walk(input, false), pass.input(), pass.output()});
+  return simple_backward(pass, [=](const View& dy, const View& dx) {
+    return kernel::Resize{resize.walk(input, true), dy, dx};
+  });
+}
+
 /// Keeps nothing: the mask is drawn again.
 Backward lower(Pass& pass, const Dropout& dropout) {
   const auto drop = [dropout, layer = pass.layer(), scalars = pass.step().scalars,
@@ -229,7 +237,25 @@ Backward lower(Pass& pass, const Dropout& dropout) {
   return simple_backward(pass, drop);
 }
 
+/// After a residual sum, the same pass takes the sums for the batch norm of the branch.
+void emit_activation_gradient(Pass& pass, const kernel::ActivationGradient& gradient) {
+  const TensorId branch = pass.inputs().front();
+  const kernel::Activated addend = pass.activated(branch);
+  const bool is_all_of_its_gradient =
+      pass.network().get_if<Add>(pass.fused().lead) != nullptr && pass.wants_gradient(branch) &&
+      pass.fusion().is_first_reader(pass.fused(), branch) && pass.gradients().terms(branch).empty();
+  if (!addend.terms.bias || !is_all_of_its_gradient) return pass.emit(kernel::ActivateBackward{gradient});
+  pass.gradients().sums(branch) = pass.reduce(kernel::FusedActivateBackward{gradient, addend});
+}
+
 }  // namespace
+
+View packed(Pass& pass, const View& view, Role role) {
+  if (view.packed()) return view;
+  const View copy = pass.tensor_like(view, role);
+  pass.emit(kernel::Sum{view, {}, copy});
+  return copy;
+}
 
 kernel::ActivationGradient gradient_before(Pass& pass, Activation activation, const kernel::Terms& terms,
                                            const View& x) {
@@ -245,7 +271,7 @@ Backward activated(Pass& pass, Activation activation, const std::function<void(c
   fill(z);
   if (activation != Activation::linear && !fill_activates) pass.emit(kernel::Activate{activation, {}, z, {}, y});
   return [&pass, activation, z, backward = std::move(backward)] {
-    if (activation != Activation::linear) pass.emit(kernel::ActivateBackward{gradient_before(pass, activation, {}, z)});
+    if (activation != Activation::linear) emit_activation_gradient(pass, gradient_before(pass, activation, {}, z));
     const View dz = activation != Activation::linear ? z : pass.gradients().total(pass.fused().output);
     pass.gradients().replace(pass.fused().output, dz);  // so that no input takes it for unshared, and adds into it
     backward(dz);

@@ -12,6 +12,13 @@ Backward lower(Pass& pass, const Convolution& convolution);
 Backward lower(Pass& pass, const Linear& linear);
 Backward lower(Pass& pass, const LocallyConnected& local);
 Backward lower(Pass& pass, const BatchNorm& norm);
+Backward lower(Pass& pass, const LayerNorm& norm);
+
+// lower_tensors.cpp: those of graph/tensor_operations.hpp.
+Backward lower(Pass& pass, const Input& input);
+Backward lower(Pass& pass, const Uniform& uniform);
+Backward lower(Pass& pass, const Strided& strided);
+Backward lower(Pass& pass, const Supply& supply);
 
 // lower_heads.cpp. Each head keeps its input. The loss waits for the backward pass, so that its gradient is not held
 // meanwhile.
@@ -20,6 +27,9 @@ Backward lower(Pass& pass, const RegionHead& head);
 Backward lower(Pass& pass, const ClassHead& head);
 Backward lower(Pass& pass, const JointHead& head);
 Backward lower(Pass& pass, const Output& output);
+
+/// The view itself, or a packed copy.
+View packed(Pass& pass, const View& view, Role role = Role::activation);
 
 /// What gives the gradient before an activation of terms(x), where that ends the current Fused.
 kernel::ActivationGradient gradient_before(Pass& pass, Activation activation, const kernel::Terms& terms,

@@ -53,32 +53,31 @@ class Families {
            all.is_weighted || more.is_weighted, all.at_an_end || more.at_an_end};
   }
 
-  bool works_by_channel(const Node& node) const {
+  bool works_by_channel(TensorId tensor) const {
+    const Node& node = network_.nodes[tensor];
     if (const auto* convolution = std::get_if<Convolution>(&node.operation))
       return convolution->groups == convolution->filters &&
              convolution->groups == shapes_[node.inputs.front()].channels;
-    return (is_one_of<Concat>(node.operation) && node.inputs.size() == 1) ||
-           is_one_of<BatchNorm, Nonlinearity, MaxPool, AveragePool, GlobalAverage, Add, Multiply, Upsample, Dropout>(
-               node.operation);
+    return network_.is_alias(tensor) || is_one_of<BatchNorm, Nonlinearity, MaxPool, AveragePool, GlobalAverage, Add,
+                                                  Multiply, Upsample, Resize, Dropout>(node.operation);
   }
 
   void add(TensorId tensor) {
     const Node& node = network_.nodes[tensor];
-    const TensorId first = node.inputs.front();
     const auto* convolution = std::get_if<Convolution>(&node.operation);
     const bool dense = convolution != nullptr ? convolution->groups == 1 : is_one_of<Linear>(node.operation);
     const bool shares = std::ranges::any_of(node.parameters, [&](ParameterId id) { return users_[id] > 1; });
     if (dense && !shares) {
-      facts_of(first).is_weighted = true;
-    } else if (works_by_channel(node) && !shares) {
+      facts_of(node.inputs.front()).is_weighted = true;
+    } else if (works_by_channel(tensor) && !shares) {
       for (const TensorId input : node.inputs) join(tensor, input);
       const auto* nonlinearity = std::get_if<Nonlinearity>(&node.operation);
       facts_of(tensor).loses_zero |= nonlinearity != nullptr && !keeps_zero(nonlinearity->activation);
     } else if (is_head(node.operation)) {
-      facts_of(first).at_an_end = facts_of(tensor).must_be_exact = true;
+      facts_of(node.inputs.front()).at_an_end = facts_of(tensor).must_be_exact = true;
     } else {
       for (const TensorId input : node.inputs) facts_of(input).must_be_exact = true;
-      (is_one_of<Crop>(node.operation) ? facts_of(tensor).at_an_end : facts_of(tensor).must_be_exact) = true;
+      (is_one_of<Crop, Input>(node.operation) ? facts_of(tensor).at_an_end : facts_of(tensor).must_be_exact) = true;
     }
   }
 

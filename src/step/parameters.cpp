@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "step/padding.hpp"
+#include "step/storage.hpp"
 
 namespace snugnet {
 namespace {
@@ -25,7 +26,9 @@ Member stored_form(const Network& network, const Shapes& shapes, TensorId node, 
   const auto* convolution = network.get_if<Convolution>(node);
   if (convolution == nullptr) return {&parameter, node, channels, input};
   const auto [height, width] = convolution->window.size;
-  return {&parameter, node, channels, {input.channels / stored_groups(*convolution, shapes[node]), height, width}};
+  const int64_t groups = stored_groups(*convolution, shapes[node]);
+  if (convolution->transposed) return {&parameter, node, input.channels, {channels / groups, height, width}};
+  return {&parameter, node, channels, {input.channels / groups, height, width}};
 }
 
 /// Whether one update call can serve both.
@@ -52,17 +55,17 @@ std::vector<std::vector<Member>> gather(const Network& network, const Shapes& sh
   return buckets;
 }
 
-void place_values(Step& step, std::span<const Member> members, Bucket& bucket) {
+void place_values(Step& step, std::span<const Member> members, DataType precision, Bucket& bucket) {
   const Buffer buffer = {Role::weights, Lifetime::run, 0, bucket.layer};
   const Member& first = members.front();
-  const bool has_working = first.parameter->kind == Parameter::Kind::weight && is_half(step.target.precision);
+  const bool has_working = first.parameter->kind == Parameter::Kind::weight && is_half(precision);
   const auto length_of = [&](const Member& member) {
     return &member == &first && has_working && bucket.trains_from == never ? 0 : member.length();
   };
   int64_t length = 0;
   for (const Member& member : members) length += length_of(member);
   if (length > 0) bucket.values = step.add_vector(buffer, DataType::fp32, length);
-  if (has_working) bucket.working = step.add_tensor(buffer, step.target.precision, first.images, first.shape);
+  if (has_working) bucket.working = step.add_tensor(buffer, precision, first.images, first.shape);
 
   int64_t filled = 0;
   for (const Member& member : members) {
@@ -97,6 +100,7 @@ bool is_tracked(const Network& network, const Member& statistic) {
 }  // namespace
 
 void place_parameters(Step& step, const Network& network, const std::optional<Optimiser>& optimiser) {
+  const PerTensor<Holding> holdings = holdings_of(network, {1, step.target.precision});
   for (const std::vector<Member>& members :
        gather(network, stored_shapes(network, network.input.size(), step.target))) {
     const Member& first = members.front();
@@ -105,7 +109,7 @@ void place_parameters(Step& step, const Network& network, const std::optional<Op
                      .trains_from = optimiser ? first.parameter->trains_from : never,
                      .group = network.groups[first.parameter->group],
                      .decaying = first.length()};
-    place_values(step, members, bucket);
+    place_values(step, members, holdings[first.node].type, bucket);
     if (optimiser && bucket.trains_from != never) place_state(step, *optimiser, bucket);
     step.buckets.push_back(bucket);
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace snugnet {
 
@@ -14,7 +15,11 @@ PerTensor<bool> wanted_gradients(const Network& network, const PassSpec& spec) {
   const auto wants = [&](TensorId input) -> bool { return wanted[input]; };
   for (TensorId node = 0; spec.training && node < network.node_count(); ++node) {
     const Node& own = network.nodes[node];
-    wanted[node] = std::ranges::any_of(own.parameters, trains) || std::ranges::any_of(own.reads(), wants);
+    const auto* input = network.get_if<Input>(node);
+    const auto* strided = network.get_if<Strided>(node);
+    if (strided != nullptr && std::ranges::none_of(strided->loops, &Loop::is_differentiable)) continue;
+    wanted[node] = (input != nullptr && input->wants_gradient) || std::ranges::any_of(own.parameters, trains) ||
+                   std::ranges::any_of(own.reads(), wants);
   }
   return wanted;
 }
@@ -30,7 +35,7 @@ Pass::Pass(Step& step, const Network& network, const PassSpec& spec)
       shapes_(infer_shapes(network, spec.size)),
       order_(fuse(network, shapes_)),
       wanted_(wanted_gradients(network, spec)),
-      fusion_(network, order_, storage_.shapes(), spec.images, wanted_, step.target) {}
+      fusion_(network, order_, storage_, wanted_, step.target) {}
 
 TrainingPass Pass::build_training() {
   if (const std::vector<TensorId> heads = network_.heads(); !heads.empty()) {
@@ -44,7 +49,7 @@ TrainingPass Pass::build_training() {
   emit(kernel::Clear{loss_});
   const View images = load_images();
   lower_all();
-  return {spec_.size, spec_.phase, finish("training"), {}, images, loss_, targets_, plain_outputs_};
+  return {spec_.size, spec_.phase, finish("training"), {}, images, loss_, targets_};
 }
 
 InferencePass Pass::build_inference() {
@@ -54,7 +59,14 @@ InferencePass Pass::build_inference() {
     outputs_ = step_.add_tensor({Role::activation, Lifetime::output}, DataType::fp32, spec_.images, {length, 1, 1});
   const View images = load_images();
   lower_all();
-  return {finish("inference"), images, outputs_, plain_outputs_};
+  return {finish("inference"), images, outputs_};
+}
+
+GuestPass Pass::build_guest() {
+  guest_.emplace();
+  lower_all();
+  guest().routine = finish("a guest's pass");
+  return guest();
 }
 
 View Pass::load_images() {
@@ -78,8 +90,12 @@ void Pass::lower_all() {
     current_ = &fused;
     tape.push_back(lower(*this));
   }
-  if (!spec_.training) return;
+  current_ = nullptr;
+  if (!handover_.outputs.empty()) emit(handover_);
+  const bool has_gradients = std::ranges::any_of(handover_.gradients, &View::operator bool);
+  if (!spec_.training || (guest_ && !has_gradients)) return;
   routine_.forward_calls = routine_.calls.size();
+  if (guest_) add_vector_gradients();
   for (; !tape.empty(); tape.pop_back()) {
     current_ = &order_[tape.size() - 1];
     const TensorId output = current_->output;
@@ -88,16 +104,38 @@ void Pass::lower_all() {
   }
 }
 
+void Pass::add_vector_gradients() {
+  std::map<ParameterId, int64_t> starts;
+  int64_t length = 0;
+  for (ParameterId id = 0; id < std::ssize(network_.parameters); ++id) {
+    const Parameter& parameter = network_.parameters[id];
+    if (parameter.kind == Parameter::Kind::weight || parameter.trains_from > spec_.phase) continue;
+    starts[id] = std::exchange(length, length + round_up(step_.parameters[id].view.elements(), 4));
+  }
+  if (length == 0) return;
+  const View all = step_.add_vector({Role::gradient, Lifetime::output}, DataType::fp32, length);
+  emit(kernel::Clear{all});
+  for (const auto& [id, start] : starts)
+    guest().parameter_gradients[id] = all.range(start, step_.parameters[id].view.elements());
+}
+
 View Pass::value_of(TensorId node, Parameter::Kind kind) const {
   const std::optional<ParameterId> id = network_.parameter_of(node, kind);
   return id ? step_.parameters[*id].view : View{};
 }
 
-View Pass::gradient_of(TensorId node, Parameter::Kind kind) const {
+View Pass::gradient_of(TensorId node, Parameter::Kind kind) {
   const std::optional<ParameterId> id = network_.parameter_of(node, kind);
   if (!id || !spec_.training || network_.parameters[*id].trains_from > spec_.phase) return {};
   const PlacedParameter& placed = step_.parameters[*id];
-  return placed.part_of(step_.buckets[placed.bucket].gradient);
+  if (!guest_) return placed.part_of(step_.buckets[placed.bucket].gradient);
+  // A weight's takes its room only now, when the activations of the later layers have gone.
+  View& total = guest_->parameter_gradients[*id];
+  if (!total) {
+    total = step_.add_vector({Role::gradient, Lifetime::output, 0, layer()}, DataType::fp32, placed.view.elements());
+    emit(kernel::Clear{total, kernel::StreamId::weights});
+  }
+  return total;
 }
 
 RoutineId Pass::finish(std::string_view purpose) {
@@ -107,6 +145,10 @@ RoutineId Pass::finish(std::string_view purpose) {
 
 View Pass::tensor_like(const View& model, Role role, std::optional<DataType> type) {
   return step_.add_tensor({role, Lifetime::local, 0, layer()}, type.value_or(model.type), model.images, model.shape);
+}
+
+View Pass::result_like(const View& model) {
+  return step_.add_tensor({Role::gradient, Lifetime::output, 0, layer()}, model.type, model.images, model.shape);
 }
 
 View Pass::float_vector(int64_t length, Role role) {
@@ -143,16 +185,6 @@ View Pass::take_outputs() {
   const int64_t length = output_count(current_->lead);
   outputs_taken_ += length;
   return outputs_.channels(outputs_taken_ - length, length);
-}
-
-PlainOutput Pass::add_plain_output() {
-  const View x = input();
-  const auto like_x = [&](Role role, Lifetime lifetime) {
-    return step_.add_tensor({role, lifetime, 0, layer()}, x.type, x.images, x.shape);
-  };
-  return plain_outputs_.emplace_back(
-      PlainOutput{like_x(Role::activation, Lifetime::output),
-                  wants_gradient(inputs().front()) ? like_x(Role::gradient, Lifetime::input) : View{}});
 }
 
 }  // namespace snugnet

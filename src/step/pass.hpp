@@ -24,6 +24,7 @@ class Pass {
 
   TrainingPass build_training();
   InferencePass build_inference();
+  GuestPass build_guest();
 
   // The rest is for the operations, and speaks of the Fused whose turn it is.
 
@@ -49,7 +50,7 @@ class Pass {
   /// A node's parameter. Absent if it has none of this kind.
   View value_of(TensorId node, Parameter::Kind kind) const;
   /// Where that parameter's gradient is added up. Absent unless it trains in this pass.
-  View gradient_of(TensorId node, Parameter::Kind kind) const;
+  View gradient_of(TensorId node, Parameter::Kind kind);
 
   /// Whether training needs this tensor's gradient.
   bool wants_gradient(TensorId tensor) const { return wanted_[tensor]; }
@@ -60,6 +61,8 @@ class Pass {
   void add_gradient(TensorId tensor, const std::function<Kernel(const View&)>& make);
   /// A new packed tensor in the shape of `model`, and of its type unless another is given.
   View tensor_like(const View& model, Role role, std::optional<DataType> type = {});
+  /// The same, for the caller to take once the routine has ended.
+  View result_like(const View& model);
   View float_vector(int64_t length, Role role = Role::activation);
   kernel::PartialSums partial_sums(const View& x, int shares);
   /// Gives a reduce call its partial sums, and emits it.
@@ -77,14 +80,17 @@ class Pass {
   /// This head's part of each image's outputs.
   View take_outputs();
 
-  /// The buffers through which an Output meets the host.
-  PlainOutput add_plain_output();
+  // Where the network meets its caller.
+  kernel::Handover& handover() { return handover_; }
+  GuestPass& guest() { return guest_.value(); }
 
  private:
   int64_t output_count(TensorId head) const;
   /// Returns the view that the host fills with the images.
   View load_images();
   void lower_all();
+  /// One buffer, and one call to clear it, serves all of a guest's biases and scales.
+  void add_vector_gradients();
   RoutineId finish(std::string_view purpose);
 
   Step& step_;
@@ -101,7 +107,8 @@ class Pass {
   const Fused* current_ = nullptr;
   View targets_, loss_, outputs_;
   int64_t outputs_taken_ = 0;
-  std::vector<PlainOutput> plain_outputs_;
+  kernel::Handover handover_;
+  std::optional<GuestPass> guest_;
 };
 
 /// Emits a backward pass. What it captures is what the forward pass keeps.

@@ -122,4 +122,12 @@ Step inference_step(const Network& network, int64_t images, const Target& target
   return step;
 }
 
+Step guest_step(const Network& network, const Target& target) {
+  Step step = {target};
+  place_parameters(step, network, std::nullopt);
+  step.scalars = step.add_vector({Role::optimiser, Lifetime::run}, DataType::uint8, sizeof(StepScalars));
+  step.guest = Pass(step, network, {.size = network.input.size(), .training = true}).build_guest();
+  return step;
+}
+
 }  // namespace snugnet

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,7 +25,7 @@ struct Target {
   std::function<bool(const kernel::ConvolutionProblem&)> fuses;
 
   /// Whether sums of squares from zero are wide enough that the variance loses nothing which the tensor holds.
-  bool may_sum_from_zero() const { return sum_bytes > size_of(precision); }
+  bool may_sum_from_zero(DataType type) const { return sum_bytes > size_of(type); }
 };
 
 enum class Role : uint8_t { weights, optimiser, input, activation, gradient, workspace };
@@ -112,12 +113,6 @@ struct PlacedParameter {
   View part_of(const View& vector) const { return vector.range(first, view.elements()); }
 };
 
-/// What an Output node hands over, in the target's precision.
-struct PlainOutput {
-  View value;
-  View gradient;  // if anything before it trains. The host fills it first: times the loss scale, if there is one
-};
-
 /// Training at one input size in one phase: `learn` for each mini-batch, then `update`.
 struct TrainingPass {
   Size size;
@@ -126,14 +121,20 @@ struct TrainingPass {
   RoutineId update{};
   View images, loss;
   View targets;  // as the heads' Targets say, if there are heads
-  std::vector<PlainOutput> plain_outputs;
 };
 
 struct InferencePass {
   RoutineId infer{};
   View images;
   View outputs;  // the heads', decoded, if there are heads
-  std::vector<PlainOutput> plain_outputs;
+};
+
+/// A forward pass, a kernel::Handover and a backward pass, for a caller that has the loss and the optimiser. It fills
+/// the inputs and the parameters first, and takes the gradients last.
+struct GuestPass {
+  RoutineId routine{};
+  std::map<TensorId, View> inputs, input_gradients;
+  std::map<ParameterId, View> parameter_gradients;  // fp32 vectors, laid out as the parameters
 };
 
 /// All that a job will ever do on its device, as calls over sized buffers.
@@ -149,6 +150,7 @@ struct Step {
   View inbox;  // where the next images wait during a training pass, if the plan has room for that
   std::vector<TrainingPass> training;  // the last phase first, and in each the smallest size
   InferencePass inference;
+  GuestPass guest;
 
   const TrainingPass& pass_for(Size size, int64_t iteration) const;
 
@@ -163,5 +165,8 @@ Step training_step(const Model& model, const Target& target);
 
 /// Inference alone, on this many images at once.
 Step inference_step(const Network& network, int64_t images, const Target& target);
+
+/// For a network with Input nodes and no head. Each batch norm and dropout does as in training.
+Step guest_step(const Network& network, const Target& target);
 
 }  // namespace snugnet

@@ -5,16 +5,28 @@
 
 namespace snugnet {
 
+/// What a tensor's shape leaves unsaid.
+struct Holding {
+  int64_t images = 1;
+  DataType type = DataType::fp32;
+
+  bool operator==(const Holding&) const = default;
+};
+
+/// For a mini-batch of so many images, in this precision.
+PerTensor<Holding> holdings_of(const Network& network, const Holding& usual);
+
 /// Decides where each tensor of a pass lives, so that as little as possible is copied:
 /// - a slice, a concat of one input, and dropout outside training are views of their input;
-/// - a tensor that a concat joins is computed straight into its part, unless a convolution reads it too, since those
-///   need packed tensors.
+/// - a tensor that a concat joins is computed straight into its part, unless a node that needs packed tensors
+///   reads or writes it, as a convolution reads its input.
 class Storage {
  public:
   Storage(Step& step, const Network& network, Size input, int64_t images, bool training);
 
   const View& home(TensorId tensor);
   const Shapes& shapes() const { return shapes_; }
+  const PerTensor<Holding>& holdings() const { return holdings_; }
 
  private:
   struct Part {
@@ -29,7 +41,7 @@ class Storage {
 
   Step& step_;
   const Network& network_;
-  int64_t images_;
+  PerTensor<Holding> holdings_;
   bool training_;
   Shapes shapes_;
   PerTensor<std::optional<Part>> parts_;

@@ -143,6 +143,15 @@ TEST(CardOption, IsJustAboveWhatAnH200Showed) {
   }
 }
 
+TEST(CardOption, IsJustAboveWhatAnH100ShowedAtRandomSizes) {
+  SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4.cfg");
+  constexpr Bytes measured = 8506 * mebibyte;
+  const Options options = {.card = "h100 80gb", .overrides = {{"batch", "8"}, {"subdivisions", "1"}, {"random", "1"}}};
+  const Bytes forecast = plan(shared_folder() / "cfg/alexeyab/yolov4.cfg", options).device_bytes;
+  EXPECT_GE(forecast, measured);
+  EXPECT_LE(forecast, measured * 102 / 100);
+}
+
 TEST(CardOption, OffloadsNothingOnAJetsonAndLeavesRoomForTheHost) {
   const Project project(1, 1);
   Options options = {.card = "RTX 3050 Ti Laptop", .overrides = {{"batch", "64"}, {"width", "512"}, {"height", "512"}}};

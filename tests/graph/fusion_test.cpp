@@ -24,9 +24,9 @@ const Chain unbiased = {{convolution(4, 1, 1, false)}};
 const Chain norm = {{BatchNorm{}}};
 const Chain relu = {{Nonlinearity{Activation::relu}}};
 
-TEST(Fusion, JoinsBatchNormOnlyToAConvolutionWithoutABias) {
+TEST(Fusion, JoinsBatchNormToAConvolutionWithOrWithoutABias) {
   EXPECT_EQ(fused_spans({unbiased, norm, relu, relu}), (Spans{{0, 2}, {3, 3}}));
-  EXPECT_EQ(fused_spans({biased, norm, relu}), (Spans{{0, 0}, {1, 2}}));
+  EXPECT_EQ(fused_spans({biased, norm, relu}), (Spans{{0, 2}}));
 }
 
 TEST(Fusion, StopsAtATensorWithASecondReader) {

@@ -58,6 +58,8 @@ void add_convolutions(Cases& cases) {
       {"first layer of whole runs", {1, {8, 8, 64}}, {32, square_window(3, 2, 1, 1)}},
       {"first layer without padding", {2, {8, 5, 20}}, {16, square_window(3, 1, 0, 0)}},
       {"odd channels", {2, {3, 11, 9}}, {7, square_window(3, 2, 1, 1)}},
+      {"first layer, padded after", {4, {4, 64, 64}}, {32, square_window(3, 2, 0, 1)}},
+      {"strided, padded after", {2, {16, 8, 10}}, {16, square_window(3, 2, 0, 1)}},
       {"one channel", {1, {1, 6, 6}}, {1, square_window(5, 1, 0, 0)}},
       {"1x1 that skips pixels", {2, {5, 8, 7}}, {9, square_window(1, 2, 0, 0)}},
       {"1x1 that skips pixels of few channels", {4, {4, 8, 8}}, {8, square_window(1, 2, 0, 0)}},
@@ -82,7 +84,7 @@ void add_convolutions(Cases& cases) {
                                            static_cast<int>(way.first), way.second);
       cases.push_back(
           {name, [=](Rig& rig) {
-             const auto& [filters, window, groups, bias] = problem.convolution;
+             const auto& [filters, window, groups, bias, transposed, allows_tf32] = problem.convolution;
              const Layout& input = problem.input;
              const Layout output = input.with(problem.convolution.output_shape({&input.shape, 1}));
              const Layout weights = {filters, {input.shape.channels / groups, window.size.height, window.size.width}};
@@ -154,8 +156,14 @@ void add_measurement(Cases& cases, const Layout& layout, double mean, bool rolli
     const View x = rig.tensor(layout.images, layout.shape, layout.margin, mean - 2, mean + 2);
     const kernel::PartialSums sums = partial_sums(rig, x);
     rig.precede(kernel::BatchNormReduce{x, sums}, sums.memory);
-    return kernel::BatchNormFinish{sums, x.first_pixel(), vector(true), vector(true), vector(rolling), vector(rolling),
-                                   0.04F};
+    return kernel::BatchNormFinish{sums,
+                                   x.first_pixel(),
+                                   vector(true),
+                                   vector(true),
+                                   vector(rolling),
+                                   vector(rolling),
+                                   0.04F,
+                                   vector(rolling && layout.margin > 0)};
   };
   cases.push_back({fmt::format("batch statistics of {} around {}", layout.name(), mean), build});
 }
@@ -269,6 +277,7 @@ std::vector<KernelCase> kernel_cases() {
   Cases cases = head_cases();
   std::ranges::move(formula_cases(), std::back_inserter(cases));
   std::ranges::move(fused_cases(), std::back_inserter(cases));
+  std::ranges::move(tensor_cases(), std::back_inserter(cases));
   add_elementwise(cases);
   add_convolutions(cases);
   add_batch_norm(cases);

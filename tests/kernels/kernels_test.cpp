@@ -15,7 +15,8 @@ class Kernels : public OnEachDevice {
   static void check_every_case(Backend& backend, DataType precision) {
     const kernel::ConvolutionProblem narrow = {
         kernel::Direction::forward, {}, 1, false, precision, 8, {16, 256, 256}, {16, 256, 256}};
-    const bool fuses_dense = GetParam() == "cpu" || backend.target(precision).fuses(narrow);
+    const auto fuses = backend.target(precision).fuses;
+    const bool fuses_dense = GetParam() == "cpu" || !fuses || fuses(narrow);
     if (!fuses_dense) std::puts("Skipping the dense fused convolutions: no tensor cores for this precision.");
     for (const KernelCase& test_case : kernel_cases()) {
       if (test_case.needs_tensor_cores && !fuses_dense) continue;

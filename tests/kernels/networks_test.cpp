@@ -56,10 +56,19 @@ void expect_near(const std::vector<float>& found, const std::vector<double>& exp
     ASSERT_NEAR(found[index], expected[index], 1e-4 * (1 + std::abs(expected[index])));
 }
 
-void check_plain_outputs(Executor& executor, std::span<const PlainOutput> found, reference::PlainNetwork& plain) {
+/// Takes the caller's turn at the routine's handover, if it has one.
+void run_through(Executor& executor, RoutineId routine, reference::PlainNetwork& plain,
+                 const reference::MiniBatch& batch) {
+  executor.run(routine);
+  const kernel::Handover* handover = handover_of(executor.step().routines[static_cast<size_t>(routine)]);
   const std::vector<std::vector<double>> expected = plain.plain_outputs();
-  ASSERT_EQ(found.size(), expected.size());
-  for (size_t index = 0; index < found.size(); ++index) expect_near(executor.read(found[index].value), expected[index]);
+  ASSERT_EQ(handover != nullptr ? handover->outputs.size() : 0, expected.size());
+  if (handover == nullptr) return;
+  for (size_t index = 0; index < expected.size(); ++index) {
+    expect_near(executor.read(handover->outputs[index]), expected[index]);
+    if (const View& gradient = handover->gradients[index]) executor.write(gradient, batch.output_gradients[index]);
+  }
+  executor.resume(routine);
 }
 
 /// One iteration on a device, with its outputs and loss checked on the way.
@@ -114,9 +123,8 @@ class Iteration {
   void infer(Executor& executor, reference::PlainNetwork expected) const {
     const InferencePass& pass = executor.step().inference;
     executor.upload(pass.images, batch_.pixels.data());
-    executor.run(pass.infer);
+    run_through(executor, pass.infer, expected, batch_);
     if (pass.outputs) expect_near(executor.read(pass.outputs), expected.outputs());
-    check_plain_outputs(executor, pass.plain_outputs, expected);
   }
 
   void train(Executor& executor, const TrainingPass& pass) {
@@ -126,13 +134,8 @@ class Iteration {
       const bool boxes = pass.targets.type != DataType::fp32;
       executor.upload(pass.targets, boxes ? static_cast<const void*>(batch_.targets.data()) : batch_.outputs.data());
     }
-    for (size_t index = 0; index < pass.plain_outputs.size(); ++index) {
-      if (const View& gradient = pass.plain_outputs[index].gradient)
-        executor.write(gradient, batch_.output_gradients[index]);
-    }
-    executor.run(pass.learn);
+    run_through(executor, pass.learn, plain_, batch_);
     EXPECT_NEAR(executor.read(pass.loss).front(), plain_.loss(), 1e-4 * plain_.loss());
-    check_plain_outputs(executor, pass.plain_outputs, plain_);
     executor.run(pass.update);
   }
 
@@ -198,7 +201,8 @@ TEST_P(Networks, PyramidPoolingHasTheReferencesOutputsAndGradients) {
 }
 
 TEST(RandomNetworks, HaveEveryOperation) {
-  std::set<size_t> kinds;
+  // Only a guest can have these three, and guest_test.cpp has them.
+  std::set<size_t> kinds = {Operation(Input{}).index(), Operation(Uniform{}).index(), Operation(Supply{}).index()};
   int sharing = 0;
   for (uint64_t seed = 0; seed < 100; ++seed) {
     const Network network = seed % 5 == 4 ? random_network_without_loss(seed, 14) : random_network(seed, 14);

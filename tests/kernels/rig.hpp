@@ -36,8 +36,9 @@ class Rig {
   /// layout of the backend's own, and is not compared.
   void precede(const Kernel& kernel, const View& handed_on) {
     earlier_.push_back(kernel);
-    opaque_.push_back(handed_on.buffer);
+    pass_over(handed_on);
   }
+  void pass_over(const View& view) { opaque_.push_back(view.buffer); }
   const std::vector<Kernel>& earlier() const { return earlier_; }
 
   /// For a fused kernel, whose fp32 sums are of values that it may have rounded to the rig's precision on the way. Its
@@ -74,9 +75,11 @@ struct KernelCase {
 /// The one table for every backend and precision.
 std::vector<KernelCase> kernel_cases();
 
-/// Its parts for the heads, for the fused convolutions, and for the other kernels of kernels/formula_kernels.hpp.
+/// Its parts for the heads, for the fused convolutions, for the other kernels of kernels/formula_kernels.hpp, and for
+/// those that only guests use.
 std::vector<KernelCase> head_cases();
 std::vector<KernelCase> fused_cases();
 std::vector<KernelCase> formula_cases();
+std::vector<KernelCase> tensor_cases();
 
 }  // namespace snugnet::testing

@@ -15,6 +15,9 @@ double activation_of(Activation activation, double x) {
     case Activation::logistic: return 1 / (1 + std::exp(-x));
     case Activation::swish: return x / (1 + std::exp(-x));
     case Activation::mish: return x * std::tanh(std::log1p(std::exp(x)));
+    case Activation::hard_swish: return x * std::clamp(x + 3, 0.0, 6.0) / 6;
+    case Activation::hard_sigmoid: return std::clamp(x + 3, 0.0, 6.0) / 6;
+    case Activation::erf_gelu: return x / 2 * std::erfc(-x / std::sqrt(2.0));
     case Activation::relu6: return std::clamp(x, 0.0, 6.0);
     case Activation::ramp: return std::max(x, 0.0) + 0.1 * x;
     case Activation::elu: return x > 0 ? x : std::expm1(x);
@@ -32,9 +35,10 @@ double activation_of(Activation activation, double x) {
   }
 }
 
-/// Taken from the left, which gives a kink at 0 its lower slope.
+/// Taken from the left, which gives a kink at 0 its lower slope. Where the right is level, it is 0.
 double slope_of(Activation activation, double x) {
   constexpr double step = 1e-8;
+  if (activation_of(activation, x + step) == activation_of(activation, x)) return 0;
   return (activation_of(activation, x) - activation_of(activation, x - step)) / step;
 }
 
@@ -124,7 +128,8 @@ void run(const kernel::BatchNormFinish& call, Memory& memory) {
     if (!call.running_mean) continue;
     double& running_mean = memory.at(call.running_mean, channel);
     double& running_variance = memory.at(call.running_variance, channel);
-    running_mean = (1.0 - call.momentum) * running_mean + call.momentum * mean;
+    running_mean =
+        (1.0 - call.momentum) * running_mean + call.momentum * (mean + memory.value_or(call.prior_bias, channel, 0));
     running_variance =
         (1.0 - call.momentum) * running_variance + call.momentum * variance * count / std::max(count - 1, 1.0);
   }
@@ -133,7 +138,7 @@ void run(const kernel::BatchNormFinish& call, Memory& memory) {
 double normalised(Memory& memory, const kernel::Terms& terms, const View& x, int64_t index) {
   const int64_t channel = index % x.shape.channels;
   if (!terms.scale) return memory.at(x, index);
-  return (memory.at(x, index) - memory.at(terms.mean, channel)) /
+  return (memory.at(x, index) + memory.value_or(terms.prior_bias, channel, 0) - memory.at(terms.mean, channel)) /
          std::sqrt(memory.at(terms.variance, channel) + terms.epsilon);
 }
 
@@ -170,6 +175,11 @@ void run(const kernel::GradientFinish& call, Memory& memory) {
   for (int64_t index = 0; index < 2 * call.channels; ++index) {
     const double sum = memory.at(call.sums.memory, index);
     if (const View& total = index % 2 == 0 ? call.dbias : call.dscale) memory.at(total, index / 2) += sum;
+    if (index % 2 == 0 && call.dprior_bias) {
+      memory.at(call.dprior_bias, index / 2) +=
+          sum * memory.at(call.terms.scale, index / 2) /
+          std::sqrt(memory.at(call.terms.variance, index / 2) + call.terms.epsilon);
+    }
     if (call.through_statistics)
       memory.at(call.through_statistics, index) = sum / static_cast<double>(call.sums.pixels);
   }
@@ -187,6 +197,14 @@ void run(const kernel::ActivateBackward& call, Memory& memory) {
            (gradient - mean - normalised(memory, terms, call.x, index) * moment);
   });
 }
+
+void run(const kernel::FusedActivateBackward& call, Memory& memory) {
+  if (!call.addend.x) run(kernel::GradientReduce{call, call.sums}, memory);
+  run(kernel::ActivateBackward{call}, memory);
+  if (call.addend.x) run(kernel::GradientReduce{{{}, call.addend.terms, call.addend.x, call.x}, call.sums}, memory);
+}
+
+void run(const kernel::Handover& /*call*/, Memory& /*memory*/) {}
 
 View like(Memory& memory, const View& model) { return memory.add(model.type, model.images, model.shape); }
 

@@ -111,5 +111,10 @@ void run(const kernel::Overlay& call, Memory& memory);
 void run(const kernel::LocallyConnected& call, Memory& memory);
 void run(const kernel::AdamStep& call, Memory& memory);
 void run(const kernel::Ema& call, Memory& memory);
+void run(const kernel::Strided& call, Memory& memory);
+void run(const kernel::Uniform& call, Memory& memory);
+void run(const kernel::Resize& call, Memory& memory);
+void run(const kernel::LayerNorm& call, Memory& memory);
+void run(const kernel::LayerNormBackward& call, Memory& memory);
 
 }  // namespace snugnet::reference

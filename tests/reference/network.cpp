@@ -94,7 +94,24 @@ void PlainNetwork::add_node(const Network& network, TensorId node) {
     emit(kernel::Activate{Activation::linear, {own(Kind::bias)}, y, {}, y});
   };
   const Overloaded add = {
-      [&](const Convolution& convolution) { convolve(convolution.window, convolution.groups); },
+      [&](const Convolution& convolution) {
+        if (!convolution.transposed) return convolve(convolution.window, convolution.groups);
+        emit(kernel::Convolve{Direction::input_gradient, convolution.window, convolution.groups, y, own(Kind::weight),
+                              x});
+        emit(kernel::Activate{Activation::linear, {own(Kind::bias)}, y, {}, y});
+      },
+      [&](const LayerNorm& norm) {
+        emit(kernel::LayerNorm{norm.epsilon, x, own(Kind::scale), own(Kind::bias), y});
+      },
+      [&](const Resize& resize) {
+        emit(kernel::Resize{resize.walk(x.shape, false), x, y});
+      },
+      [&](const Strided& strided) {
+        const Loop& loop = strided.loops.at(0);
+        kernel::Strided call = {.function = loop.function, .a = x, .b = tensors_[inputs.at(1)], .y = y};
+        call.walk(loop.lengths, {loop.reads[0], loop.reads[1], {}, loop.writes});
+        emit(call);
+      },
       [&](const Linear&) { convolve({x.shape.size()}, 1); },
       [&](const LocallyConnected& local) {
         emit(kernel::LocallyConnected{Direction::forward, static_cast<int>(local.size), x, own(Kind::weight),

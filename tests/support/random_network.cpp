@@ -1,5 +1,6 @@
 #include "support/random_network.hpp"
 
+#include <array>
 #include <set>
 
 #include "graph/builder.hpp"
@@ -9,13 +10,15 @@
 namespace snugnet::testing {
 namespace {
 
+constexpr std::array foreign_activations = {Activation::hard_swish, Activation::erf_gelu, Activation::hard_sigmoid};
+
 class RandomNetwork {
  public:
-  RandomNetwork(uint64_t seed, int layers, bool keeps_size)
+  RandomNetwork(uint64_t seed, int layers, bool keeps_size, bool of_any_kind = false)
       : random_(seed, Draw::generated_data), keeps_size_(keeps_size) {
     if (random_.below(4) == 0 && keeps_size) add(Crop{{6, 8}, true}, {network_input});
     add_convolution(last(), 4);
-    for (int layer = 0; layer < layers; ++layer) add_any();
+    for (int layer = 0; layer < layers; ++layer) of_any_kind&& random_.below(3) == 0 ? add_foreign() : add_any();
   }
 
   Network with_heads() {
@@ -88,12 +91,43 @@ class RandomNetwork {
     }
   }
 
+  /// One that no model file has.
+  void add_foreign() {
+    const TensorId input = pick([](const Shape&) { return true; });
+    const auto [channels, height, width] = shapes_[input];
+    switch (random_.below(5)) {
+      case 3:
+        add(Convolution{.filters = 4}, {input});
+        return add(Nonlinearity{foreign_activations[random_.below(3)]}, {last()});
+      case 0: return add(Resize{{5, 6}, AxisResize::linear, true, 0.75F, 1.25F}, {input});
+      case 1: add(Convolution{.filters = 8}, {input}); return add(LayerNorm{0.1F}, {last()});
+      case 2: {
+        const int64_t stride = height <= 4 ? 2 : 1;
+        const Window window = {{3, 3}, {stride, stride}, {1, 1, 1, 1}};
+        return add_activated(Convolution{3 + random_.below(2), window, 1, random_.coin(), Size{stride - 1, 0}},
+                             {input});
+      }
+      default: {  // each row times the image's first, and transposed
+        constexpr int64_t images = 2;
+        const int64_t row = width * channels;
+        const Loop loop = {{Function::multiply, 0.5F},
+                           {images, height, width, channels},
+                           {{0, {height * row, row, channels, 1}}, {0, {height * row, 0, channels, 1}}},
+                           {0, {height * row, channels, height * channels, 1}}};
+        return add(Strided{{images, {channels, width, height}}, {loop}}, {input, input});
+      }
+    }
+  }
+
   /// Never shares of the positive parts: they have no gradient to speak of where one channel is positive, and a huge
   /// one near none.
   Operation activation() {
-    const int64_t kind = random_.below(random_.coin() ? Activation::mish + 1 : Activation::hard_mish + 2);
-    if (kind > Activation::hard_mish) return NormaliseChannels{};
-    return Nonlinearity{{static_cast<Activation::Kind>(kind), random_.uniform(-0.2F, 0.4F)}};
+    std::vector<Activation::Kind> kinds;
+    for (int kind = 0; kind <= Activation::hard_mish; ++kind) kinds.push_back(static_cast<Activation::Kind>(kind));
+    for (const Activation::Kind foreign : foreign_activations) std::erase(kinds, foreign);
+    const int64_t drawn = random_.below(random_.coin() ? Activation::mish + 1 : std::ssize(kinds) + 1);
+    if (drawn == std::ssize(kinds)) return NormaliseChannels{};
+    return Nonlinearity{{kinds[drawn], random_.uniform(-0.2F, 0.4F)}};
   }
 
   BatchNorm batch_norm() { return {random_.coin() ? 1e-5F : 1e-2F, 0.1F, random_.below(4) == 0}; }
@@ -217,7 +251,7 @@ Network random_network(uint64_t seed, int layers, bool keeps_size) {
 }
 
 Network random_network_without_loss(uint64_t seed, int layers) {
-  return RandomNetwork(seed, layers, true).with_outputs();
+  return RandomNetwork(seed, layers, true, true).with_outputs();
 }
 
 }  // namespace snugnet::testing

@@ -11,7 +11,7 @@ namespace snugnet::testing {
 /// node that is tied to its input of 8x8, and takes multiples of 16 too.
 Network random_network(uint64_t seed, int layers, bool keeps_size = true);
 
-/// The same, but its branches end in Output nodes.
+/// The same, but its branches end in Output nodes, and it has operations that no model file has. It takes 2 images.
 Network random_network_without_loss(uint64_t seed, int layers);
 
 }  // namespace snugnet::testing

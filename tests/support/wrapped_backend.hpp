@@ -31,6 +31,7 @@ class WrappedBackend : public Backend {
     return inner_.compile_timed(routine, addresses, seconds);
   }
   void copy(void* to, const void* from, Bytes bytes) override { inner_.copy(to, from, bytes); }
+  void cross(std::span<const Crossing> crossings) override { inner_.cross(crossings); }
   std::unique_ptr<Fence> make_fence() override { return inner_.make_fence(); }
 
  private:

@@ -186,7 +186,7 @@ void run(const kernel::GradientReduce& call, const Frame& frame) {
 void run(const kernel::GradientFinish& call, const Frame& frame) {
   const Partials partials(call.sums, frame, call.channels);
   const ChannelTerms terms = frame.at.terms(call.terms);
-  const ChannelGradients totals = {frame.at.of<float>(call.dbias), frame.at.of<float>(call.dscale)};
+  const ChannelGradients totals = frame.at.gradients(call);
   auto* lines = frame.at.of<Line>(call.through_statistics);
   for (int64_t channel = 0; channel < call.channels; ++channel) {
     const Line line =

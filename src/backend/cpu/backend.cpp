@@ -61,6 +61,10 @@ class CpuBackend final : public Backend {
   void copy(void* to, const void* from, Bytes bytes) override { std::memcpy(to, from, bytes); }
   std::unique_ptr<Fence> make_fence() override { return std::make_unique<PassedFence>(); }
 
+  void cross(std::span<const Crossing> crossings) override {
+    for (const Crossing& crossing : crossings) run(crossing);
+  }
+
   std::vector<Engine> engines(const Kernel& kernel) override {
     return {{0, Unfusing(kernel, BufferId{0}, plain_workspace_bytes(kernel)).end()}};
   }

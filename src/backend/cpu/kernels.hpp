@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/addresses.hpp"
+#include "runtime/crossing.hpp"
 
 // The CPU's own kernels. They see only fp32: widening.hpp stands between them and 16-bit tensors.
 namespace snugnet::cpu {
@@ -42,14 +43,21 @@ void run(const kernel::UpsampleBackward& call, const Frame& frame);
 void run(const kernel::SumPixels& call, const Frame& frame);
 void run(const kernel::Multiply& call, const Frame& frame);
 void run(const kernel::Overlay& call, const Frame& frame);
+void run(const kernel::Resize& call, const Frame& frame);
+void run(const kernel::LayerNorm& call, const Frame& frame);
+void run(const kernel::LayerNormBackward& call, const Frame& frame);
+void run(const kernel::Strided& call, const Frame& frame);
 void run(const kernel::YoloLoss& call, const Frame& frame);
 void run(const kernel::YoloDecode& call, const Frame& frame);
 void run(const kernel::Accumulate& call, const Frame& frame);
 void run(const kernel::SgdStep& call, const Frame& frame);
 void run(const kernel::AdjustLossScale& call, const Frame& frame);
+inline void run(const kernel::Handover& /*call*/, const Frame& /*frame*/) {}
 
 void run_formula(const Kernel& kernel, const Frame& frame);
 void run(const kernel::HasFormula auto& call, const Frame& frame) { run_formula(call, frame); }
+
+void run(const Crossing& crossing);
 
 struct Share {
   int index;

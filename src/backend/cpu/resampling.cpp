@@ -113,4 +113,17 @@ void run(const kernel::SumPixels& call, const Frame& frame) {
   }
 }
 
+void run(const kernel::Resize& call, const Frame& frame) {
+  const auto x = frame.pixels(call.x);
+  const auto y = frame.pixels(call.y);
+  const int64_t channels = call.y.shape.channels;
+#pragma omp parallel for
+  for (int64_t pixel = 0; pixel < call.y.pixels(); ++pixel) {
+    std::fill_n(y[pixel], channels, 0);
+    call.walk.for_each_source(pixel, [&](int64_t source, float weight) {
+      for (int64_t channel = 0; channel < channels; ++channel) y[pixel][channel] += weight * x[source][channel];
+    });
+  }
+}
+
 }  // namespace snugnet::cpu

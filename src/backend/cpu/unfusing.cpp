@@ -50,6 +50,14 @@ void Unfusing::add_parts(const kernel::FusedConvolveBackward& call) {
                                              {call.sums, call.shares, dx.pixels()}});
 }
 
+void Unfusing::add_parts(const kernel::FusedActivateBackward& call) {
+  if (!call.addend.x) parts_.emplace_back(kernel::GradientReduce{call, call.sums});
+  parts_.emplace_back(kernel::ActivateBackward{call});
+  if (call.addend.x)
+    parts_.emplace_back(
+        kernel::GradientReduce{{Activation::linear, call.addend.terms, call.addend.x, call.x}, call.sums});
+}
+
 void Unfusing::add_parts(const kernel::SumPixels& call) {
   if (!call.a.is_plain()) parts_.emplace_back(kernel::SumPixels{call.gain, {written_out(call.a)}, call.b, call.y});
 }

@@ -21,6 +21,7 @@ class Unfusing {
   void add_parts(const auto& /*plain*/) {}
   void add_parts(const kernel::FusedConvolve& call);
   void add_parts(const kernel::FusedConvolveBackward& call);
+  void add_parts(const kernel::FusedActivateBackward& call);
   void add_parts(const kernel::SumPixels& call);
   void add_parts(const kernel::Multiply& call);
 

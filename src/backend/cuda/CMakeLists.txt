@@ -1,6 +1,7 @@
 add_library(snugnet-cuda MODULE
   backend.cpp capture.cpp card.cpp check.cpp convolution.cpp cudnn.cpp engine_rules.cpp nccl.cpp own_convolutions.cpp
-  activation.cu dense.cu depthwise.cu direct.cu elementwise.cu formulas.cu gates.cu optimiser.cu resampling.cu yolo.cu)
+  activation.cu crossing.cu dense.cu depthwise.cu direct.cu elementwise.cu formulas.cu gates.cu layer_norm.cu
+  optimiser.cu resampling.cu strided.cu yolo.cu)
 set_target_properties(snugnet-cuda PROPERTIES PREFIX "" CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_link_libraries(snugnet-cuda PRIVATE snugnet_runtime CUDA::cudart_static snugnet_cudnn)
 snugnet_install_module(snugnet-cuda)

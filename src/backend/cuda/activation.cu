@@ -163,9 +163,12 @@ struct BackwardOperands {
   }
 };
 
-template <class P, class Curve>
+/// Under `writes` it replaces x with its gradient too, and weighs by `addend` if that is present. `centres` are the
+/// terms of whichever it weighs by.
+template <class P, class Curve, bool writes>
 __global__ void __launch_bounds__(block_threads, backward_residents)
-    sum_gradients(Curve curve, Extent extent, BackwardOperands<P> in, Partials partials) {
+    sum_gradients(Curve curve, Extent extent, BackwardOperands<P> in, PixelsOf<P> addend, ChannelTerms centres,
+                  Partials partials) {
   prefetch_terms<P>(in.terms, extent.channels);
   await_earlier_kernels();
   // 16-bit values are too coarse to gain from centring each term, and a pack of them leaves no registers for it.
@@ -176,22 +179,35 @@ __global__ void __launch_bounds__(block_threads, backward_residents)
   } channels[P::width];
   const auto prepare = [&] {
     fetch_per_channel<P>(channels, extent.channels, [&](int at) {
-      return Channel{in.terms.line(at), centres_last ? 0 : in.terms.centre(at)};
+      return Channel{in.terms.line(at), centres_last ? 0 : centres.centre(at)};
     });
   };
+  struct Loaded {
+    typename BackwardOperands<P>::Loaded own;
+    P addend;
+  };
+  const bool has_addend = writes && addend;
+  const auto load = [&](int64_t pixel) {
+    return Loaded{in(pixel), has_addend ? P::load(addend, pixel, own_channel<P>()) : P{}};
+  };
   Sums sums[P::width] = {};
-  stream_pixels<P, summing_depth, Order::falling>(extent, in, prepare, [&](int64_t, const auto& loaded) {
+  stream_pixels<P, summing_depth, Order::falling>(extent, load, prepare, [&](int64_t pixel, const Loaded& loaded) {
+    const P weights = has_addend ? loaded.addend : loaded.own.x;
+    float gradients[P::width];
 #pragma unroll
     for (int index = 0; index < P::width; ++index) {
-      const float gradient = loaded.gradient(curve, index, channels[index].forward);
-      const float weight = loaded.x[index] - (centres_last ? 0 : channels[index].centre);
-      sums[index] = sums[index] + Sums{gradient, gradient * weight};
+      gradients[index] = loaded.own.gradient(curve, index, channels[index].forward);
+      const float weight = weights[index] - (centres_last ? 0 : channels[index].centre);
+      sums[index] = sums[index] + Sums{gradients[index], gradients[index] * weight};
     }
+    if constexpr (writes)
+      P::store(in.x, pixel, own_channel<P>(),
+               [&](int index) { return channels[index].forward.gain * gradients[index]; });
   });
   if (centres_last && own_channel<P>() < extent.channels) {
 #pragma unroll
     for (int index = 0; index < P::width; ++index)
-      sums[index].weighted -= in.terms.centre(own_channel<P>() + index) * sums[index].plain;
+      sums[index].weighted -= centres.centre(own_channel<P>() + index) * sums[index].plain;
   }
   partials.store<P>(sums, extent.channels);
 }
@@ -239,8 +255,9 @@ Tiling tile_shares(const View& x, int width, const kernel::PartialSums& sums) {
 
 /// Calls body(operands, curve).
 template <class Body>
-void with_gradient(const kernel::ActivationGradient& call, const Frame& frame, const Body& body) {
-  with_pack({call.x, call.dy, call.more_dy}, [&]<class P>(P) {
+void with_gradient(const kernel::ActivationGradient& call, const Frame& frame, const Body& body,
+                   const View& addend = {}) {
+  with_pack({call.x, call.dy, call.more_dy, addend}, [&]<class P>(P) {
     using T = typename P::Element;
     const BackwardOperands<P> in = {frame.at.terms(call.terms), frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.dy),
                                     frame.at.pixels<T>(call.more_dy)};
@@ -279,16 +296,25 @@ void launch(const kernel::Activate& call, const Frame& frame) {
 
 void launch(const kernel::GradientReduce& call, const Frame& frame) {
   with_gradient(call, frame, [&]<class P, class Curve>(const BackwardOperands<P>& in, Curve curve) {
-    start_early(sum_gradients<P, Curve>, tile_shares(call.x, P::width, call.sums), frame, curve, call.x, in,
-                partials_of(call.sums, frame));
+    start_early(sum_gradients<P, Curve, false>, tile_shares(call.x, P::width, call.sums), frame, curve, call.x, in,
+                PixelsOf<P>{}, in.terms, partials_of(call.sums, frame));
   });
+}
+
+void launch(const kernel::FusedActivateBackward& call, const Frame& frame) {
+  const View& addend = call.addend.x;
+  const auto start_kernel = [&]<class P, class Curve>(const BackwardOperands<P>& in, Curve curve) {
+    start_early(sum_gradients<P, Curve, true>, tile_shares(call.x, P::width, call.sums), frame, curve, call.x, in,
+                frame.at.pixels<typename P::Element>(addend), addend ? frame.at.terms(call.addend.terms) : in.terms,
+                partials_of(call.sums, frame));
+  };
+  with_gradient(call, frame, start_kernel, addend);
 }
 
 void launch(const kernel::GradientFinish& call, const Frame& frame) {
   const auto channels = static_cast<int>(call.channels);
-  const ChannelGradients totals = {frame.at.of<float>(call.dbias), frame.at.of<float>(call.dscale)};
   start_early(finish_gradients, tile_channels(channels), frame, channels, call.sums.pixels, frame.at.terms(call.terms),
-              partials_of(call.sums, frame), totals, frame.at.of<Line>(call.through_statistics));
+              partials_of(call.sums, frame), frame.at.gradients(call), frame.at.of<Line>(call.through_statistics));
 }
 
 void launch(const kernel::ActivateBackward& call, const Frame& frame) {

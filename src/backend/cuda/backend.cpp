@@ -34,7 +34,7 @@ class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const BackendSettings& settings)
       : index_(settings.device_index),
-        card_(open_card(index_)),
+        card_(open_card(index_, settings.guest)),
         chip_(current_chip(card_)),
         pci_address_(pci_address(index_)),
         stream_(create_stream(true)),
@@ -109,6 +109,17 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<Fence> make_fence() override { return std::make_unique<EventFence>(stream_.get()); }
+
+  void cross(std::span<const Crossing> crossings) override { launch(crossings, stream_.get()); }
+
+  /// By events, since the default stream cannot be captured, and ours has priority over its branches.
+  void in_stream(void* stream, const std::function<void()>& work) override {
+    check(cudaSetDevice(index_), "choosing the GPU");  // the caller's thread may be new to it
+    auto* callers = static_cast<cudaStream_t>(stream);
+    wait_for(mark(callers), stream_.get());
+    work();
+    wait_for(mark(stream_.get()), callers);
+  }
 
   std::vector<Engine> engines(const Kernel& kernel) override {
     late_.expect(kernel);

@@ -51,13 +51,13 @@ void check_cudnn_runs_on(const std::string& card, int capability) {
 }
 
 /// With no room for their code, CUDA and cuDNN would each fail later, and in words that hide the cause.
-void open_context(int index, const Card& card) {
+void open_context(int index, const Card& card, bool as_guest) {
   constexpr Bytes least_room = 64 * mebibyte;
   const std::optional<NvmlCard> before = nvml_card_at(pci_address(index));
   cudaError_t status = cudaSetDevice(index);
   // The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
   // again as far as a kernel needs.
-  if (status == cudaSuccess) status = cudaDeviceSetLimit(cudaLimitStackSize, 0);
+  if (status == cudaSuccess && !as_guest) status = cudaDeviceSetLimit(cudaLimitStackSize, 0);
   if (status == cudaErrorDevicesUnavailable) {
     throw Error(fmt::format("cuda:{} takes only one process at a time, and has one", index),
                 "nvidia-smi shows it. Wait for it, or pick another card with --device.");
@@ -77,7 +77,7 @@ void open_context(int index, const Card& card) {
 
 }  // namespace
 
-Card open_card(int index) {
+Card open_card(int index, bool as_guest) {
   check_device_exists(index);
   cudaDeviceProp properties;
   check(cudaGetDeviceProperties(&properties, index), "opening the GPU");
@@ -86,7 +86,7 @@ Card open_card(int index) {
                              properties.integrated != 0});
   if (!is_supported(card)) throw NoSuchDevice(too_old(card), how_to_build_for(card.capability));
   check_cudnn_runs_on(card.name, card.capability);
-  open_context(index, card);
+  open_context(index, card, as_guest);
   ensure(compiled_capability() <= card.capability, "the kernels that load were built for this card or an older one");
   card.context_bytes = process_memory(pci_address(index).c_str()).value_or(card.context_bytes);
   card.usable_bytes = card.context_bytes + free_on(card);

@@ -8,7 +8,7 @@ namespace snugnet::cuda {
 
 /// Makes a GPU the current one, and describes it from the catalogue. Throws NoSuchDevice if there is none to use,
 /// and DoesNotFit if other processes have left no room to start in.
-Card open_card(int index);
+Card open_card(int index, bool as_guest = false);
 
 std::string pci_address(int index);
 

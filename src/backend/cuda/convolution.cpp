@@ -27,11 +27,11 @@ bool fallback_is_forced() {
 std::string key_of(const kernel::Convolve& call) {
   const auto [channels, height, width] = call.x.shape;
   const auto& [size, stride, padding, dilation] = call.window;
-  return fmt::format("{} {}{} {}x{}x{}x{} to {} in {}, window {}x{} by {}x{} spread {}x{} padded {},{},{},{}",
-                     name_of(call.x.type), static_cast<int>(call.direction), call.accumulate ? "+" : "", call.x.images,
-                     height, width, channels, call.y.shape.channels, call.groups, size.height, size.width,
-                     stride.height, stride.width, dilation.height, dilation.width, padding.top, padding.left,
-                     padding.bottom, padding.right);
+  return fmt::format("{}{} {}{} {}x{}x{}x{} to {} in {}, window {}x{} by {}x{} spread {}x{} padded {},{},{},{}",
+                     name_of(call.x.type), call.allows_tf32 ? "" : " strict", static_cast<int>(call.direction),
+                     call.accumulate ? "+" : "", call.x.images, height, width, channels, call.y.shape.channels,
+                     call.groups, size.height, size.width, stride.height, stride.width, dilation.height, dilation.width,
+                     padding.top, padding.left, padding.bottom, padding.right);
 }
 
 }  // namespace

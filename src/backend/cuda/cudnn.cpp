@@ -98,6 +98,9 @@ Cudnn::Cudnn(const Card& card, bool deterministic)
 
 /// cuDNN finds the groups itself, from the channels of x and of the weights.
 std::optional<Descriptor> Cudnn::describe(const kernel::Convolve& call) const try {
+  // Some engines of cuDNN 9.19 accept unequal padding, and then give a wrong weight gradient.
+  const Padding& padding = call.window.padding;
+  if (padding.top != padding.bottom || padding.left != padding.right) return std::nullopt;
   const OperationNames names = names_for(call.direction);
   const Descriptor operation = Descriptor(names.operation)
                                    .set(names.alpha, 1.F)
@@ -129,6 +132,7 @@ std::optional<CudnnPlan> Cudnn::prepare(const Descriptor& suggestion, const kern
   if (engines.empty()) return std::nullopt;
   const EngineTraits traits = traits_of(engines[0]);
   if ((traits.compiles && !may_compile) || !rules_.allow(traits, call.direction, call.x.type)) return std::nullopt;
+  if (!call.allows_tf32 && traits.uses_tf32(call.x.type)) return std::nullopt;
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
   plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle_.get()).set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, suggestion);
   if (!plan.try_finish()) return std::nullopt;

@@ -21,7 +21,7 @@ class Cudnn {
 
   /// The engines that the heuristics offer, the likeliest first. They depend only on problem, card and version.
   static std::vector<Descriptor> suggestions(const Descriptor& graph, cudnnBackendHeurMode_t mode);
-  /// Nothing if cuDNN cannot even express the problem.
+  /// Nothing if cuDNN cannot express the problem, or is not to be trusted with it.
   std::optional<Descriptor> describe(const kernel::Convolve& call) const;
 
   /// Nothing if the engine cannot run the problem, or not to our standard.

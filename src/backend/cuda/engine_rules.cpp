@@ -37,8 +37,7 @@ bool EngineRules::allow(const EngineTraits& engine, Direction direction, DataTyp
   if (faulty || engine.narrows_sums || (type == DataType::fp32 && engine.narrows_inputs)) return false;
   // cuDNN offers these to every Turing, and those without tensor cores emulate the instructions, slowly.
   if (engine.tensor_cores && !card.has_tensor_cores()) return false;
-  const bool tf32 = type == DataType::fp32 && engine.tensor_cores;
-  return !deterministic || !(tf32 || engine.nondeterministic);
+  return !deterministic || !(engine.uses_tf32(type) || engine.nondeterministic);
 }
 
 }  // namespace snugnet::cuda

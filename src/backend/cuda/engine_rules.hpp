@@ -13,6 +13,8 @@ struct EngineTraits {
   bool narrows_sums = false;
   bool nondeterministic = false;
   bool compiles = false;  // as it starts
+
+  bool uses_tf32(DataType type) const { return type == DataType::fp32 && tensor_cores; }
 };
 
 /// Which engines may run, or even be timed: one illegal access ends the process.

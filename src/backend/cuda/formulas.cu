@@ -5,13 +5,6 @@
 #include "backend/cuda/launch.cuh"
 #include "kernels/formulas.hpp"
 
-// Saves each thread a copy of a parameter whose address is taken. Cards before Volta have no such thing.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
-#define SNUGNET_GRID_CONSTANT
-#else
-#define SNUGNET_GRID_CONSTANT __grid_constant__
-#endif
-
 namespace snugnet::cuda {
 namespace {
 

@@ -4,6 +4,7 @@
 
 #include "cards/tiling.hpp"
 #include "kernels/addresses.hpp"
+#include "runtime/crossing.hpp"
 
 // Our own CUDA kernels. None adds floats atomically, so each gives the same bits every time on one kind of card.
 namespace snugnet::cuda {
@@ -24,6 +25,7 @@ Bytes workspace_bytes([[maybe_unused]] const Kind& call, [[maybe_unused]] int mu
   return 0;
 }
 Bytes workspace_bytes(const kernel::YoloLoss& call, int multiprocessors);
+inline Bytes workspace_bytes(const kernel::Strided& call, int /*multiprocessors*/) { return strided_workspace(call); }
 
 void launch(const kernel::LoadImages& call, const Frame& frame);
 void launch(const kernel::Clear& call, const Frame& frame);
@@ -36,6 +38,7 @@ void launch(const kernel::GradientReduce& call, const Frame& frame);
 void launch(const kernel::GradientFinish& call, const Frame& frame);
 void launch(const kernel::Activate& call, const Frame& frame);
 void launch(const kernel::ActivateBackward& call, const Frame& frame);
+void launch(const kernel::FusedActivateBackward& call, const Frame& frame);
 void launch(const kernel::Pool& call, const Frame& frame);
 void launch(const kernel::PoolBackward& call, const Frame& frame);
 void launch(const kernel::Upsample& call, const Frame& frame);
@@ -43,11 +46,16 @@ void launch(const kernel::UpsampleBackward& call, const Frame& frame);
 void launch(const kernel::SumPixels& call, const Frame& frame);
 void launch(const kernel::Multiply& call, const Frame& frame);
 void launch(const kernel::Overlay& call, const Frame& frame);
+void launch(const kernel::Resize& call, const Frame& frame);
+void launch(const kernel::LayerNorm& call, const Frame& frame);
+void launch(const kernel::LayerNormBackward& call, const Frame& frame);
+void launch(const kernel::Strided& call, const Frame& frame);
 void launch(const kernel::YoloLoss& call, const Frame& frame);
 void launch(const kernel::YoloDecode& call, const Frame& frame);
 void launch(const kernel::Accumulate& call, const Frame& frame);
 void launch(const kernel::SgdStep& call, const Frame& frame);
 void launch(const kernel::AdjustLossScale& call, const Frame& frame);
+inline void launch(const kernel::Handover& /*call*/, const Frame& /*frame*/) {}
 
 void launch_formula(const Kernel& kernel, const Frame& frame);
 void launch(const kernel::HasFormula auto& call, const Frame& frame) { launch_formula(call, frame); }
@@ -66,6 +74,8 @@ void launch_own(const kernel::Convolve& call, const Frame& frame);
 /// The fallback, for any convolution of any size.
 Bytes direct_workspace(const kernel::Convolve& call, int multiprocessors);
 void launch_direct(const kernel::Convolve& call, const Frame& frame);
+
+void launch(std::span<const Crossing> crossings, cudaStream_t stream);
 
 /// The gradient becomes the sum of that many whole ones in fp32.
 void add_weight_gradients(int shares, const float* partials, const View& gradient, const Frame& frame);

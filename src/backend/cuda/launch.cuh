@@ -13,6 +13,13 @@
 #include "backend/cuda/kernels.hpp"
 #include "cards/tiling.hpp"
 
+// Saves each thread a copy of a parameter whose address is taken. Cards before Volta have no such thing.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define SNUGNET_GRID_CONSTANT
+#else
+#define SNUGNET_GRID_CONSTANT __grid_constant__
+#endif
+
 namespace snugnet::cuda {
 
 struct Tiling {
@@ -90,7 +97,7 @@ struct Divisor {
   int divisor, shift;
   uint32_t multiplier;
 
-  explicit Divisor(int64_t by)
+  explicit Divisor(int64_t by = 1)
       : divisor(static_cast<int>(by)),
         shift(std::bit_width(static_cast<uint32_t>(by - 1))),
         multiplier(static_cast<uint32_t>((((int64_t{1} << shift) - by) << 32) / by + 1)) {}

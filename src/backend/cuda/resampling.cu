@@ -1,4 +1,4 @@
-// Max pooling and upsampling, forward and backward. No two threads add into one gradient.
+// Max pooling, upsampling and resizing, forward and backward. No two threads add into one gradient.
 
 #include "backend/cuda/launch.cuh"
 
@@ -86,6 +86,20 @@ __global__ void shrink(Extent extent, WindowWalk walk, float gain, PixelsOf<P> d
 }
 
 template <class P>
+__global__ void resize(Extent extent, ResizeWalk walk, PixelsOf<P> x, PixelsOf<P> y) {
+  const int channel = own_channel<P>();
+  for_each_pixel<P>(extent, [&](int64_t pixel) {
+    float total[P::width] = {};
+    walk.for_each_source(pixel, [&](int64_t source, float weight) {
+      const P values = P::load(x, source, channel);
+#pragma unroll
+      for (int index = 0; index < P::width; ++index) total[index] += weight * values[index];
+    });
+    P::store(y, pixel, channel, [&](int index) { return total[index]; });
+  });
+}
+
+template <class P>
 Tiling tiling_of(const View& view, const Frame& frame) {
   return tile_pixels(view, P::width, 32 * frame.chip.multiprocessors);
 }
@@ -133,6 +147,14 @@ void launch(const kernel::UpsampleBackward& call, const Frame& frame) {
     using T = typename P::Element;
     start(shrink<P>, tiling_of<P>(call.dx, frame), frame, call.dx, call.walk, call.gain, frame.at.pixels<T>(call.dy),
           frame.at.pixels<T>(call.dx));
+  });
+}
+
+void launch(const kernel::Resize& call, const Frame& frame) {
+  with_pack({call.x, call.y}, [&]<class P>(P) {
+    using T = typename P::Element;
+    start(resize<P>, tiling_of<P>(call.y, frame), frame, call.y, call.walk, frame.at.pixels<T>(call.x),
+          frame.at.pixels<T>(call.y));
   });
 }
 

@@ -40,6 +40,9 @@ Value activated(Graph& graph, const Value& x, Activation activation) {
     case logistic: return graph.add("Sigmoid", {x});
     case swish: return times_x(graph.add("Sigmoid", {x}));
     case mish: return times_x(graph.add("Tanh", {graph.add("Softplus", {x})}));
+    case hard_swish: return times_x(activated(graph, x, hard_sigmoid));
+    case hard_sigmoid: return graph.add("HardSigmoid", {x}, {{"alpha", 1 / 6.F}, {"beta", 0.5F}});
+    case erf_gelu: return times_x(affine(graph, graph.add("Erf", {affine(graph, x, {0.70710678F})}), {0.5F, 0.5F}));
     case relu6: return clip(graph, x, 0, 6);
     case ramp: return affine(graph, leak(graph, x, 0.1F / 1.1F), {1.1F});
     case elu: return graph.add("Elu", {x});

@@ -172,12 +172,9 @@ Value translate(Graph& graph, const Upsample& upsample, const Operands& operands
 
 Value add_operation(Graph& graph, const Operation& operation, const Operands& operands) {
   const auto add = [&]<class Kind>(const Kind& kind) -> Value {
-    if constexpr (std::is_same_v<Kind, Output> || requires { Kind::targets; }) {
-      ensure(false, "add_heads() translates what ends a branch");
-      return {};
-    } else {
-      return translate(graph, kind, operands);
-    }
+    if constexpr (requires { translate(graph, kind, operands); }) return translate(graph, kind, operands);
+    ensure(false, "a model file has the operation, and it ends no branch: add_heads() translates those");
+    return {};
   };
   return std::visit(add, operation);
 }

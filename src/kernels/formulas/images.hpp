@@ -94,4 +94,18 @@ struct Formula<kernel::Cut, Element> {
   }
 };
 
+template <class Element>
+struct Formula<kernel::Uniform, Element> {
+  int layer;
+  int64_t channels;
+  const StepScalars* scalars;
+
+  Formula(const kernel::Uniform& call, const Addresses& at)
+      : layer(call.layer), channels(call.y.shape.channels), scalars(at.of<StepScalars>(call.scalars)) {}
+
+  SNUGNET_PORTABLE float operator()(int64_t pixel, int channel) const {
+    return Random(scalars->seed, Draw::uniform, scalars->iteration, layer).uniform_at(pixel * channels + channel);
+  }
+};
+
 }  // namespace snugnet
