@@ -1,6 +1,7 @@
 # The front door to the CMake build. docs/development.md describes each target.
 #   CUDA_ARCHS=86-real        compiles for these GPU architectures only
 #   CMAKE_FLAGS=-DNAME=VALUE  is passed on to CMake
+#   TORCH=2.16.0              is the PyTorch that test-torch installs
 #   FUZZ_SECONDS=600          is how long each fuzzer runs
 #   FUZZ_TARGETS="image text" runs only these fuzzers
 
@@ -9,10 +10,11 @@ FLAGS = $(if $(CUDA_ARCHS),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)') $(CMAKE_F
 AS_ONE_TEXT = -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 CTEST = ctest --output-on-failure --no-tests=error --test-dir
 FUZZ_SECONDS = 60
+export TORCH ?= 2.11.0
 # Long runs and searches over code that shorter tests also reach. `make test` has them.
 SLOW_UNDER_SANITIZERS = LearnsShapesIn(Fp|Bf)16|ReferenceInBf16|Budgets.All|CardOption.(GivesNoSlowerPlan|FitsYolov4AtAll)
 
-.PHONY: all deb demo test test-gpu test-programs test-toolchains sanitize sanitize-threads fuzz lint format clean
+.PHONY: all deb demo test test-gpu test-programs test-toolchains test-torch install-torch sanitize sanitize-threads fuzz lint format clean
 .NOTPARALLEL:
 
 all:
@@ -43,6 +45,14 @@ test-gpu: test-programs
 
 test-toolchains: test-programs
 	@tools/test-toolchains
+
+install-torch:
+	@tools/install-packages torch
+	@tests/torch/install
+
+test-torch: install-torch
+	@ls build-wheel/dist/*.whl >/dev/null 2>&1 || $(MAKE) test
+	@tests/torch/run
 
 # GCC's LeakSanitizer guesses wrongly where a loaded module keeps its thread-local data, and crashes reading there.
 # Without the guess it still finds leaks.

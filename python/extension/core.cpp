@@ -9,33 +9,14 @@
 
 #include "api/snugnet.hpp"
 #include "base/bytes.hpp"
-#include "base/encoding.hpp"
-#include "report/json.hpp"
-#include "report/text.hpp"
+#include "module.hpp"
 
 namespace snugnet::python {
 namespace {
 
-namespace nb = nanobind;
-
 using Path = std::filesystem::path;
 using OptionalPath = std::optional<Path>;
 using OptionalText = std::optional<std::string>;
-
-/// A message may quote the user's text, which need not be UTF-8 and may end up on a terminal.
-nb::str to_python(std::string_view text) { return nb::str(printable(text).c_str()); }
-
-template <class Result>
-nb::tuple report(const Result& result) {
-  return nb::make_tuple(to_python(as_json(result)), to_python(as_text(result)));
-}
-
-/// Other Python threads go on meanwhile.
-template <class Job>
-auto without_gil(const Job& job) {
-  const nb::gil_scoped_release released;
-  return job();
-}
 
 /// Lets Python's signal handlers run, and throws what they raise.
 void heed_signals() {
@@ -268,6 +249,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 NB_MODULE(_core, core) {
   using namespace snugnet::python;
   nb::register_exception_translator(translate);
+  nb::set_leak_warnings(false);  // PyTorch keeps compiled graphs until the process ends
   core.attr("version") = SNUGNET_VERSION;
   core.def("plan", plan_job);
   core.def("fit", fit_job);
@@ -278,4 +260,6 @@ NB_MODULE(_core, core) {
   core.def("predict", predict_job);
   core.def("export", export_job);
   core.def("bench", bench_job);
+  add_graph(core);
+  add_guest(core);
 }

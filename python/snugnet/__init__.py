@@ -1,4 +1,7 @@
-"""Plans GPU memory for the models of Darknet, DeepPose and CUDA-CNN, and trains them within it."""
+"""Plans GPU memory for the models of PyTorch, Darknet, DeepPose and CUDA-CNN, and trains them within it."""
+
+import importlib
+from types import ModuleType
 
 from snugnet import _core
 from snugnet._arguments import Options
@@ -15,6 +18,7 @@ from snugnet.results import (
     Plan,
     Prediction,
     Progress,
+    PyTorchPlan,
     Training,
 )
 
@@ -34,6 +38,7 @@ __all__ = [
     "Plan",
     "Prediction",
     "Progress",
+    "PyTorchPlan",
     "SnugnetWarning",
     "Training",
     "bench",
@@ -46,3 +51,10 @@ __all__ = [
     "predict",
     "train",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """snugnet.torch needs PyTorch, which is optional and slow to import."""
+    if name != "torch":
+        raise AttributeError(f"module 'snugnet' has no attribute '{name}'")
+    return importlib.import_module("snugnet.torch")

@@ -34,12 +34,16 @@ def gather(options: Options, **own: Any) -> SimpleNamespace:
     for name in ("memory", "host_memory"):
         given[name] = None if given.get(name) is None else str(given[name])
 
-    if given["device"] != "cpu":
+    prepare_process(given["device"])
+    return SimpleNamespace(**(given | own), warn=_warn, note=logging.getLogger("snugnet").info)
+
+
+def prepare_process(device: str) -> None:
+    if device != "cpu":
         _nvidia.preload()
     # By default OpenMP's idle threads spin for milliseconds, on cores that the loader's threads want.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "2000")
-    return SimpleNamespace(**(given | own), warn=_warn, note=logging.getLogger("snugnet").info)
 
 
 def fraction(name: str, value: float) -> float:

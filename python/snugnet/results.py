@@ -47,6 +47,19 @@ class DarknetPlan(Forecast):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PyTorchPlan(Result):
+    """What eager PyTorch needs for the same step on a GPU."""
+
+    device_name: str
+    device_bytes: int
+    device_bytes_high: int
+    allocated_bytes: int
+    parts: dict[str, int]
+    fits: bool  # even device_bytes_high
+    largest_batch: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan(Forecast):
     device: str
     precision: str
@@ -63,6 +76,9 @@ class Plan(Forecast):
     advice: str | None = None  # if it does not fit
     darknet: DarknetPlan | None = None
     snugnet_on_gpu: Plan | None = None  # on Darknet's card, where this plan is for the CPU
+    # Of a PyTorch model:
+    pytorch: PyTorchPlan | None = None
+    largest_batch: int | None = None  # that fits the budget, if a card or `memory` was given
 
 
 @dataclass(frozen=True, kw_only=True)
