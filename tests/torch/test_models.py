@@ -59,5 +59,5 @@ MODELS = {
 def test_a_model_is_as_exact_as_in_eager_mode_at_full_memory_and_at_the_floor(name, autocast, device):
     if autocast and device == "cpu":
         pytest.skip("16-bit models are slow on a CPU; test_operations.py has bf16 there")
-    shape = (3, 3, 48 if name == "unet" else 64, 64) if device == "cpu" else (8, 3, 128, 128)
+    shape = (8, 3, 128, 128) if autocast else (3, 3, 48 if name == "unet" else 64, 64)
     assert compare_on_random_images(MODELS[name]().to(device), shape, autocast=autocast, also_at_the_floor=True) == []

@@ -198,6 +198,14 @@ def test_inputs_and_outputs_may_be_nested_and_an_unused_branch_gets_no_gradient(
     assert ours.right.weight.grad is None
 
 
+def test_images_may_be_bytes_but_arithmetic_that_would_wrap_round_is_refused(device):
+    x = torch.randint(256, (2, 3, 4, 4), dtype=torch.uint8, device=device)
+    scaled = torch.compile(lambda own: own.float() / 255 + own / 2, backend="snugnet", mode="4GiB")
+    torch.testing.assert_close(scaled(x), x.float() / 255 + x / 2)
+    with pytest.raises(snugnet.Error, match="sub on integers"):
+        torch.compile(lambda own: (own - 128).float(), backend="snugnet", mode="4GiB")(x)
+
+
 def test_running_statistics_move_once_under_recomputation(device):
     eager, ours = twins(device)
     x = images(device, 16, 64)

@@ -137,6 +137,12 @@ class Tracer(TorchDispatchMode):
                 result = func.decompose(*args, **kwargs)
             require(result is not NotImplemented, "it")
             return result
+        # Values are floats, so they cannot wrap round or be truncated as integers are.
+        integers = [own for own in tensors if not own.is_floating_point()]
+        if name in ("to", "_to_copy", "type_as", "div"):
+            require(name == "div" or all(own is args[0] for own in integers), "a cast to integers")
+        else:
+            require(all(map(self.is_constant, integers)), "it on integers")
         given, named = tree_map_only(torch.Tensor, self._operand, (args, kwargs))
         result = rule(self.net, *given, **named)
         if in_place:
