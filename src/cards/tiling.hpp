@@ -79,7 +79,7 @@ inline PixelGrid pixel_grid(int64_t pixels, int64_t packs, int blocks, int pixel
 inline constexpr int packs_of_pixel = 4;
 
 inline int threads_for_pixel(int64_t channels) {
-  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(divide_up(channels, 8 * packs_of_pixel))));
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(divide_up(channels / 8, packs_of_pixel))));
 }
 
 /// A kernel::Strided that reduces has room for so many partial results.

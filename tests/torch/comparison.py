@@ -97,25 +97,33 @@ def compare(model, *inputs, autocast=None, also_at_the_floor=False, tolerance=TO
     moved = [own.to(exact_on or own.device) for own in inputs]
     exact = step(twins[0].to(moved[0].device, torch.float64), twins[0], moved, torch.float64)
     eager = step(twins[1], twins[1], inputs, autocast=autocast)
+    wrong = []
     for at_the_floor in [False, True][: 1 + also_at_the_floor]:
         ours = copy.deepcopy(model)
         memory = floor_of(ours, inputs, autocast) if at_the_floor else None
         with no_fallback():
             found = step(ours, torch.compile(ours, backend="snugnet", mode=memory), inputs, autocast=autocast)
-        if wrong := misses(found, eager, exact, tolerance):
-            return wrong
+        wrong += [
+            own.replace(":", " at the floor:" if memory else ":") for own in misses(found, eager, exact, tolerance)
+        ]
         del found, ours
-        torch.compiler.reset()
-    return []
+        if inputs[0].is_cuda:  # there each floor is another, and so another compilation
+            torch.compiler.reset()
+    return wrong
 
 
 def compare_on_random_images(model, shape, **options):
     """Among a million ReLUs, often one lies within rounding of its kink, and falls on the other side than in float64.
-    That moves all gradients before it by about 1e-3, on whichever side it befalls. So if only gradients miss, new
-    images are drawn. A wrong formula would miss on all of them."""
+    That moves the gradients before it by about 1e-3, in eager mode as in ours. A wrong formula would miss on all
+    images, so a gradient counts as wrong only if it misses on each of several draws."""
     model = enlivened(without_randomness(model))
+    torch.compiler.reset()
+    always = None
     for _ in range(DRAWS):
         wrong = compare(model, torch.randn(shape).to(next(model.parameters()).device), **options)
-        if not wrong or not all(own.startswith("gradient") for own in wrong):
+        if not all(own.startswith("gradient") for own in wrong):
+            return wrong
+        always = {own.partition(":")[0]: own for own in wrong if always is None or own.partition(":")[0] in always}
+        if not always:
             break
-    return wrong
+    return list(always.values())
