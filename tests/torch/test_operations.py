@@ -151,7 +151,7 @@ CASES = {
         *(F.pad(x, (2, 1, 1, 3), mode) for mode in ("reflect", "replicate", "circular")),
     ],
     "padded convolutions": With(
-        lambda x, a, b: [a(F.pad(x, (0, 1, 1, 2))), b(F.pad(x, (0, 1, 0, 1)))],
+        lambda x, a, b: [a(F.pad(x, (0, 1, 1, 2))), b(F.pad(x, (0, 1, 0, 1))), a(F.pad(x.mT, (0, 1, 2, 0)).mT)],
         nn.Conv2d(8, 8, 3, 2, groups=8),
         nn.Conv2d(8, 4, 3, 2),
     ),

@@ -138,8 +138,8 @@ def pad(net: Network, x: Value, widths: Sequence[int], mode: str = "constant", f
     if tuple(shape) == x.shape:
         return x
     result = net.assemble(shape, [(net.full(fill or 0, shape), [0] * x.rank), (x, corner)])
-    if not fill and x.rank == 4 and len(widths) == 4 and min(widths) >= 0:
-        result.node.padding_of = (x, tuple(widths))
+    if not fill and x.rank == 4 and len(widths) == 4 and min(widths) >= 0 and result == Value.image(result.node):
+        result.node.padding_of, result.node.fixed = (x, tuple(widths)), True
     return result
 
 
