@@ -29,8 +29,8 @@ int shares_on_card(const Kernel& reduce, const cuda::Chip& chip) {
     return cuda::shares_of(call->problem(), chip);
   if (const auto* call = std::get_if<kernel::LayerNormBackward>(&reduce)) {
     const int64_t threads = call->x.pixels() * cuda::threads_for_pixel(call->x.shape.channels);
-    return static_cast<int>(
-        std::min<int64_t>(divide_up(threads, cuda::block_threads), cuda::backward_residents * chip.multiprocessors));
+    const int resident = cuda::backward_residents * chip.multiprocessors;
+    return static_cast<int>(std::min<int64_t>(divide_up(threads, cuda::block_threads), resident));
   }
   const auto rows = [&](std::initializer_list<View> views, int residents) {
     const View& x = *views.begin();
