@@ -17,6 +17,7 @@ add_custom_target(installable DEPENDS snugnet_cli snugnet_shared ${modules})
 install(TARGETS snugnet_cli)
 install(TARGETS snugnet_shared EXPORT snugnet)
 install(FILES src/api/snugnet.hpp src/api/results.hpp src/api/plan_results.hpp src/api/check_results.hpp
+              src/api/eval_results.hpp src/api/predict_results.hpp
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/snugnet/api)
 install(FILES src/base/error.hpp src/base/fault.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/snugnet/base)
 

@@ -46,6 +46,7 @@ ModelSource read_model_source(const Path& file, const Options& options) {
 }
 
 TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options) {
+  if (file.empty()) return as_stored(weights, file_overrides(options), options.warn);
   return as_trained(read_model_source(file, options), weights, options.warn, options.note);
 }
 

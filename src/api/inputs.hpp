@@ -22,7 +22,7 @@ bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);
 std::vector<Override> file_overrides(const Options& options);
 
 ModelSource read_model_source(const Path& file, const Options& options);
-/// With the settings of the run that trained these weights.
+/// With the settings of the run that trained these weights. If `file` is empty, the model that that run stored.
 TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options);
 
 /// These two refuse a network without a head.

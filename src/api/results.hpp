@@ -8,6 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "api/eval_results.hpp"
+#include "api/predict_results.hpp"
+
 namespace snugnet {
 
 struct MemoryPart {
@@ -65,47 +68,6 @@ struct CardInfo {
   bool supported = false;  // whether this build can train on it
 };
 
-struct ClassResult {
-  std::string name;
-  double average_precision = 0;
-  int64_t truths = 0;
-  int64_t true_positives = 0;  // at the confidence threshold
-  int64_t false_positives = 0;
-};
-
-/// Fractions of the images.
-struct ClassifierResult {
-  double top1 = 0;
-  int64_t k = 1;
-  double top_k = 0;
-  std::optional<double> top1_voted;  // by a vote among several views, for a CUDA-CNN config that has them
-};
-
-/// Over all known joints. Errors are distances in pixels of the images.
-struct PoseResult {
-  double pck = 0;  // the fraction within a tenth of the longer side of the box round the image's joints
-  double mean_error = 0;
-  double mean_pose_error = 0;  // of always predicting the set's mean pose
-};
-
-/// A detector's, unless `classifier` or `pose` is there.
-struct EvalResult {
-  double map50 = 0;  // a fraction, at iou_threshold
-  int64_t images = 0;
-  std::vector<ClassResult> classes;
-  float iou_threshold = 0.5F;
-  int64_t detections = 0;  // of any confidence
-  double average_iou = 0;  // of those above the confidence threshold; a false one counts as 0
-
-  std::optional<ClassifierResult> classifier;
-  std::optional<PoseResult> pose;
-  std::vector<std::string> classes_left_out;  // of `map50`, since the set has no box of them
-  double map50_95 = 0;                        // COCO's mean over ten IoUs
-
-  /// The fraction by which weights are best.
-  double score() const { return classifier ? classifier->top1 : pose ? pose->pck : map50; }
-};
-
 /// All calls of one kind of kernel, in one iteration.
 struct KernelTime {
   std::string name;
@@ -152,6 +114,7 @@ struct TrainResult {
   int ranks = 1;
   std::optional<BestWeights> best;                   // if the run has validated
   std::optional<std::filesystem::path> earlier_run;  // the folder to which it moved an earlier run's files
+  std::optional<std::filesystem::path> report;       // the page that it wrote at its end
 };
 
 struct Progress {
@@ -167,34 +130,6 @@ struct Progress {
   int64_t images_seen = 0;
   double epochs = 0;
   int64_t host_bytes = 0;  // resident
-};
-
-struct DetectedObject {
-  int class_id = 0;
-  std::string name;
-  float confidence = 0;
-  std::array<float, 4> box = {};  // centre x, centre y, width, height, as fractions of the image
-};
-
-struct LikelyClass {
-  int class_id = 0;
-  std::string name;
-  float confidence = 0;
-};
-
-/// It has objects, or classes, or joints, as the model gives them.
-struct ImageResult {
-  std::filesystem::path path;
-  std::optional<std::filesystem::path> drawing;
-  std::vector<DetectedObject> objects;       // the most confident first
-  std::vector<LikelyClass> classes;          // likewise
-  std::vector<std::array<float, 2>> joints;  // x and y, as fractions of the image
-  int64_t width = 0;
-  int64_t height = 0;
-};
-
-struct PredictResult {
-  std::vector<ImageResult> images;
 };
 
 struct ExportedTensor {

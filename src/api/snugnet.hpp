@@ -84,7 +84,7 @@ std::vector<CardInfo> cards();
 std::string answers_of(const std::filesystem::path& model, const Options& options = {});
 
 struct TrainRequest {
-  std::filesystem::path data;                    // a .data file; or a folder, for a classifier or a pose model
+  std::filesystem::path data;                    // a data set's folder, data.yaml or COCO JSON; or a .data file
   std::filesystem::path model;                   // a Darknet cfg or a CUDA-CNN config
   std::optional<std::filesystem::path> weights;  // to start from
   std::optional<std::filesystem::path> out;      // the folder for checkpoints, in place of the .data file's
@@ -129,7 +129,7 @@ DoctorResult doctor(const Options& options = {});
 
 struct EvalRequest {
   std::filesystem::path data;
-  std::filesystem::path model;
+  std::filesystem::path model;  // if empty, the one that the run of `weights` stored
   std::filesystem::path weights;
   float threshold = 0.25F;  // for the counts of true and false positives
   bool allow_missing_labels = false;
@@ -137,7 +137,8 @@ struct EvalRequest {
   int64_t recall_points = 0;     // 11 as in VOC 2007, 101 as in COCO; 0: the area under the whole curve
   bool skip_bad_images = false;  // these two as in TrainRequest
   bool ignore_orientation = false;
-  bool counts_absent_classes = false;  // Darknet's rule: a class without a box adds an AP of 0 to the mean
+  bool counts_absent_classes = false;         // Darknet's rule: a class without a box adds an AP of 0 to the mean
+  std::optional<std::filesystem::path> html;  // for a page with the curves, the confusion matrix and the worst images
 };
 
 EvalResult evaluate(const EvalRequest& request, const Options& options = {});
@@ -151,7 +152,7 @@ struct ImageInMemory {
 };
 
 struct PredictRequest {
-  std::filesystem::path model;
+  std::filesystem::path model;  // may be empty, as in EvalRequest
   std::filesystem::path weights;
   std::vector<std::filesystem::path> images;
   float threshold = 0.25F;
@@ -180,7 +181,7 @@ struct PredictRequest {
 PredictResult predict(const PredictRequest& request, const Options& options = {});
 
 struct ExportRequest {
-  std::filesystem::path model;
+  std::filesystem::path model;  // may be empty, as in EvalRequest
   std::filesystem::path weights;
   std::filesystem::path out;                   // an .onnx file, or for export_model() a .safetensors one
   std::optional<std::filesystem::path> names;  // as in PredictRequest

@@ -61,4 +61,12 @@ void add_paths(CLI::App& command, const std::string& name, std::vector<std::file
       ->required();
 }
 
+void add_fraction(CLI::App& command, const std::string& name, float& value, const std::string& help) {
+  add_text(command, name, "T", help, [name, &value](const std::string& text) { value = parse_fraction(name, text); });
+}
+
+void add_orientation_flag(CLI::App& command, bool& ignored) {
+  command.add_flag("--ignore-orientation", ignored, "Reads images as they are stored, whatever their EXIF data says");
+}
+
 }  // namespace snugnet::cli

@@ -68,6 +68,8 @@ CLI::Option* add_path(CLI::App& command, const std::string& name, AnyPath& path,
                   [&path](const std::string& text) { path = text; });
 }
 
+void add_fraction(CLI::App& command, const std::string& name, float& value, const std::string& help);
+
 /// One or more.
 void add_paths(CLI::App& command, const std::string& name, std::vector<std::filesystem::path>& paths,
                const std::string& help);
@@ -83,6 +85,7 @@ void add_eval_options(CLI::App& command, EvalRequest& request);
 /// `usual_out` is where drawings go, if the working directory may be written to.
 void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out);
 void add_missing_labels_flag(CLI::App& command, bool& allowed);
+void add_orientation_flag(CLI::App& command, bool& ignored);
 void add_gpus_option(Program& program, CLI::App& command);
 void add_card_option(Program& program, CLI::App& command);
 
@@ -91,6 +94,7 @@ void add_planning_commands(Program& program);
 
 /// train, eval, predict and bench.
 void add_running_commands(Program& program);
+void add_predict_command(Program& program);
 void add_export_command(Program& program);
 /// check and doctor.
 void add_checking_commands(Program& program);

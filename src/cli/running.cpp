@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "cli/command.hpp"
 #include "cli/ranks.hpp"
 #include "cli/signals.hpp"
@@ -11,14 +9,6 @@ namespace {
 // Each request is owned by its command's callback, which the options that fill it do not outlive.
 
 constexpr const char* data_help = "A Darknet .data file, or a folder of a classifier's or a pose model's data";
-
-void add_fraction(CLI::App& command, const std::string& name, float& value, const std::string& help) {
-  add_text(command, name, "T", help, [name, &value](const std::string& text) { value = parse_fraction(name, text); });
-}
-
-void add_orientation_flag(CLI::App& command, bool& ignored) {
-  command.add_flag("--ignore-orientation", ignored, "Reads images as they are stored, whatever their EXIF data says");
-}
 
 template <class Request>
 void add_data_flags(CLI::App& command, Request& request) {
@@ -48,17 +38,6 @@ void add_eval(Program& program) {
   add_fraction(command, "--iou", request->iou_threshold, "The IoU above which a box has found its object (0.5)");
   add_text(command, "--points", "N", "Reads precision at N recalls: 11 for VOC 2007, 101 for COCO (at all)",
            [request](const std::string& text) { request->recall_points = parse_count("--points", text); });
-}
-
-void add_predict(Program& program) {
-  const auto request = std::make_shared<PredictRequest>();
-  const auto run = [&program, request] { program.print_result(predict(*request, program.options)); };
-  CLI::App& command =
-      program.add_command(program.app, "predict", "Finds the objects, classes or joints of images", run);
-  add_path(command, "MODEL", request->model, model_help)->required();
-  add_path(command, "WEIGHTS", request->weights, "Trained weights")->required();
-  add_paths(command, "IMAGE", request->images, "Images");
-  add_predict_options(command, *request, "predictions");
 }
 
 void add_bench(Program& program) {
@@ -128,20 +107,10 @@ void add_eval_options(CLI::App& command, EvalRequest& request) {
   add_data_flags(command, request);
 }
 
-void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out) {
-  if (access(".", W_OK) == 0) request.out = usual_out;
-  add_fraction(command, "--threshold", request.threshold, "The least confidence of an object (0.25)");
-  add_text(command, "--top", "N", "How many of a classifier's best guesses (5)",
-           [&request](const std::string& text) { request.top = parse_count("--top", text); });
-  add_path(command, "--names", request.names, "The classes' names (the run's, or a .names file beside MODEL)");
-  add_path(command, "--out", request.out, "A folder for the drawings, or one image's .png or .jpg (" + usual_out + ")");
-  add_orientation_flag(command, request.ignore_orientation);
-}
-
 void add_running_commands(Program& program) {
   add_train(program);
   add_eval(program);
-  add_predict(program);
+  add_predict_command(program);
   add_bench(program);
 }
 

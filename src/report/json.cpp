@@ -1,25 +1,10 @@
 #include "report/json.hpp"
 
-#include <cmath>
-#include <nlohmann/json.hpp>
-
+#include "report/json_values.hpp"
 #include "report/words.hpp"
 
 namespace snugnet {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-/// A file name need not be UTF-8.
-std::string print(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
-/// Without the digits that widening a float would make up.
-double rounded(float value) { return std::round(static_cast<double>(value) * 1e6) / 1e6; }
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json(nullptr);
-}
 
 Json json_of(const std::vector<MemoryPart>& parts) {
   Json json = Json::object();
@@ -83,40 +68,6 @@ Json json_of(const DarknetResult& result) {
           {"host_bytes", result.host_bytes},
           {"parts", json_of(result.parts)},
           {"reasons", result.reasons}};
-}
-
-Json headline_of(const EvalResult& result) {
-  if (const auto& pose = result.pose) {
-    return {{"pck", pose->pck}, {"mean_error", pose->mean_error}, {"mean_pose_error", pose->mean_pose_error}};
-  }
-  const auto& scores = result.classifier;
-  if (!scores) {
-    return {{"metric", words::map_name(result.iou_threshold)},
-            {"map50", result.map50},
-            {"map50_95", result.map50_95},
-            {"iou_threshold", rounded(result.iou_threshold)},
-            {"classes_left_out", result.classes_left_out}};
-  }
-  Json json = {{"top1", scores->top1}, {"k", scores->k}, {"top_k", scores->top_k}};
-  if (scores->top1_voted) json["top1_voted"] = *scores->top1_voted;
-  return json;
-}
-
-Json json_of(const ImageResult& image) {
-  Json json = {{"path", image.path.string()}, {"width", image.width}, {"height", image.height}};
-  if (image.classes.empty() && image.joints.empty()) json["objects"] = Json::array();
-  for (const auto& [class_id, name, confidence, box] : image.objects) {
-    json["objects"].push_back({{"class_id", class_id},
-                               {"name", name},
-                               {"confidence", rounded(confidence)},
-                               {"box", {rounded(box[0]), rounded(box[1]), rounded(box[2]), rounded(box[3])}}});
-  }
-  for (const auto& [class_id, name, confidence] : image.classes) {
-    json["classes"].push_back({{"class_id", class_id}, {"name", name}, {"confidence", rounded(confidence)}});
-  }
-  for (const auto& [x, y] : image.joints) json["joints"].push_back({rounded(x), rounded(y)});
-  if (image.drawing) json["drawing"] = image.drawing->string();
-  return json;
 }
 
 Json failure(std::string_view message, int exit_code) { return {{"error", message}, {"exit_code", exit_code}}; }
@@ -183,50 +134,6 @@ std::string as_json(const std::vector<CardInfo>& cards) {
                     {"supported", supported}});
   }
   return print({{"cards", list}});
-}
-
-std::string as_json(const TrainResult& result) {
-  Json json = {{"device", result.device},
-               {"precision", result.precision},
-               {"seed", result.seed},
-               {"iterations", result.iterations},
-               {"skipped_updates", result.skipped_updates},
-               {"first_loss", result.first_loss},
-               {"loss", result.loss},
-               {"images_per_second", result.images_per_second},
-               {"allocated_bytes", result.allocated_bytes},
-               {"device_bytes", result.device_bytes},
-               {"weights", result.weights.string()},
-               {"stopped", result.stopped},
-               {"ranks", result.ranks}};
-  if (result.validation) json.update(headline_of(*result.validation));
-  if (result.best) {
-    json["best"] = headline_of(result.best->validation);
-    json["best"]["weights"] = result.best->weights.string();
-  }
-  if (result.earlier_run) json["earlier_run"] = result.earlier_run->string();
-  return print(json);
-}
-
-std::string as_json(const EvalResult& result) {
-  Json json = headline_of(result);
-  json["images"] = result.images;
-  for (const ClassResult& own : result.classes) {
-    Json& classes = json["classes"];
-    classes.push_back({{"class_id", classes.size()},
-                       {"name", own.name},
-                       {"average_precision", own.average_precision},
-                       {"truths", own.truths},
-                       {"true_positives", own.true_positives},
-                       {"false_positives", own.false_positives}});
-  }
-  return print(json);
-}
-
-std::string as_json(const PredictResult& result) {
-  Json images = Json::array();
-  for (const ImageResult& image : result.images) images.push_back(json_of(image));
-  return print({{"images", images}});
 }
 
 std::string as_json(const ExportResult& result) {

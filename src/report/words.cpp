@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/bytes.hpp"
 #include "base/text.hpp"
 
@@ -127,6 +129,18 @@ std::string price_of_budget(const PlanResult& plan, std::string_view between_sen
   const std::string times = plan.slowdown < unnoticed_slowdown ? "" : fmt::format("{:.2f} times ", plan.slowdown);
   return fmt::format("{}.{}That takes about {}as long as the fastest plan, which needs {}. The floor is {}.", moves,
                      between_sentences, times, format_bytes(plan.fastest_bytes), floor);
+}
+
+std::string speed(double images_per_second) {
+  return (images_per_second < 100 ? fmt::format("{:.1f}", images_per_second)
+                                  : with_thousands(std::llround(images_per_second))) +
+         " images/s";
+}
+
+std::string duration(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (whole >= 3600) return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+  return whole >= 60 ? fmt::format("{} min {:02} s", whole / 60, whole % 60) : fmt::format("{} s", whole);
 }
 
 }  // namespace snugnet::words

@@ -44,4 +44,8 @@ std::string more_cards(const PlanResult& plan);
 /// " at full speed. It would still train in 1,122 MiB." and the like, to follow "It fits in 8,192 MiB".
 std::string price_of_budget(const PlanResult& plan, std::string_view between_sentences);
 
+/// "1,234 images/s"; "2 min 05 s".
+std::string speed(double images_per_second);
+std::string duration(double seconds);
+
 }  // namespace snugnet::words

@@ -38,4 +38,17 @@ TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& war
   return {std::move(source), std::move(record->names)};
 }
 
+TrainedModel as_stored(const Path& weights, std::span<const Override> overrides, const Warn& warn) {
+  if (!exists(weights)) throw InputError({weights.string()}, "there is no such file of weights", "Check the path.");
+  std::optional<RunRecord> record = stored_record(weights, warn);
+  if (!record) {
+    throw InputError({weights.string()}, "no model is stored with these weights",
+                     "Name the model's .cfg file before them, or keep the run's .state files in their folder.");
+  }
+  ModelSource& source = record->model;
+  source.name = weights.parent_path() / source.name;
+  source.overrides.insert(source.overrides.end(), overrides.begin(), overrides.end());
+  return {std::move(source), std::move(record->names)};
+}
+
 }  // namespace snugnet

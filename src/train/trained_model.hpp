@@ -16,6 +16,9 @@ struct TrainedModel {
 /// or an edit of the file say otherwise. Notes what it takes, and warns if the run was of another graph.
 TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& warn, const Warn& note);
 
+/// The model that the run of these weights stored, with further overrides. Throws InputError if there is none.
+TrainedModel as_stored(const Path& weights, std::span<const Override> overrides, const Warn& warn);
+
 /// Of the run that wrote the weights. They may be sound though it is not, so damage to it is only warned of.
 std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn);
 

@@ -26,13 +26,7 @@ class ClassificationData final : public DataSets {
   }
 
   EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const override {
-    const ClassSet& set = *sets_.validation;
-    const int64_t top = std::min(file().top.value_or(5), std::ssize(file().names));
-    const auto [top1, top_k] = score_classifier(inference, model, set, top);
-    ClassifierResult scores = {top1, top, top_k};
-    if (scoring.votes && model.recipe.framing.voting_epochs > 0)
-      scores.top1_voted = score_by_vote(inference, model, set);
-    return {.images = set.images().size(), .classifier = scores};
+    return score_classifier(inference, model, *sets_.validation, file(), scoring);
   }
 
   void warn_of_targets(const Model* /*model*/, bool is_whole, const Warn& warn) const override {

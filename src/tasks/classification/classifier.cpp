@@ -40,7 +40,7 @@ void classify(Inference& inference, const Model& model, const ImageSet& images, 
   inference.run(images.size(), load, read, found);
 }
 
-std::pair<double, double> score_classifier(Inference& inference, const Model& model, const ClassSet& set, int64_t top) {
+std::pair<double, double> score_guesses(Inference& inference, const Model& model, const ClassSet& set, int64_t top) {
   int64_t first = 0;
   int64_t among = 0;
   classify(inference, model, set.images(), top, [&](int64_t index, const Findings<Guess>& found) {
@@ -74,6 +74,15 @@ std::optional<double> score_by_vote(Inference& inference, const Model& model, co
     votes.clear();
   });
   return share_of(won, set);
+}
+
+EvalResult score_classifier(Inference& inference, const Model& model, const ClassSet& set, const DataFile& file,
+                            const Scoring& scoring) {
+  const int64_t top = std::min(file.top.value_or(5), std::ssize(file.names));
+  const auto [top1, top_k] = score_guesses(inference, model, set, top);
+  ClassifierResult scores = {top1, top, top_k};
+  if (scoring.votes && model.recipe.framing.voting_epochs > 0) scores.top1_voted = score_by_vote(inference, model, set);
+  return {.images = set.images().size(), .classifier = scores};
 }
 
 }  // namespace snugnet

@@ -2,7 +2,7 @@
 
 #include "graph/recipe.hpp"
 #include "tasks/classification/class_set.hpp"
-#include "tasks/inference.hpp"
+#include "tasks/data_sets.hpp"
 
 namespace snugnet {
 
@@ -16,9 +16,12 @@ void classify(Inference& inference, const Model& model, const ImageSet& images, 
               const TakeFindings<Guess>& found);
 
 /// The shares of the images whose class is the first guess, and among the first `top`.
-std::pair<double, double> score_classifier(Inference& inference, const Model& model, const ClassSet& set, int64_t top);
+std::pair<double, double> score_guesses(Inference& inference, const Model& model, const ClassSet& set, int64_t top);
 
 /// The share whose class wins a vote among the recipe's glances. Nothing if it has only one.
 std::optional<double> score_by_vote(Inference& inference, const Model& model, const ClassSet& set);
+
+EvalResult score_classifier(Inference& inference, const Model& model, const ClassSet& set, const DataFile& file,
+                            const Scoring& scoring);
 
 }  // namespace snugnet

@@ -7,7 +7,7 @@
 
 #include "tasks/data_lists.hpp"
 #include "tasks/detection/augmented_samples.hpp"
-#include "tasks/detection/detector.hpp"
+#include "tasks/detection/scoring.hpp"
 
 namespace snugnet {
 namespace {
@@ -22,26 +22,7 @@ class DetectionData final : public DataSets {
   }
 
   EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const override {
-    const DetectionSet& set = *sets_.validation;
-    const DetectionScore scores =
-        score_detector(inference, model, set, scoring.iou_threshold, scoring.threshold, scoring.recall_points);
-    EvalResult result = {.map50 = scores.mean_average_precision,
-                         .images = set.size(),
-                         .iou_threshold = scoring.iou_threshold,
-                         .detections = scores.detections,
-                         .average_iou = scores.average_iou,
-                         .map50_95 = scores.coco_mean};
-    for (const ClassScore& own : scores.classes) {
-      result.classes.push_back({file().names[result.classes.size()], own.average_precision, own.ground_truths,
-                                own.true_positives, own.false_positives});
-      if (own.ground_truths == 0) result.classes_left_out.push_back(result.classes.back().name);
-    }
-    if (scoring.counts_absent_classes && !result.classes_left_out.empty()) {
-      result.map50 *=
-          1 - static_cast<double>(result.classes_left_out.size()) / static_cast<double>(result.classes.size());
-      result.classes_left_out.clear();
-    }
-    return result;
+    return score_detector(inference, model, *sets_.validation, file().names, scoring);
   }
 
   void warn_of_targets(const Model* model, bool is_whole, const Warn& warn) const override {

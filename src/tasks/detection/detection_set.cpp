@@ -53,6 +53,12 @@ DetectionSet::DetectionSet(const Path& list, const DetectionSetRules& rules, con
   }
 }
 
+std::vector<Annotation> DetectionSet::annotations(int64_t index) const {
+  std::vector<Annotation> all;
+  for (const auto& [box, class_id] : targets(index)) all.push_back({box, class_id});
+  return all;
+}
+
 void check_labels_are_own(std::span<const DetectionSet* const> sets, const Audit& audit) {
   struct Use {
     const DetectionSet* set;

@@ -4,7 +4,7 @@
 
 #include "data/audit.hpp"
 #include "data/image_set.hpp"
-#include "maths/box.hpp"
+#include "tasks/detection/annotation.hpp"
 
 namespace snugnet {
 
@@ -20,6 +20,9 @@ class DetectionSet final : public ImageFiles {
   /// Reads the list and every label file, and checks that every image exists. What is faulty is left out.
   DetectionSet(const Path& list, const DetectionSetRules& rules, const Audit& audit);
 
+  /// To score against.
+  std::vector<Annotation> annotations(int64_t index) const;
+  /// To train on.
   std::vector<TargetBox> targets(int64_t index) const { return targets_.read(first_number(index)); }
 
  private:

@@ -1,7 +1,6 @@
 #include "tasks/detection/detector.hpp"
 
 #include "image/fit_image.hpp"
-#include "tasks/detection/coco_score.hpp"
 
 namespace snugnet {
 namespace {
@@ -38,21 +37,6 @@ void detect(Inference& inference, const Model& model, const ImageSet& images, co
                                         model.recipe.suppression, limits.most_overlap)};
   };
   inference.run(images.size(), load, read, found);
-}
-
-DetectionScore score_detector(Inference& inference, const Model& model, const DetectionSet& set, float least_iou,
-                              float threshold, int64_t recall_points) {
-  constexpr float least_confidence = 0.005F;  // Darknet's
-  DetectionScorer scorer(model.network.classes(), least_iou);
-  CocoScorer coco(model.network.classes());
-  detect(inference, model, set, {least_confidence}, [&](int64_t index, const Findings<Detection>& found) {
-    const std::vector<TargetBox> ground_truth = set.targets(index);
-    scorer.add_image(found.items, ground_truth);
-    coco.add_image(found.items, ground_truth);
-  });
-  DetectionScore score = scorer.score(threshold, recall_points);
-  score.coco_mean = coco.mean_average_precision();
-  return score;
 }
 
 }  // namespace snugnet
