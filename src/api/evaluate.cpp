@@ -1,26 +1,12 @@
-#include <fmt/core.h>
-
 #include "api/inputs.hpp"
-#include "base/text.hpp"
 #include "data/image_check.hpp"
 #include "job/job.hpp"
 #include "tasks/task.hpp"
 #include "train/device_inference.hpp"
 #include "train/device_weights.hpp"
-#include "train/trained_model.hpp"
 #include "train/weights_files.hpp"
 
 namespace snugnet {
-namespace {
-
-void warn_of_other_names(std::span<const std::string> trained, const DataSets& data, const Warn& warn) {
-  const std::optional<RenamedLabel> label = data.first_renamed(trained);
-  if (!label) return;
-  warn(located({data.file().path.string()}, fmt::format("class {} is {} here, but the weights learnt it as {}",
-                                                        label->index, excerpt(label->is), excerpt(label->was))));
-}
-
-}  // namespace
 
 EvalResult evaluate(const EvalRequest& request, const Options& options) {
   constexpr int64_t most_images_at_once = 16;
@@ -28,16 +14,11 @@ EvalResult evaluate(const EvalRequest& request, const Options& options) {
     throw InputError("a curve of precision is read at 2 to 10,001 points",
                      "11 and 101 are usual; 0 takes its whole area.");
   }
-  const TrainedModel trained = read_trained_model(request.model, request.weights, options);
-  const Model model = parse_model_with_head(trained.source, options.warn);
   Audit audit = audit_for(options);
   audit.skips_bad_images = request.skip_bad_images;
-  const auto data =
-      tasks::task_of(model.network)
-          .read_data(request.data, model,
-                     {.allow_missing_labels = request.allow_missing_labels, .trained_names = trained.names}, audit);
-  warn_of_other_names(trained.names, *data, options.warn);
-  if (request.ignore_orientation) data->ignore_orientation();
+  const ScoredInputs inputs = read_scored_inputs(request, options, audit);
+  const Model& model = inputs.model;
+  DataSets* const data = inputs.data.get();
   const auto decode_all = [&] {
     CheckedImages none;
     check_images(*data->validation(), model.network.input.channels, none, audit);

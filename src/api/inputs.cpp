@@ -1,5 +1,7 @@
 #include "api/inputs.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <memory>
 #include <set>
@@ -8,6 +10,16 @@
 #include "tasks/task.hpp"
 
 namespace snugnet {
+namespace {
+
+void warn_of_other_names(std::span<const std::string> trained, const DataSets& data, const Warn& warn) {
+  const std::optional<RenamedLabel> label = data.first_renamed(trained);
+  if (!label) return;
+  warn(located({data.file().path.string()}, fmt::format("class {} is {} here, but the weights learnt it as {}",
+                                                        label->index, excerpt(label->is), excerpt(label->was))));
+}
+
+}  // namespace
 
 JobSettings job_settings(const Options& options) {
   return {.device = options.device,
@@ -48,6 +60,16 @@ ModelSource read_model_source(const Path& file, const Options& options) {
 TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options) {
   if (file.empty()) return as_stored(weights, file_overrides(options), options.warn);
   return as_trained(read_model_source(file, options), weights, options.warn, options.note);
+}
+
+ScoredInputs read_scored_inputs(const EvalRequest& request, const Options& options, const Audit& audit) {
+  const TrainedModel trained = read_trained_model(request.model, request.weights, options);
+  Model model = parse_model_with_head(trained.source, options.warn);
+  const DataWanted wanted = {.allow_missing_labels = request.allow_missing_labels, .trained_names = trained.names};
+  auto data = tasks::task_of(model.network).read_data(request.data, model, wanted, audit);
+  warn_of_other_names(trained.names, *data, options.warn);
+  if (request.ignore_orientation) data->ignore_orientation();
+  return {trained.source, std::move(model), std::move(data)};
 }
 
 Model parse_model_with_head(const ModelSource& source, const Warn& warn) {

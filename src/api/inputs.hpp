@@ -9,6 +9,7 @@
 #include "api/snugnet.hpp"
 #include "data/audit.hpp"
 #include "forecast/darknet_job.hpp"
+#include "tasks/data_sets.hpp"
 #include "train/settings.hpp"
 #include "train/trained_model.hpp"
 
@@ -24,6 +25,15 @@ std::vector<Override> file_overrides(const Options& options);
 ModelSource read_model_source(const Path& file, const Options& options);
 /// With the settings of the run that trained these weights. If `file` is empty, the model that that run stored.
 TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options);
+
+struct ScoredInputs {
+  ModelSource source;
+  Model model;
+  std::unique_ptr<DataSets> data;  // with a validation set
+};
+
+/// The model as it was trained, and the data to score it on.
+ScoredInputs read_scored_inputs(const EvalRequest& request, const Options& options, const Audit& audit);
 
 /// These two refuse a network without a head.
 Model parse_model_with_head(const ModelSource& source, const Warn& warn);

@@ -1,7 +1,7 @@
 find_package(ZLIB REQUIRED)
 
 snugnet_library(snugnet_data
-  SOURCES audit.cpp checked_images.cpp data_file.cpp epoch_order.cpp image_cache.cpp image_check.cpp image_list.cpp
-          image_marks.cpp image_set.cpp tally.cpp written_path.cpp
+  SOURCES audit.cpp checked_images.cpp data_file.cpp epoch_order.cpp folders.cpp image_cache.cpp image_check.cpp
+          image_list.cpp image_marks.cpp image_set.cpp tally.cpp written_path.cpp
   STANDS_ON snugnet_image
   USES ZLIB::ZLIB)

@@ -5,14 +5,10 @@
 #include <cstdlib>
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/folders.hpp"
 
 namespace snugnet {
 namespace {
-
-bool is_folder(const Path& path) {
-  std::error_code absent;
-  return is_directory(path, absent);
-}
 
 std::optional<Path> find_from(const Path& path, std::initializer_list<Path> folders, bool (*is_there)(const Path&)) {
   if (is_there(path)) return path;

@@ -1,5 +1,9 @@
 #include "formats/weights_file.hpp"
 
+#include <array>
+#include <fstream>
+
+#include "base/text.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/safetensors/weights.hpp"
 #include "graph/edits.hpp"
@@ -39,6 +43,15 @@ std::optional<Network> with_classes_for(Bytes size, const Network& network) {
 }
 
 }  // namespace
+
+bool is_weights_file(const Path& path) {
+  const std::string ending = lower_case(path.extension().string());
+  if (is_among(ending, ".weights .safetensors")) return true;
+  if (std::error_code absent; ending == ".cfg" || !is_regular_file(path, absent)) return false;
+  std::array<char, 4> start = {' ', ' ', ' ', ' '};
+  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
+  return start[1] == 0 && start[2] == 0 && start[3] == 0;  // Darknet's major version, which no text begins with
+}
 
 int read_weights(const Path& path, const Network& network, Weights& weights) {
   return is_safetensors(path) ? read_safetensors_weights(path, network, weights)

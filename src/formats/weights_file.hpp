@@ -7,6 +7,9 @@
 
 namespace snugnet {
 
+/// Tells weights from a model file, where an argument may be either: by its ending, or else by not being text.
+bool is_weights_file(const Path& path);
+
 /// Reads the file over `weights`, which must have a vector for each parameter. A partial file leaves the later layers
 /// as they were. Returns how many leading layers it covers. Throws InputError, and then changes nothing.
 int read_weights(const Path& path, const Network& network, Weights& weights);

@@ -17,3 +17,4 @@ snugnet_library(snugnet_tasks
           pose/pose_task.cpp pose/skeleton.cpp
   STANDS_ON snugnet_data
   USES nlohmann_json::nlohmann_json ZLIB::ZLIB)
+add_subdirectory(detection/layouts)

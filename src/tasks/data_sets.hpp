@@ -14,6 +14,7 @@
 #include "data/sample_source.hpp"
 #include "graph/recipe.hpp"
 #include "tasks/inference.hpp"
+#include "tasks/scoring.hpp"
 
 namespace snugnet {
 
@@ -31,15 +32,6 @@ struct DataWanted {
   std::vector<std::string> trained_names;  // of the classes or joints, as a run stored them
 
   Lists lists() const { return {training, validation}; }
-};
-
-/// Each task reads the fields that apply to it.
-struct Scoring {
-  float threshold = 0.25F;  // but for `votes`, as in EvalRequest
-  float iou_threshold = 0.5F;
-  int64_t recall_points = 0;
-  bool counts_absent_classes = false;
-  bool votes = true;  // test-time augmentation, if the model has any
 };
 
 struct TargetCounts {

@@ -1,0 +1,1 @@
+# The readers of the layouts that labelling tools export.
