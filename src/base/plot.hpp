@@ -22,7 +22,7 @@ class Plot {
     double most = 1;
     bool numbered = true;
     bool whole = false;        // no tick falls between two integers
-    bool logarithmic = false;  // widened to powers of ten; `least` must be above 0
+    bool logarithmic = false;  // widened to round numbers; `least` must be above 0
     double least = 0;
     std::string unit;  // follows each number
   };
@@ -73,6 +73,8 @@ class Plot {
     const Axis& axis() const { return axis_; }
 
    private:
+    /// A logarithmic axis that is too short for whole decades has ticks at 1, 2 and 5 times a power of ten.
+    bool has_rungs() const;
     /// The value itself, or its logarithm.
     double position_of(double value) const;
 

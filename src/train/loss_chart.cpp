@@ -10,15 +10,15 @@
 
 #include "base/plot.hpp"
 #include "base/text.hpp"
-#include "image/canvas.hpp"
+#include "image/font.hpp"
 
 namespace snugnet {
 namespace {
 
 constexpr Shape picture = {3, 640, 1000};
 constexpr int64_t last_column = 800;
-constexpr int64_t dot = 2;
-constexpr Plot::Sheet chart_sheet = {picture.width, picture.height, dot*(canvas::text_height + 1)};
+constexpr int64_t lettering = 17;
+constexpr Plot::Sheet chart_sheet = {picture.width, picture.height, lettering};
 constexpr Rgb loss_colour = {30, 90, 200};
 constexpr Rgb score_colour = {205, 60, 40};
 constexpr Rgb rule_colour = {225, 225, 225};
@@ -26,30 +26,32 @@ constexpr Rgb rule_colour = {225, 225, 225};
 Point on_canvas(Plot::Point pixel) { return {static_cast<float>(pixel.x), static_cast<float>(pixel.y)}; }
 
 void draw_axes(Image& image, const Plot& plot) {
+  // Through the centres of pixels, a thin line is sharp.
+  const auto centred = [](Plot::Point pixel) {
+    return on_canvas({std::floor(pixel.x) + 0.5, std::floor(pixel.y) + 0.5});
+  };
   for (const Plot::Side side : {Plot::Side::bottom, Plot::Side::left}) {
-    for (const auto& [from, to] : plot.grid(side)) {
-      canvas::draw_line(image, on_canvas(from), on_canvas(to), 1, rule_colour);
-    }
+    for (const auto& [from, to] : plot.grid(side)) canvas::draw_line(image, centred(from), centred(to), 1, rule_colour);
   }
+  canvas::Font font(lettering);
   for (const auto& [text, pixel, anchor, side] : plot.labels()) {
-    const int64_t width = dot * canvas::text_width(text);
-    const int64_t overhang = anchor == Plot::Anchor::start ? 0 : anchor == Plot::Anchor::end ? width : width / 2;
+    const float width = font.width(text);
+    const float overhang = anchor == Plot::Anchor::start ? 0 : anchor == Plot::Anchor::end ? width : width / 2;
     const Rgb colour = side == Plot::Side::left    ? loss_colour
                        : side == Plot::Side::right ? score_colour
                                                    : canvas::black;
-    canvas::draw_text(image, text, std::llround(pixel.y) - dot * canvas::text_height / 2,
-                      std::llround(pixel.x) - overhang, dot, colour);
+    font.draw(image, text, on_canvas({pixel.x - overhang, pixel.y}), colour);
   }
 }
 
-/// Joins each point to the one before, and puts a square of `mark` pixels on it.
+/// Joins each point to the one before, and puts a dot of `mark` pixels on it.
 void draw_series(Image& image, const Plot& plot, Plot::Side side, std::span<const Plot::Point> series,
-                 const Rgb& colour, int64_t mark) {
+                 const Rgb& colour, float mark) {
   std::optional<Point> last;
   for (const Plot::Point values : series) {
     const Point point = on_canvas(plot.place(values, side));
     canvas::draw_line(image, last.value_or(point), point, 2, colour);
-    canvas::draw_line(image, point, point, mark, colour);
+    if (mark > 0) canvas::draw_dot(image, point, mark, colour);
     last = point;
   }
 }
@@ -100,8 +102,8 @@ Image LossChart::draw() const {
 
   Image image = {picture, std::vector<uint8_t>(values_in(picture), to_byte(full_intensity))};
   draw_axes(image, plot);
-  draw_series(image, plot, Plot::Side::left, losses, loss_colour, 2);
-  draw_series(image, plot, Plot::Side::right, scores, score_colour, 6);
+  draw_series(image, plot, Plot::Side::left, losses, loss_colour, 0);
+  draw_series(image, plot, Plot::Side::right, scores, score_colour, 7);
   return image;
 }
 

@@ -38,10 +38,14 @@ TEST(Plot, ALogarithmicAxisSpansWholeDecades) {
   EXPECT_DOUBLE_EQ(plot.place({0, 100}).y, top.y);
   EXPECT_NEAR(plot.place({0, 1}).y, foot.y - (foot.y - top.y) / 3, 1e-9);
   EXPECT_DOUBLE_EQ(plot.grid(Plot::Side::left).at(1)[0].y, plot.place({0, 1}).y);
-  EXPECT_DOUBLE_EQ(plot.grid(Plot::Side::bottom).at(1)[0].x, plot.place({0.2, 1}).x);
+  EXPECT_DOUBLE_EQ(plot.grid(Plot::Side::bottom).at(1)[0].x, plot.place({0.1, 1}).x);
+}
 
+TEST(Plot, AShortLogarithmicAxisHasStepsWithinADecade) {
+  const Plot plot(test_sheet, {}, {.title = "y", .most = 6, .logarithmic = true, .least = 0.45});
+  EXPECT_THAT(texts_on(plot, Plot::Side::left), ElementsAre("0.2", "0.5", "1", "2", "5", "10", "y"));
   const Plot flat(test_sheet, {}, {.title = "y", .most = 1, .logarithmic = true, .least = 1});
-  EXPECT_THAT(texts_on(flat, Plot::Side::left), ElementsAre("1", "10", "y"));
+  EXPECT_THAT(texts_on(flat, Plot::Side::left), ElementsAre("1", "2", "y"));
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ StoredImage decode_tiff(std::string_view bytes);
 StoredImage decode_webp(std::string_view bytes);
 StoredImage decode_bitmap(std::string_view bytes);  // BMP, PGM and PPM
 
-std::string encode_jpeg(const Image& image);
+std::string encode_jpeg(const Image& image, int quality = 95);
 std::string encode_png(const Image& image);
 
 /// libjpeg and libpng report an error by a long jump, which must skip no destructor.

@@ -12,7 +12,6 @@
 namespace snugnet {
 namespace {
 
-constexpr int quality = 95;
 constexpr int exif_marker = JPEG_APP0 + 1;
 constexpr int most_scans = 500;  // encoders write about ten, and each costs a pass over the image
 
@@ -104,7 +103,7 @@ StoredImage decode_jpeg(std::string_view bytes, bool prefer_grey) {
   return {inks ? inks_to_rgb(image) : std::move(image), orientation_of(jpeg)};
 }
 
-std::string encode_jpeg(const Image& image) {
+std::string encode_jpeg(const Image& image, int quality) {
   // libjpeg would move a buffer that it outgrows, so this one has room for the worst case.
   std::string bytes(2 * (image.shape.height + 16) * (image.shape.width + 16) * image.shape.channels + 2048, '\0');
   auto* buffer = reinterpret_cast<uint8_t*>(bytes.data());

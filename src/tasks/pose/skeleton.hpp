@@ -1,13 +1,17 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <utility>
 
-#include "image/image.hpp"
+#include "image/canvas.hpp"
 
 namespace snugnet {
 
-/// Joints are in pixels of the RGB image. Those that are NaN are left out, with their limbs.
-void draw_skeleton(Image& image, std::span<const Point> joints, std::span<const std::pair<int, int>> limbs);
+using Limbs = std::span<const std::pair<int, int>>;
+
+/// Joints are in pixels of the RGB image. Those that are NaN are left out, with their limbs. Without a `colour`, each
+/// limb has its own.
+void draw_skeleton(Image& image, std::span<const Point> joints, Limbs limbs, std::optional<Rgb> colour = {});
 
 }  // namespace snugnet
