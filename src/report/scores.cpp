@@ -2,10 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "report/json.hpp"
 #include "report/json_values.hpp"
+#include "report/score_table.hpp"
 #include "report/text.hpp"
 #include "report/words.hpp"
 
@@ -31,7 +34,43 @@ std::pair<std::string, std::string> headline(const EvalResult& result) {
 }
 
 std::string coco_line(const EvalResult& result) {
-  return result.classes.empty() ? "" : fmt::format("mAP@0.5:0.95: {}\n", percent(result.map50_95));
+  return result.of_detector() ? fmt::format("mAP@0.5:0.95: {}\n", percent(result.map50_95)) : "";
+}
+
+/// Names come last, so that none, of whatever length or script, moves a column.
+std::string table_as_text(const ScoreTable& table) {
+  std::vector<size_t> widths(table.headings.size());
+  for (size_t column = 0; column < widths.size(); ++column) {
+    widths[column] = table.headings[column].size();
+    for (const ScoreTable::Row& row : table.rows) widths[column] = std::max(widths[column], row.cells[column].size());
+  }
+  const auto line = [&](const auto& cells, std::string_view name) {
+    std::string text;
+    for (size_t column = 0; column < widths.size(); ++column)
+      text += fmt::format("{:>{}}  ", cells[column], widths[column]);
+    return fmt::format("{}{}\n", text, name);
+  };
+  std::string text = line(table.headings, table.subject);
+  for (const ScoreTable::Row& row : table.rows) text += line(row.cells, row.name);
+  return text + table.note + "\n";
+}
+
+Json class_as_json(size_t class_id, const ClassResult& own, bool of_detector) {
+  Json json = {{"class_id", class_id}, {"name", own.name}};
+  if (of_detector)
+    json.update(
+        {{"average_precision", own.average_precision}, {"average_precision_50_95", own.average_precision_50_95}});
+  json.update({{"truths", own.truths},
+               {"true_positives", own.true_positives},
+               {"false_positives", own.false_positives},
+               {"precision", own.precision},
+               {"recall", own.recall},
+               {"f1", own.f1}});
+  // The threshold keeps every digit that it needs, and gains none by being widened.
+  if (of_detector)
+    json.update(
+        {{"best_threshold", or_null(parse_real(fmt::format("{}", own.best_threshold)))}, {"best_f1", own.best_f1}});
+  return json;
 }
 
 Json headline_of(const EvalResult& result) {
@@ -70,6 +109,7 @@ std::string as_text(const TrainResult& result) {
             ? "Stopped before the end. --resume goes on from here.\n"
             : "Stopped before the end. --resume goes on with the earlier run; this file as WEIGHTS, with this one.\n";
   }
+  if (result.report) text += fmt::format("Report: {}\n", result.report->string());
   text += fmt::format("Weights: {}\n", result.weights.string());
   if (!result.best) return text;
   const auto [name, figures] = headline(result.best->validation);
@@ -77,13 +117,7 @@ std::string as_text(const TrainResult& result) {
 }
 
 std::string as_text(const EvalResult& result) {
-  std::string text;
-  if (!result.classes.empty())
-    text = fmt::format("{:>8} {:>8} {:>8} {:>8}  class\n", "AP", "objects", "found", "false");
-  for (const ClassResult& own : result.classes) {
-    text += fmt::format("{:>8} {:>8} {:>8} {:>8}  {}\n", own.truths > 0 ? percent(own.average_precision) : "-",
-                        own.truths, own.true_positives, own.false_positives, own.name);
-  }
+  std::string text = table_as_text(score_table(result));
   if (!result.classes_left_out.empty())
     text +=
         fmt::format("Left out of the mean, as they have no box here: {}\n", fmt::join(result.classes_left_out, ", "));
@@ -117,21 +151,15 @@ std::string as_json(const TrainResult& result) {
     json["best"]["weights"] = result.best->weights.string();
   }
   if (result.earlier_run) json["earlier_run"] = result.earlier_run->string();
+  if (result.report) json["report"] = result.report->string();
   return print(json);
 }
 
 std::string as_json(const EvalResult& result) {
   Json json = headline_of(result);
   json["images"] = result.images;
-  for (const ClassResult& own : result.classes) {
-    Json& classes = json["classes"];
-    classes.push_back({{"class_id", classes.size()},
-                       {"name", own.name},
-                       {"average_precision", own.average_precision},
-                       {"truths", own.truths},
-                       {"true_positives", own.true_positives},
-                       {"false_positives", own.false_positives}});
-  }
+  for (size_t index = 0; index < result.classes.size(); ++index)
+    json["classes"].push_back(class_as_json(index, result.classes[index], result.of_detector()));
   return print(json);
 }
 

@@ -4,17 +4,18 @@ find_package(ZLIB REQUIRED)
 snugnet_library(snugnet_tasks
   SOURCES data_lists.cpp data_sets.cpp table.cpp
 
-          classification/class_folders.cpp classification/class_samples.cpp classification/class_set.cpp
-          classification/classification_data.cpp classification/classification_task.cpp classification/classifier.cpp
-          classification/packed_sets.cpp
+          classification/class_errors.cpp classification/class_folders.cpp classification/class_samples.cpp
+          classification/class_set.cpp classification/classification_data.cpp classification/classification_task.cpp
+          classification/classifier.cpp classification/packed_sets.cpp
 
-          detection/anchors.cpp detection/augmented_samples.cpp detection/average_precision.cpp detection/coco_score.cpp
-          detection/detection_data.cpp detection/detection_set.cpp detection/detection_task.cpp detection/detector.cpp
-          detection/drawing.cpp detection/labels.cpp detection/sample_layout.cpp detection/scoring.cpp
-          detection/shapes.cpp detection/suppression.cpp
+          detection/anchors.cpp detection/augmented_samples.cpp detection/average_precision.cpp detection/box_errors.cpp
+          detection/coco_score.cpp detection/detection_data.cpp detection/detection_set.cpp detection/detection_task.cpp
+          detection/detector.cpp detection/drawing.cpp detection/labels.cpp detection/matching.cpp
+          detection/precision_curve.cpp detection/sample_layout.cpp detection/scoring.cpp detection/shapes.cpp
+          detection/suppression.cpp
 
-          pose/joint_columns.cpp pose/joint_set.cpp pose/pose_data.cpp pose/pose_estimator.cpp pose/pose_samples.cpp
-          pose/pose_task.cpp pose/skeleton.cpp
+          pose/joint_columns.cpp pose/joint_errors.cpp pose/joint_set.cpp pose/pose_data.cpp pose/pose_estimator.cpp
+          pose/pose_samples.cpp pose/pose_score.cpp pose/pose_task.cpp pose/skeleton.cpp
   STANDS_ON snugnet_data
   USES nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_subdirectory(detection/layouts)

@@ -46,7 +46,7 @@ void add_outcome(TrainResult& result, const TrainingLoop::Outcome& end, const Va
   result.stopped = end.stop_file.has_value();
   result.weights = end.stop_file.value_or(folder.weights("final"));
   if (!result.stopped) result.validation = validation.latest();
-  if (result.validation && !result.validation->classes.empty()) result.map50 = result.validation->map50;
+  if (result.validation && result.validation->of_detector()) result.map50 = result.validation->map50;
   // If it stopped before it took the folder over, the best there is still the earlier run's.
   if (!result.stopped || result.weights == folder.weights("last")) result.best = validation.best();
 }

@@ -7,6 +7,7 @@
 #include "maths/random.hpp"
 #include "tasks/detection/anchors.hpp"
 #include "tasks/detection/average_precision.hpp"
+#include "tasks/detection/box_errors.hpp"
 #include "tasks/detection/coco_score.hpp"
 #include "tasks/detection/suppression.hpp"
 
@@ -14,8 +15,10 @@ namespace snugnet {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::FieldsAre;
 using Detections = std::vector<Detection>;
-using Truths = std::vector<TargetBox>;
+using Truths = std::vector<Annotation>;
+using Kind = Annotation::Kind;
 
 Box square_at(float x) { return {x, 0.5F, 0.2F, 0.2F}; }
 
@@ -102,11 +105,11 @@ TEST(SuppressOverlaps, TakesAQuarterOfAMillionBoxesOfOneClass) {
 
 TEST(CocoScore, AveragesOverTenOverlapsAndLetsADetectionTakeItsSecondChoice) {
   CocoScorer scorer(2);
-  EXPECT_EQ(scorer.mean_average_precision(), 0);
+  EXPECT_EQ(scorer.score().mean, 0);
   // The second detection overlaps the first box most, and the other by 0.18 / 0.22: enough at seven of the IoUs.
   scorer.add_image(Detections{{square_at(0.5F), 0, 0.9F}, {square_at(0.5F), 0, 0.8F}, {square_at(0.5F), 1, 0.7F}},
                    Truths{{square_at(0.5F), 0}, {square_at(0.52F), 0}});
-  EXPECT_DOUBLE_EQ(scorer.mean_average_precision(), (7 + 3 * 51.0 / 101) / 10);
+  EXPECT_DOUBLE_EQ(scorer.score().mean, (7 + 3 * 51.0 / 101) / 10);
 }
 
 TEST(Scorer, TakesTheAreaUnderThePrecisionEnvelope) {
@@ -118,10 +121,10 @@ TEST(Scorer, TakesTheAreaUnderThePrecisionEnvelope) {
                    Truths{{square_at(0.2F), 0}, {square_at(0.8F), 0}});
   const DetectionScore score = scorer.score(0.25F);
   EXPECT_DOUBLE_EQ(score.classes[0].average_precision, (1 + 0.6 + 0.6) / 4);
-  EXPECT_EQ(score.classes[0].ground_truths, 4);
-  EXPECT_EQ(score.classes[0].true_positives, 2);
-  EXPECT_EQ(score.classes[0].false_positives, 2);
-  EXPECT_EQ(score.classes[1].false_positives, 1);
+  EXPECT_EQ(score.classes[0].counts.truths, 4);
+  EXPECT_EQ(score.classes[0].counts.true_positives, 2);
+  EXPECT_EQ(score.classes[0].counts.false_positives, 2);
+  EXPECT_EQ(score.classes[1].counts.false_positives, 1);
   EXPECT_DOUBLE_EQ(score.mean_average_precision, 0.55) << "a class without ground_truth is left out";
   EXPECT_EQ(scorer.score(0.95F).mean_average_precision, score.mean_average_precision);
 }
@@ -143,11 +146,131 @@ TEST(Scorer, TiedDetectionsCountTogether) {
   }
 }
 
-TEST(Scorer, ANegativeClassEndsTheTruths) {
+TEST(Scorer, ACrowdOrADifficultObjectIsNeitherFoundNorMissed) {
+  const Truths ground_truth = {
+      {square_at(0.2F), 0}, {square_at(0.5F), 0, Kind::difficult}, {{2, 0.5F, 1, 1}, 0, Kind::crowd}};
+  const Detections excused = {
+      {square_at(0.5F), 0, 0.9F}, {square_at(0.51F), 0, 0.9F}, {square_at(1.8F), 0, 0.9F}, {square_at(2.2F), 0, 0.9F}};
+  // Within the difficult object but too small for it; mostly outside the crowd; and in a crowd of another class.
+  const Detections wrong = {{{0.5F, 0.5F, 0.1F, 0.1F}, 0, 0.8F}, {square_at(2.55F), 0, 0.8F}, {square_at(2), 1, 0.8F}};
+  Detections all = excused;
+  all.insert(all.end(), wrong.begin(), wrong.end());
+  all.push_back({square_at(0.2F), 0, 0.7F});
+
+  DetectionScorer darknet(2);
+  darknet.add_image(all, ground_truth);
+  const DetectionScore score = darknet.score(0);
+  EXPECT_THAT(score.classes[0].counts, FieldsAre(1, 1, 2));
+  EXPECT_THAT(score.classes[1].counts, FieldsAre(0, 0, 1));
+  EXPECT_DOUBLE_EQ(score.mean_average_precision, 1 / 3.0);
+
+  CocoScorer coco(2);
+  coco.add_image(all, ground_truth);
+  // The second detection overlaps the difficult object by 0.19 / 0.21, which is no excuse at the last IoU.
+  EXPECT_THAT(coco.score().classes, ElementsAre(::testing::DoubleNear((9 / 3.0 + 1 / 4.0) / 10, 1e-12), 0));
+}
+
+TEST(Scorer, AnObjectInACrowdIsStillFoundOnce) {
   DetectionScorer scorer(1);
-  scorer.add_image({}, Truths{{square_at(0.2F), 0}, {}, {square_at(0.8F), 0}});
-  EXPECT_EQ(scorer.score(0).classes[0].ground_truths, 1);
-  EXPECT_EQ(scorer.score(0).mean_average_precision, 0);
+  scorer.add_image(Detections{{square_at(0.5F), 0, 0.6F}, {square_at(0.52F), 0, 0.9F}},
+                   Truths{{{0.5F, 0.5F, 1, 1}, 0, Kind::crowd}, {square_at(0.5F), 0}});
+  EXPECT_THAT(scorer.score(0).classes[0].counts, FieldsAre(1, 1, 0));
+  EXPECT_THAT(scorer.score(0.7F).classes[0].counts, FieldsAre(1, 1, 0));
+}
+
+/// Objects of every kind, and detections whose confidences often tie.
+std::pair<Detections, Truths> scene(uint64_t seed, int classes) {
+  Random random(seed, Draw::generated_data);
+  Detections detections = crowd(random, 100, classes);
+  for (Detection& detection : detections) detection.confidence = std::ceil(40 * std::sqrt(detection.confidence)) / 41;
+  Truths ground_truth;
+  for (const Detection& each : crowd(random, 30, classes)) {
+    const auto kind = random.below(10);
+    ground_truth.push_back({each.box, each.class_id,
+                            kind == 0   ? Kind::crowd
+                            : kind == 1 ? Kind::difficult
+                                        : Kind::plain});
+  }
+  return {detections, ground_truth};
+}
+
+TEST(BestThreshold, GivesItsF1AndNoOtherGivesMore) {
+  EXPECT_TRUE(rc::check([](uint64_t seed) {
+    const auto [detections, ground_truth] = scene(seed, 1);
+    DetectionScorer scorer(1, 0.2F);
+    scorer.add_image(detections, ground_truth);
+    const auto f1_at = [&](float threshold) { return scorer.score(threshold).classes[0].counts.f1(); };
+    const PrecisionCurve curve = scorer.score(0).classes[0].curve;
+    const auto best = curve.best().value_or(PrecisionCurve::OperatingPoint{});
+    RC_ASSERT(f1_at(best.threshold) == best.f1);
+    const std::vector<double> f1s = curve.f1_scores();
+    for (int step = 0; step <= 100; ++step) RC_ASSERT(f1s.at(step) == f1_at(static_cast<float>(step) / 100));
+    RC_ASSERT(std::ranges::max(f1s) == best.f1);
+  }));
+}
+
+TEST(BestThreshold, LiesMidwayAndHasNoMoreDigitsThanItNeeds) {
+  const auto between = [](float miss, float hit) {
+    PrecisionCurve curve({hit}, 1);
+    curve.add_miss(miss);
+    return curve.best().value().threshold;
+  };
+  EXPECT_EQ(between(0.3123F, 0.7F), 0.51F);
+  EXPECT_EQ(between(0.3123F, 0.3137F), 0.313F);
+  EXPECT_EQ(between(0.012345678F, std::nextafter(0.012345678F, 1.0F)), 0.012345678F);
+  EXPECT_FALSE(PrecisionCurve({}, 1).best());
+}
+
+class GreyImages final : public ImageSet {
+ public:
+  int64_t size() const override { return 100; }
+  Image read(int64_t /*index*/, int64_t channels) const override {
+    return {{channels, 1, 64}, std::vector<uint8_t>(64 * channels, 128)};
+  }
+};
+
+const std::vector<std::string> pets = {"cat", "dog", "eel"};
+
+TEST(BoxErrors, TellAWrongClassFromTheBackground) {
+  BoxErrors errors(0.25F, 0.5F);
+  errors.add_image(7,
+                   Detections{{square_at(0.2F), 0, 0.9F},
+                              {square_at(0.2F), 1, 0.8F},
+                              {square_at(0.5F), 2, 0.7F},
+                              {square_at(0.8F), 1, 0.2F}},
+                   Truths{{square_at(0.2F), 0}, {square_at(0.5F), 1}, {square_at(0.8F), 1}});
+  const ErrorAnalysis analysis = errors.analysis(GreyImages(), pets);
+  EXPECT_THAT(analysis.confusions,
+              ElementsAre(FieldsAre(-1, 1, 1), FieldsAre(0, 0, 1), FieldsAre(1, -1, 1), FieldsAre(1, 2, 1)));
+  EXPECT_THAT(analysis.worst_images, ElementsAre(FieldsAre("7", "Found 1 of 3. Missed: 2 dog. False: 1 dog, 1 eel.",
+                                                           640, 10, ::testing::StartsWith("\xFF\xD8"))));
+}
+
+TEST(BoxErrors, AddUpToTheCountsOfEachClass) {
+  BoxErrors errors(0.15F, 0.2F);
+  DetectionScorer scorer(3, 0.2F);
+  for (int image = 0; image < 50; ++image) {
+    const auto [detections, ground_truth] = scene(image, 3);
+    errors.add_image(image, detections, ground_truth);
+    scorer.add_image(detections, ground_truth);
+  }
+  std::map<int, ClassCounts> sums;
+  for (const auto& [truth, predicted, count] : errors.analysis(GreyImages(), pets).confusions) {
+    sums[truth].truths += count;
+    (truth == predicted ? sums[predicted].true_positives : sums[predicted].false_positives) += count;
+  }
+  for (int class_id = 0; class_id < 3; ++class_id) {
+    const auto [truths, found, wrong] = scorer.score(0.15F).classes[class_id].counts;
+    EXPECT_GT(found, 0);
+    EXPECT_THAT(sums[class_id], FieldsAre(truths, found, wrong));
+  }
+}
+
+TEST(WorstFew, KeepTheWorstAndOfEqualsTheEarliest) {
+  WorstFew<int> worst(3);
+  int64_t image = 0;
+  for (const double badness : {0.0, 2.0, 1.0, std::nan(""), 5.0, 2.0, 2.0}) worst.offer(badness, image++, 0);
+  EXPECT_THAT(worst.entries(), ElementsAre(FieldsAre(5, 4, 0), FieldsAre(2, 1, 0), FieldsAre(2, 5, 0)));
 }
 
 TEST(Scorer, AgreesWithWalkingDownTheRanking) {
@@ -161,7 +284,7 @@ TEST(Scorer, AgreesWithWalkingDownTheRanking) {
     std::vector<bool> taken(ground_truth.size());
     std::vector<double> precision_at_hit;
     for (size_t rank = 0; rank < detections.size(); ++rank) {
-      const auto overlap = [&](const TargetBox& box) { return iou(box.box, detections[rank].box); };
+      const auto overlap = [&](const Annotation& box) { return iou(box.box, detections[rank].box); };
       const auto best = std::ranges::max_element(ground_truth, {}, overlap);
       if (overlap(*best) <= least_iou || taken[best - ground_truth.begin()]) continue;
       taken[best - ground_truth.begin()] = true;

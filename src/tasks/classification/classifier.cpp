@@ -4,6 +4,8 @@
 #include <map>
 
 #include "image/fit_image.hpp"
+#include "tasks/class_counts.hpp"
+#include "tasks/classification/class_errors.hpp"
 #include "tasks/classification/class_samples.hpp"
 
 namespace snugnet {
@@ -40,17 +42,6 @@ void classify(Inference& inference, const Model& model, const ImageSet& images, 
   inference.run(images.size(), load, read, found);
 }
 
-std::pair<double, double> score_guesses(Inference& inference, const Model& model, const ClassSet& set, int64_t top) {
-  int64_t first = 0;
-  int64_t among = 0;
-  classify(inference, model, set.images(), top, [&](int64_t index, const Findings<Guess>& found) {
-    const int32_t true_class = set.class_of(index);
-    first += found.items.front().class_id == true_class ? 1 : 0;
-    among += std::ranges::count(found.items, true_class, &Guess::class_id);
-  });
-  return {share_of(first, set), share_of(among, set)};
-}
-
 std::optional<double> score_by_vote(Inference& inference, const Model& model, const ClassSet& set) {
   const std::vector<Glance> glances = voting_glances(model.recipe);
   const int64_t count = std::ssize(glances);
@@ -79,10 +70,27 @@ std::optional<double> score_by_vote(Inference& inference, const Model& model, co
 EvalResult score_classifier(Inference& inference, const Model& model, const ClassSet& set, const DataFile& file,
                             const Scoring& scoring) {
   const int64_t top = std::min(file.top.value_or(5), std::ssize(file.names));
-  const auto [top1, top_k] = score_guesses(inference, model, set, top);
-  ClassifierResult scores = {top1, top, top_k};
+  std::vector<ClassCounts> classes(file.names.size());
+  ClassErrors errors;
+  int64_t first = 0;
+  int64_t among = 0;
+  classify(inference, model, set.images(), top, [&](int64_t index, const Findings<Guess>& found) {
+    const int32_t truth = set.class_of(index);
+    const Guess& guess = found.items.front();
+    ++classes[truth].truths;
+    ++(guess.class_id == truth ? classes[truth].true_positives : classes[guess.class_id].false_positives);
+    first += guess.class_id == truth ? 1 : 0;
+    among += std::ranges::count(found.items, truth, &Guess::class_id);
+    if (scoring.analyses) errors.add_image(index, truth, guess);
+  });
+
+  ClassifierResult scores = {share_of(first, set), top, share_of(among, set)};
   if (scoring.votes && model.recipe.framing.voting_epochs > 0) scores.top1_voted = score_by_vote(inference, model, set);
-  return {.images = set.images().size(), .classifier = scores};
+  EvalResult result = {.images = set.images().size(), .classifier = scores};
+  for (size_t index = 0; index < classes.size(); ++index)
+    result.classes.push_back(classes[index].as_result(file.names[index]));
+  if (scoring.analyses) result.analysis = errors.analysis(set.images(), file.names);
+  return result;
 }
 
 }  // namespace snugnet

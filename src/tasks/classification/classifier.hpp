@@ -15,9 +15,6 @@ struct Guess {
 void classify(Inference& inference, const Model& model, const ImageSet& images, int64_t top,
               const TakeFindings<Guess>& found);
 
-/// The shares of the images whose class is the first guess, and among the first `top`.
-std::pair<double, double> score_guesses(Inference& inference, const Model& model, const ClassSet& set, int64_t top);
-
 /// The share whose class wins a vote among the recipe's glances. Nothing if it has only one.
 std::optional<double> score_by_vote(Inference& inference, const Model& model, const ClassSet& set);
 

@@ -4,15 +4,15 @@
 #include <vector>
 
 #include "base/spill.hpp"
-#include "maths/box.hpp"
+#include "tasks/detection/annotation.hpp"
+#include "tasks/detection/precision_curve.hpp"
 
 namespace snugnet {
 
 struct ClassScore {
   double average_precision = 0;
-  int64_t ground_truths = 0;
-  int64_t true_positives = 0;  // at the confidence threshold
-  int64_t false_positives = 0;
+  ClassCounts counts;  // at the confidence threshold
+  PrecisionCurve curve;
 };
 
 struct DetectionScore {
@@ -20,7 +20,6 @@ struct DetectionScore {
   std::vector<ClassScore> classes;
   int64_t detections = 0;  // of any confidence
   double average_iou = 0;  // over those above the threshold; a false one counts as 0
-  double coco_mean = 0;    // a CocoScorer's
 };
 
 /// Gathers detections image by image, and scores them as Darknet does. Only the hits stay in memory.
@@ -29,7 +28,7 @@ class DetectionScorer {
  public:
   explicit DetectionScorer(int64_t classes, float least_iou = 0.5F);
 
-  void add_image(std::span<const Detection> detections, std::span<const TargetBox> ground_truth);
+  void add_image(std::span<const Detection> detections, std::span<const Annotation> ground_truth);
 
   /// `threshold` affects only the counts of true and false positives. Precision is averaged at `recall_points`
   /// recalls from 0 to 1, or with 0 over the whole curve.

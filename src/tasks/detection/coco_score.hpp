@@ -1,16 +1,22 @@
 #pragma once
 
-#include <bitset>
+#include <array>
 #include <span>
 #include <vector>
 
 #include "base/spill.hpp"
-#include "maths/box.hpp"
+#include "tasks/detection/annotation.hpp"
 
 namespace snugnet {
 
-/// COCO's mAP: the mean over the IoUs 0.5, 0.55 ... 0.95, with pycocotools' result. Unlike in Darknet's score, a
+struct CocoScore {
+  double mean = 0;              // over the classes that have ground truth
+  std::vector<double> classes;  // 0 for one that has none
+};
+
+/// COCO's AP: the mean over the IoUs 0.5, 0.55 ... 0.95, with pycocotools' result. Unlike in Darknet's score, a
 /// detection whose best box is taken may have the next best, and of equal confidences the earlier ranks higher.
+/// One that gets no box is excused, so neither true nor false, if it overlaps a crowd or a difficult object enough.
 /// Only detections that hit at some IoU stay in memory.
 class CocoScorer {
  public:
@@ -20,10 +26,17 @@ class CocoScorer {
   explicit CocoScorer(int64_t classes) : tallies_(classes) {}
 
   /// The detections come with the most confident first.
-  void add_image(std::span<const Detection> detections, std::span<const TargetBox> ground_truth);
+  void add_image(std::span<const Detection> detections, std::span<const Annotation> ground_truth);
 
-  /// Over the classes that have ground truth.
-  double mean_average_precision() const;
+  CocoScore score() const;
+
+  /// How a detection fares at each IoU.
+  struct Verdict {
+    uint16_t hits = 0;    // a bit for each
+    uint8_t excuses = 0;  // at so many of the lowest, it is no miss
+
+    bool hits_at(int overlap) const { return (hits >> overlap & 1) != 0; }
+  };
 
  private:
   struct Ranked {
@@ -36,19 +49,19 @@ class CocoScorer {
     }
   };
   struct Hit : Ranked {
-    std::bitset<overlaps> at;
+    Verdict verdict;
     int64_t misses_before = 0;  // since the hit before it
   };
   struct Tally {
     int64_t ground_truths = 0;
     std::vector<Hit> hits;
 
-    /// Once the hits are in order, and know their misses.
+    /// Once the hits are in order, and know their misses at this IoU.
     double average_precision(int overlap) const;
   };
 
   std::vector<Tally> tallies_;
-  SpilledList<Ranked> misses_;
+  std::array<SpilledList<Ranked>, overlaps> misses_;  // by the first IoU at which they have no excuse
   int64_t arrivals_ = 0;
 };
 

@@ -5,8 +5,8 @@
 
 #include "data/written_path.hpp"
 #include "tasks/data_lists.hpp"
-#include "tasks/pose/pose_estimator.hpp"
 #include "tasks/pose/pose_samples.hpp"
+#include "tasks/pose/pose_score.hpp"
 
 namespace snugnet {
 namespace {
@@ -20,10 +20,8 @@ class PoseData final : public DataSets {
     return std::make_unique<PoseSamples>(*sets_.training, model, seed, cache_bytes);
   }
 
-  EvalResult score(Inference& inference, const Model& model, const Scoring& /*scoring*/) const override {
-    const PoseScore scores = score_poses(inference, model, *sets_.validation);
-    return {.images = sets_.validation->size(),
-            .pose = PoseResult{scores.close, scores.mean_error, scores.mean_pose_error}};
+  EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const override {
+    return score_poses(inference, model, *sets_.validation, file().names, scoring);
   }
 
   bool targets_need_images() const override { return true; }  // joints are in pixels

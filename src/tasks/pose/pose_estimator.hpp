@@ -1,22 +1,18 @@
 #pragma once
 
+#include "data/image_set.hpp"
 #include "graph/recipe.hpp"
 #include "tasks/inference.hpp"
-#include "tasks/pose/joint_set.hpp"
 
 namespace snugnet {
 
 /// Calls `found` for each image in order, with its joints in pixels. The network sees the whole image.
 void find_joints(Inference& inference, const Model& model, const ImageSet& images, const TakeFindings<Point>& found);
 
-/// Over all known joints. Errors are distances in pixels of the images.
-struct PoseScore {
-  double close = 0;  // the share within a tenth of the longer side of the box round the image's joints
-  double mean_error = 0;
-  double mean_pose_error = 0;  // of always predicting the set's mean pose
-};
+using KnownJoints = std::function<std::vector<Point>(int64_t index)>;
 
-/// The network sees each image cut round its true joints, as in training.
-PoseScore score_poses(Inference& inference, const Model& model, const JointSet& set);
+/// The same, but the network sees each image cut round its known joints, as in training.
+void find_round(Inference& inference, const Model& model, const ImageSet& images, const KnownJoints& known,
+                const TakeFindings<Point>& found);
 
 }  // namespace snugnet
