@@ -2,35 +2,21 @@
 
 #include <fmt/core.h>
 
+#include "report/markup.hpp"
+
 namespace snugnet {
 namespace {
 
-constexpr double chart_width = 900;
 constexpr double chart_font_size = 13;  // as in page.css
 
 std::string svg_point(Plot::Point pixel) { return fmt::format("{:.1f},{:.1f} ", pixel.x, pixel.y); }
 
 }  // namespace
 
-std::string escape_html(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    switch (letter) {
-      case '&': escaped += "&amp;"; break;
-      case '<': escaped += "&lt;"; break;
-      case '>': escaped += "&gt;"; break;
-      case '"': escaped += "&quot;"; break;
-      case '\'': escaped += "&#39;"; break;
-      default: escaped += letter;
-    }
-  }
-  return escaped;
-}
-
-Chart::Chart(std::string_view description, const Plot::Axis& across, const Plot::Axis& up, int height)
-    : plot_({chart_width, static_cast<double>(height), chart_font_size}, across, up),
-      svg_(fmt::format("<svg viewBox='0 0 {} {}' role='img' aria-label='{}'>\n", chart_width, height,
-                       escape_html(description))) {
+Chart::Chart(std::string_view description, const Plot::Axis& across, const Plot::Axis& up, int height, int width)
+    : plot_({static_cast<double>(width), static_cast<double>(height), chart_font_size}, across, up),
+      svg_(fmt::format("<svg viewBox='0 0 {} {}' role='img' aria-label='{}'>\n", width, height,
+                       markup::escape(description))) {
   for (const Plot::Line& line : plot_.grid(Plot::Side::left)) add_rule(line, "grid");
   for (const Plot::Label& label : plot_.labels()) add_text(label.text, label.pixel, label.anchor);
 }
@@ -47,7 +33,7 @@ void Chart::add_band(std::span<const double> lower, std::span<const double> uppe
     back += coordinates({mirrored_x + 1, lower[mirrored]}) + coordinates({mirrored_x, lower[mirrored]});
   }
   svg_ += fmt::format("<polygon class='{}' points='{}{}'><title>{}</title></polygon>\n", style, there, back,
-                      escape_html(tip));
+                      markup::escape(tip));
 }
 
 void Chart::add_box(Point low, Point high, std::string_view style, std::string_view tip) {
@@ -55,7 +41,14 @@ void Chart::add_box(Point low, Point high, std::string_view style, std::string_v
   const Point to = plot_.place({high.x, low.y});
   svg_ +=
       fmt::format("<rect class='{}' x='{:.2f}' y='{:.2f}' width='{:.2f}' height='{:.2f}'><title>{}</title></rect>\n",
-                  style, from.x, from.y, to.x - from.x, to.y - from.y, escape_html(tip));
+                  style, from.x, from.y, to.x - from.x, to.y - from.y, markup::escape(tip));
+}
+
+void Chart::add_area(std::span<const Point> lower, std::span<const Point> upper, std::string_view style) {
+  std::string list;
+  for (const Point point : upper) list += coordinates(point);
+  for (auto point = lower.rbegin(); point != lower.rend(); ++point) list += coordinates(*point);
+  svg_ += fmt::format("<polygon class='{}' points='{}'/>\n", style, list);
 }
 
 void Chart::add_line(std::span<const Point> points, std::string_view style) {
@@ -67,7 +60,7 @@ void Chart::add_line(std::span<const Point> points, std::string_view style) {
 void Chart::add_dot(Point point, std::string_view style, std::string_view tip) {
   const Point pixel = plot_.place(point);
   svg_ += fmt::format("<circle class='{}' cx='{:.1f}' cy='{:.1f}' r='5'><title>{}</title></circle>\n", style, pixel.x,
-                      pixel.y, escape_html(tip));
+                      pixel.y, markup::escape(tip));
 }
 
 void Chart::add_divider(double x, std::string_view on_left, std::string_view on_right) {
@@ -88,7 +81,7 @@ void Chart::add_text(std::string_view text, Point pixel, Plot::Anchor anchor) {
   const char* name = anchor == Plot::Anchor::start ? "start" : anchor == Plot::Anchor::end ? "end" : "middle";
   const double baseline = pixel.y + chart_font_size / 3;
   svg_ += fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}'>{}</text>\n", pixel.x, baseline, name,
-                      escape_html(text));
+                      markup::escape(text));
 }
 
 }  // namespace snugnet

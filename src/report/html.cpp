@@ -7,12 +7,18 @@
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "page_css.hpp"
 #include "report/chart.hpp"
+#include "report/markup.hpp"
 #include "report/words.hpp"
 
 namespace snugnet {
 namespace {
+
+using markup::escape;
+using markup::figure;
+using markup::Key;
+using markup::legend;
+using markup::section;
 
 double in_mebibytes(Bytes bytes) { return static_cast<double>(bytes) / mebibyte; }
 
@@ -20,23 +26,10 @@ double share(Bytes part, Bytes whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-std::string paragraph(std::string_view text) { return fmt::format("<p>{}</p>\n", escape_html(text)); }
-
-std::string section(std::string_view title, std::string_view text) {
-  return fmt::format("<h2>{}</h2>\n{}", title, paragraph(text));
-}
-
-std::string figure(std::string_view content) { return fmt::format("<figure>{}</figure>\n", content); }
-
-struct Key {
-  std::string style;
-  std::string label = style;
-};
-
-std::string legend(const std::vector<Key>& keys) {
-  std::string html;
-  for (const auto& [style, label] : keys) html += fmt::format("<span class='{}'>{}</span>", style, label);
-  return fmt::format("<div class='legend'>{}</div>\n", html);
+std::string remarks_about(std::string_view whom, const std::vector<std::string>& sentences) {
+  std::string items;
+  for (const std::string& sentence : sentences) items += fmt::format("<li>{}\n", escape(sentence));
+  return items.empty() ? "" : fmt::format("<h3>About {}</h3>\n<ul>\n{}</ul>\n", whom, items);
 }
 
 std::string summary(const Comparison& both) {
@@ -61,14 +54,12 @@ std::string summary(const Comparison& both) {
     rows +=
         row("snugnet", fmt::format("Snugnet ({})", ours->precision), ours->device_bytes, words::verdict(*ours, both));
   if (budget > 0) rows += row("available", "Available", budget, "");
-  std::ranges::move(words::snugnet_sentences(both), std::back_inserter(sentences));
-  std::string items;
-  for (const std::string& sentence : sentences) items += fmt::format("<li>{}\n", escape_html(sentence));
-  return fmt::format("<p>{}<br>{}</p>\n{}<ul>\n{}</ul>\n", words::job(both),
-                     escape_html(theirs ? words::card(*theirs)
-                                 : ours ? ours->device_name
-                                        : ""),
-                     figure(fmt::format("<table class='totals'>\n{}</table>", rows)), items);
+  return fmt::format("<p>{}<br>{}</p>\n{}{}{}", words::job(both),
+                     escape(theirs ? words::card(*theirs)
+                            : ours ? ours->device_name
+                                   : ""),
+                     figure(fmt::format("<table class='totals'>\n{}</table>", rows)),
+                     remarks_about("Darknet", sentences), remarks_about("Snugnet", words::snugnet_sentences(both)));
 }
 
 Bytes total_of(const Moment& moment) {
@@ -157,9 +148,8 @@ std::string layer_table(const std::vector<LayerShare>& layers, const std::vector
                                  theirs > 0 ? "<th>Darknet<th>Share" : "", ours > 0 ? "<th>Snugnet<th>Share" : "");
   for (const size_t index : shown) {
     const LayerShare& layer = layers[index];
-    html +=
-        fmt::format("<tr><td>{} [{}]<td>{}<td>{}{}{}\n", index, escape_html(layer.kind), layer.line,
-                    escape_html(layer.shape), cells(darknet_share(layer), theirs), cells(snugnet_share(layer), ours));
+    html += fmt::format("<tr><td>{} [{}]<td>{}<td>{}{}{}\n", index, escape(layer.kind), layer.line, escape(layer.shape),
+                        cells(darknet_share(layer), theirs), cells(snugnet_share(layer), ours));
   }
   return figure(html + "</table>");
 }
@@ -211,13 +201,10 @@ std::string speed_against_budget(const std::vector<BudgetPoint>& curve, const st
 }  // namespace
 
 std::string as_html(const Profile& profile) {
-  return fmt::format(
-      "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n"
-      "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
-      "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-      "<title>Memory of {0}</title>\n<style>\n{1}</style>\n<h1>{0}</h1>\n{2}{3}{4}{5}</html>\n",
-      escape_html(profile.model), page_css, summary(profile.comparison), memory_over_step(profile.step),
-      layer_shares(profile.layers), speed_against_budget(profile.curve, profile.comparison.rival()));
+  return markup::page("Memory of " + profile.model,
+                      fmt::format("<h1>{}</h1>\n{}{}{}{}", escape(profile.model), summary(profile.comparison),
+                                  memory_over_step(profile.step), layer_shares(profile.layers),
+                                  speed_against_budget(profile.curve, profile.comparison.rival())));
 }
 
 }  // namespace snugnet

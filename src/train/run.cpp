@@ -84,6 +84,7 @@ TrainResult lead(const TrainRequest& request, const RunSettings& settings, std::
   add_outcome(result, end, validation, *ready.folder);
   result.skipped_updates = skipped_updates(executor);
   result.earlier_run = keeper.earlier_run();
+  if (!result.stopped) result.report = keeper.save_report(result.validation);
   return result;
 }
 

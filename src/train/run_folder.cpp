@@ -54,6 +54,7 @@ struct RunFileName {
   }
   bool is_names() const { return tag + ending == "classes.names"; }
   bool is_metrics() const { return tag + ending == "metrics.jsonl"; }
+  bool is_report() const { return tag + ending == "report.html"; }
 };
 
 }  // namespace
@@ -84,7 +85,8 @@ std::vector<Path> RunFolder::files() const {
     const RunFileName parts(file);
     // A link that leads nowhere yet, a pipe or a device is the user's way to have the run write elsewhere.
     if (std::error_code absent; parts.name != name_ || !is_regular_file(file, absent) || is_empty(file)) return true;
-    return !parts.is_checkpoint() && (!parts.is_names() || (users_names_ && is_same_file(file, *users_names_)));
+    if (parts.is_checkpoint() || parts.is_report()) return false;
+    return !parts.is_names() || (users_names_ && is_same_file(file, *users_names_));
   });
   std::ranges::sort(own, {}, [&](const Path& file) { return file != weights("last"); });
   return own;
@@ -183,11 +185,17 @@ Path RunFolder::names_beside(const Path& weights) {
   return weights.parent_path() / (stem.substr(0, stem.rfind('_')) + "_classes.names");
 }
 
+std::optional<Path> RunFolder::metrics_beside(const Path& weights) {
+  const RunFileName parts(weights);
+  if (!parts.has_usual_tag()) return std::nullopt;
+  return RunFolder(weights.parent_path(), parts.name, std::nullopt).metrics();
+}
+
 bool RunFolder::is_run_file(const Path& file) {
   std::error_code absent;
   const Path real = canonical(file, absent);
   const RunFileName parts(real);
-  if (!parts.is_checkpoint() && !parts.is_names() && !parts.is_metrics()) return false;
+  if (!parts.is_checkpoint() && !parts.is_names() && !parts.is_metrics() && !parts.is_report()) return false;
   const RunFolder run(real.parent_path(), parts.name, std::nullopt);
   return exists(run.metrics()) || exists(run.weights("last"));
 }

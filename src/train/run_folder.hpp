@@ -19,6 +19,7 @@ class RunFolder {
   /// `tag` is "last", "best", "ema", "final" or an iteration.
   Path weights(std::string_view tag) const;
   Path metrics() const { return folder_ / (name_ + "_metrics.jsonl"); }
+  Path report() const { return folder_ / (name_ + "_report.html"); }
   Path names() const { return names_beside(weights("last")); }
   /// A free name for a run that stops before it has taken the folder over.
   Path stopped_weights() const;
@@ -49,7 +50,9 @@ class RunFolder {
 
   /// Where a run keeps its classes' names, if only its folders gave them: NAME_classes.names for NAME_TAG.weights.
   static Path names_beside(const Path& weights);
-  /// Whether this is the weights, the state, the names or the metrics of any run.
+  /// Where the metrics of the run that named these weights would be. Nothing if no run names weights so.
+  static std::optional<Path> metrics_beside(const Path& weights);
+  /// Whether this is the weights, the state, the names, the metrics or the report of any run.
   static bool is_run_file(const Path& file);
 
  private:

@@ -5,6 +5,7 @@
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "formats/darknet/weights.hpp"
+#include "train/run_curves.hpp"
 #include "train/run_identity.hpp"
 #include "train/saved_states.hpp"
 
@@ -73,6 +74,9 @@ std::optional<Path> RunKeeper::save(int64_t iteration, bool stopping) {
     writer_.check_taken();  // a run that has diverged displaces nothing
     take_over_folder();
   }
+  // A run that has gone on beyond its end is about to replace the weights that its page shows.
+  const bool is_end = iteration == ready_.model->recipe.schedule.iterations;
+  if (std::error_code absent; is_end && is_regular_file(folder_.report(), absent)) remove(folder_.report(), absent);
   // `_last` comes first, so that other weights without it can only be an earlier run's.
   if (!has_last_ || stopping || checkpoints_.last_due(iteration)) {
     writer_.save_with_optimiser(folder_.weights("last"));
@@ -89,6 +93,23 @@ std::optional<Path> RunKeeper::save(int64_t iteration, bool stopping) {
 Path RunKeeper::save_best() {
   writer_.save(folder_.weights("best"));
   return folder_.weights("best");
+}
+
+std::optional<Path> RunKeeper::save_report(const std::optional<EvalResult>& scores) const {
+  const Path file = folder_.report();
+  if (std::error_code absent; ready_.iterations_ahead() == 0 && is_regular_file(file, absent)) return file;
+  try {
+    write_file(file, as_html(ScoresPage{.weights = folder_.weights("final").filename(),
+                                        .model = request_.model,
+                                        .data = request_.data,
+                                        .iteration = ready_.model->recipe.schedule.iterations,
+                                        .run = read_run_curves(folder_.metrics(), ready_.data->task().traits),
+                                        .scores = scores}));
+    return file;
+  } catch (const Error& error) {
+    settings_.warn(fmt::format("the run has no report: {}", error.what()));
+    return std::nullopt;
+  }
 }
 
 void RunKeeper::take_over_folder() {

@@ -27,6 +27,8 @@ class RunKeeper {
   std::optional<Path> save(int64_t iteration, bool stopping);
   /// Saves the weights of the last save() or catch_up() as the best.
   Path save_best();
+  /// Writes the page of a run that is complete, unless an earlier start did. A failure is only warned of.
+  std::optional<Path> save_report(const std::optional<EvalResult>& scores) const;
 
   /// Where an earlier run's files went.
   const std::optional<Path>& earlier_run() const { return earlier_run_; }

@@ -30,6 +30,7 @@ TrainingLoop::Outcome TrainingLoop::run() const {
     history.draw_charts(false);
   }
   keeper.writer().finish();
+  history.flush_metrics();
   history.draw_charts(true);
   if (team != nullptr) team->from_leader<int64_t>(0);
   return {iteration, stop_file, meter.first_loss(), meter.latest()};

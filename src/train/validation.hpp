@@ -23,7 +23,7 @@ class Validation {
   const std::optional<BestWeights>& best() const { return best_; }
 
  private:
-  EvalResult score(bool votes);
+  EvalResult score(bool votes, bool analyses);
 
   const Preflight& ready_;
   const TrainRequest& request_;

@@ -44,10 +44,11 @@ class CheckpointFiles : public ::testing::Test {
 TEST_F(CheckpointFiles, HaveDarknetsNames) {
   project.edit("net.data", "backup", "saveweights=2\nbackup");
   train_to(5);
-  EXPECT_THAT(project.files_in("out"),
-              UnorderedElementsAre("net_2.weights", "net_4.weights", "net_last.weights", "net_best.weights",
-                                   "net_final.weights", "net_2.state", "net_4.state", "net_last.state",
-                                   "net_best.state", "net_final.state", "net_metrics.jsonl", ".checked-images"));
+  EXPECT_THAT(
+      project.files_in("out"),
+      UnorderedElementsAre("net_2.weights", "net_4.weights", "net_last.weights", "net_best.weights",
+                           "net_final.weights", "net_2.state", "net_4.state", "net_last.state", "net_best.state",
+                           "net_final.state", "net_metrics.jsonl", "net_report.html", ".checked-images"));
   EXPECT_EQ(project.weights(project.checkpoint("4")).images_seen, 8);
   EXPECT_EQ(project.weights(project.checkpoint("final")).images_seen, 10);
   EXPECT_TRUE(project.weights(project.checkpoint("last")) == project.weights(project.checkpoint("final")));
@@ -115,9 +116,9 @@ TEST_F(CheckpointFiles, AFailedSaveLeavesTheLastOneWhole) {
 
   EXPECT_THAT(message, HasSubstr("net_last.state.next: cannot write"));
   EXPECT_TRUE(project.read(project.checkpoint("last")) == before);
-  EXPECT_THAT(project.files_in("out"),
-              UnorderedElementsAre("net_last.weights", "net_best.weights", "net_final.weights", "net_last.state",
-                                   "net_best.state", "net_final.state", "net_metrics.jsonl", ".checked-images"));
+  EXPECT_THAT(project.files_in("out"), UnorderedElementsAre("net_last.weights", "net_best.weights", "net_final.weights",
+                                                            "net_last.state", "net_best.state", "net_final.state",
+                                                            "net_metrics.jsonl", "net_report.html", ".checked-images"));
 }
 
 TEST_F(CheckpointFiles, AKillBetweenTheTwoFilesLeavesAPair) {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "base/bytes.hpp"
-#include "report/chart.hpp"
 #include "report/html.hpp"
+#include "report/markup.hpp"
 #include "report/table.hpp"
 
 namespace snugnet::testing {
@@ -38,6 +38,12 @@ TEST(Table, NamesStayText) {
   EXPECT_THAT(as_text(table_of("\x1B[2J.cfg")), Not(HasSubstr("\x1B")));
 }
 
+TEST(Page, SaysWhomEachRemarkIsAbout) {
+  const DarknetResult darknet = {.batch = 1, .subdivisions = 1, .reasons = {"Theirs."}, .device_bytes = mebibyte};
+  EXPECT_THAT(as_html({.comparison = {.snugnet_refusal = "Ours.", .darknet = darknet}}),
+              ::testing::ContainsRegex("About Darknet.*Theirs.*About Snugnet.*Ours"));
+}
+
 TEST(Page, NamesStayText) {
   const std::string name = "</title><img src='x'>&amp;";
   const DarknetResult darknet = {
@@ -45,8 +51,8 @@ TEST(Page, NamesStayText) {
   const std::string page = as_html({.model = name,
                                     .comparison = {.snugnet_refusal = name, .darknet = darknet},
                                     .layers = {{name, name, 1, mebibyte}}});
-  EXPECT_THAT(page, AllOf(Not(HasSubstr("<img")), HasSubstr("<h1>" + escape_html(name) + "</h1>")));
-  EXPECT_EQ(escape_html(name), "&lt;/title&gt;&lt;img src=&#39;x&#39;&gt;&amp;amp;");
+  EXPECT_THAT(page, AllOf(Not(HasSubstr("<img")), HasSubstr("<h1>" + markup::escape(name) + "</h1>")));
+  EXPECT_EQ(markup::escape(name), "&lt;/title&gt;&lt;img src=&#39;x&#39;&gt;&amp;amp;");
 }
 
 }  // namespace
