@@ -8,9 +8,16 @@
 
 #include "base/text.hpp"
 #include "tasks/task.hpp"
+#include "train/data_settings.hpp"
 
 namespace snugnet {
 namespace {
+
+bool is_auto(const std::pair<std::string, std::string>& setting, std::string_view key) {
+  return lower_case(trim(setting.first)) == key && lower_case(trim(setting.second)) == "auto";
+}
+
+bool is_auto_anchors(const std::pair<std::string, std::string>& setting) { return is_auto(setting, "anchors"); }
 
 void warn_of_other_names(std::span<const std::string> trained, const DataSets& data, const Warn& warn) {
   const std::optional<RenamedLabel> label = data.first_renamed(trained);
@@ -34,17 +41,19 @@ JobSettings job_settings(const Options& options) {
 }
 
 RunSettings run_settings(const Options& options) {
-  return {job_settings(options), file_overrides(options), options.seed, options.note};
+  return {job_settings(options), file_overrides(options), options.seed, options.note,
+          std::ranges::any_of(options.overrides, is_auto_anchors)};
 }
 
 bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting) {
-  return lower_case(trim(setting.first)) == "subdivisions" && lower_case(trim(setting.second)) == "auto";
+  return is_auto(setting, "subdivisions");
 }
 
 std::vector<Override> file_overrides(const Options& options) {
   std::vector<Override> overrides;
   for (const auto& setting : options.overrides) {
-    if (!is_auto_subdivisions(setting)) overrides.push_back({setting.first, setting.second});
+    if (!is_auto_subdivisions(setting) && !is_auto_anchors(setting))
+      overrides.push_back({setting.first, setting.second});
   }
   return overrides;
 }
@@ -58,15 +67,29 @@ ModelSource read_model_source(const Path& file, const Options& options) {
 }
 
 TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options) {
-  if (file.empty()) return as_stored(weights, file_overrides(options), options.warn);
-  return as_trained(read_model_source(file, options), weights, options.warn, options.note);
+  TrainedModel trained = file.empty()
+                             ? as_stored(weights, file_overrides(options), options.warn)
+                             : as_trained(read_model_source(file, options), weights, options.warn, options.note);
+  if (std::ranges::any_of(options.overrides, is_auto_anchors) && find_override(trained.source, "anchors") == nullptr) {
+    throw InputError({weights.string()},
+                     "--set anchors=auto is for training, and no anchors are stored with these weights",
+                     "Give the numbers that the run printed, or leave it out for the model file's.");
+  }
+  return trained;
 }
 
 ScoredInputs read_scored_inputs(const EvalRequest& request, const Options& options, const Audit& audit) {
-  const TrainedModel trained = read_trained_model(request.model, request.weights, options);
+  TrainedModel trained = read_trained_model(request.model, request.weights, options);
   Model model = parse_model_with_head(trained.source, options.warn);
-  const DataWanted wanted = {.allow_missing_labels = request.allow_missing_labels, .trained_names = trained.names};
+  const DataWanted wanted = {.allow_missing_labels = request.allow_missing_labels,
+                             .trained_names = trained.names,
+                             .trained = trained.data,
+                             .least_classes = model.network.classes(),
+                             .ignore_orientation = request.ignore_orientation};
   auto data = tasks::task_of(model.network).read_data(request.data, model, wanted, audit);
+  const bool is_fixed = sets_classes(trained.source) || !trained.data.image_marks.empty();
+  if (follow_classes(trained.source, model, *data, is_fixed, options.note))
+    model = parse_model(trained.source, [](const std::string&) {});
   warn_of_other_names(trained.names, *data, options.warn);
   if (request.ignore_orientation) data->ignore_orientation();
   return {trained.source, std::move(model), std::move(data)};

@@ -18,7 +18,7 @@ namespace snugnet {
 JobSettings job_settings(const Options& options);
 RunSettings run_settings(const Options& options);
 
-/// subdivisions=auto is left to the job, and the other overrides to the reader of the file.
+/// subdivisions=auto is left to the job, anchors=auto to training, and the other overrides to the reader of the file.
 bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);
 std::vector<Override> file_overrides(const Options& options);
 

@@ -3,11 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdio>
-#include <memory>
 
+#include "base/chunks.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -21,25 +18,9 @@ InputError too_large(const Path& path, std::string_view what, Bytes most) {
           "Check the path, and the order of the arguments."};
 }
 
-/// Calls `use` with the file's text as UTF-8, in chunks that end anywhere.
 void read_text_chunks(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
-  const auto require = [&](bool is_text) {
-    if (is_text) return;
-    throw InputError({path.string()}, fmt::format("this is not text, so it cannot be the {}", what),
-                     "Check the path, and the order of the arguments. If an editor shows text, save it as UTF-8.");
-  };
-  constexpr size_t longest_character = 4;
-  const char* encoding = nullptr;
-  std::string undecoded;
-  read_chunks(path, what, [&](std::string_view chunk) {
-    if (encoding == nullptr) encoding = declared_encoding(chunk);
-    std::string_view rest = undecoded += chunk;
-    const std::string text = recode(rest, encoding, utf8);
-    require(rest.size() < longest_character && text.find('\0') == std::string::npos);
-    undecoded = std::string(rest);
-    use(text);
-  });
-  require(undecoded.empty());
+  TextChunks text(path, what);
+  for (std::string_view chunk = text.next(); !chunk.empty(); chunk = text.next()) use(chunk);
 }
 
 /// The length of the lines that are sure to be whole: a carriage return at the very end may yet get its line feed.
@@ -58,19 +39,8 @@ int64_t line_ends_in(std::string_view text) {
 }  // namespace
 
 void read_chunks(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use) {
-  const auto close = [](std::FILE* open) { std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
-  std::array<char, 1 << 16> chunk;
-  while (const size_t count = file ? std::fread(chunk.data(), 1, chunk.size(), file.get()) : 0)
-    use({chunk.data(), count});
-  if (!file || std::ferror(file.get()) != 0) {
-    const int error = errno;
-    throw InputError({path.string()},
-                     fmt::format("cannot read the {}: {}", what, std::generic_category().message(error)),
-                     error == EACCES   ? "Check the file's permissions."
-                     : error == EISDIR ? "Check the path, and the order of the arguments."
-                                       : "Check the path.");
-  }
+  ByteChunks bytes(path, what);
+  for (std::string_view chunk = bytes.next(); !chunk.empty(); chunk = bytes.next()) use(chunk);
 }
 
 std::string read_file(const Path& path, std::string_view what, Bytes most) {
@@ -87,10 +57,10 @@ std::string read_file(const Path& path, std::string_view what, Bytes most) {
   return bytes;
 }
 
-std::string read_text_file(const Path& path, std::string_view what) {
+std::string read_text_file(const Path& path, std::string_view what, Bytes most) {
   std::string text;
   read_text_chunks(path, what, [&](std::string_view chunk) {
-    if (std::ssize(text += chunk) > most_text_bytes) throw too_large(path, what, most_text_bytes);
+    if (std::ssize(text += chunk) > most) throw too_large(path, what, most);
   });
   return without_marks(text);
 }

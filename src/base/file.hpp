@@ -27,7 +27,7 @@ std::string read_file(const Path& path, std::string_view what, Bytes most = most
 void read_chunks(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use);
 
 /// The file's text as UTF-8. Its reader must still check names and paths with require_utf8(). Throws InputError.
-std::string read_text_file(const Path& path, std::string_view what);
+std::string read_text_file(const Path& path, std::string_view what, Bytes most = most_text_bytes);
 
 /// The same text in pieces of whole lines, so that a long file takes little memory.
 void read_text_in_pieces(const Path& path, std::string_view what, const std::function<void(std::string_view)>& use);

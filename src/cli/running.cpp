@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/ranks.hpp"
 #include "cli/signals.hpp"
+#include "formats/weights_file.hpp"
 #include "runtime/team.hpp"
 
 namespace snugnet::cli {
@@ -8,7 +9,7 @@ namespace {
 
 // Each request is owned by its command's callback, which the options that fill it do not outlive.
 
-constexpr const char* data_help = "A Darknet .data file, or a folder of a classifier's or a pose model's data";
+constexpr const char* data_help = "A data set's folder, its data.yaml or COCO JSON, or a Darknet .data file";
 
 template <class Request>
 void add_data_flags(CLI::App& command, Request& request) {
@@ -32,9 +33,19 @@ void add_train(Program& program) {
 
 void add_eval(Program& program) {
   const auto request = std::make_shared<EvalRequest>();
-  const auto run = [&program, request] { program.print_result(evaluate(*request, program.options)); };
+  const auto run = [&program, request] {
+    if (request->weights.empty()) request->weights.swap(request->model);
+    if (request->weights.empty() ||
+        (request->model.empty() && is_regular_file(request->weights) && !is_weights_file(request->weights)))
+      throw CLI::RequiredError("WEIGHTS");
+    program.print_result(evaluate(*request, program.options));
+  };
   CLI::App& command = program.add_command(program.app, "eval", "Scores weights on the validation set", run);
   add_eval_options(command, *request);
+  command.get_option("MODEL")->required(false)->description(std::string(model_help) + " (the one that the run stored)");
+  command.get_option("WEIGHTS")->required(false);
+  add_path(command, "--html", request->html,
+           "Also writes a page with curves, the confusion matrix and the worst images");
   add_fraction(command, "--iou", request->iou_threshold, "The IoU above which a box has found its object (0.5)");
   add_text(command, "--points", "N", "Reads precision at N recalls: 11 for VOC 2007, 101 for COCO (at all)",
            [request](const std::string& text) { request->recall_points = parse_count("--points", text); });
@@ -67,7 +78,7 @@ void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request) 
   add_path(command, "DATA", request.data, data_help)->required();
   add_path(command, "MODEL", request.model, model_help)->required();
   add_path(command, "WEIGHTS", request.weights, "Whole or partial weights to start from");
-  add_path(command, "--out", request.out, "The folder for checkpoints (the .data file's backup)");
+  add_path(command, "--out", request.out, "The folder for checkpoints (the .data file's, or backup)");
   command.add_flag("--resume", request.resume, "Goes on from the last checkpoint, if there is one");
   command.add_flag("--clear", request.clear, "Starts the schedule afresh, however far WEIGHTS was trained");
   command.add_flag("--fine-tune", request.fine_tune, "As --clear, and WEIGHTS may be for another count of classes");

@@ -10,7 +10,6 @@
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "data/tally.hpp"
-#include "data/written_path.hpp"
 
 namespace snugnet {
 namespace {
@@ -40,9 +39,7 @@ std::string_view without_comment(std::string_view value) {
 std::string_view mend_for(const Path& path, std::string_view faulty_line) {
   if (faulty_line.starts_with('[')) return "This looks like a model file. The .data file comes before it.";
   if (is_among(lower_case(path.extension().string()), ".yaml .yml .json")) {
-    return "DATA is a Darknet .data file. Write one with the lines `classes = N` and `train = train.txt`, naming a "
-           "file "
-           "with one image on each line.";
+    return "Only a detector's train, check and eval take this as DATA. Give a .data file, or a classifier its folder.";
   }
   return "Write it like train = train.txt, or start a comment with #.";
 }
@@ -92,9 +89,9 @@ std::optional<int64_t> find_count(const Entries& entries, const std::string& key
 }
 
 /// Throws InputError unless the entry names one file.
-Path locate(const Entry& entry, std::string_view what, const Audit& audit) {
+Path locate(const Entry& entry, std::string_view what, Base base, const Audit& audit) {
   const Path folder = Path(entry.where.file).parent_path();
-  const FoundFile found = find_file(entry.value, {folder});
+  const FoundFile found = find_file(entry.value, {folder}, base);
   if (const std::optional<Path> file = found.path()) {
     if (found.moved) audit.note_moved(entry.where, entry.value, *file);
     return *file;
@@ -111,9 +108,9 @@ Path locate(const Entry& entry, std::string_view what, const Audit& audit) {
                    "Write its path in full, or from the working directory or this file's folder.");
 }
 
-std::optional<Path> locate_list(const Entry& entry, std::string_view what, bool needed, const Audit& audit) {
+std::optional<Path> locate_list(const Entry& entry, std::string_view what, bool needed, Base base, const Audit& audit) {
   try {
-    return locate(entry, what, audit);
+    return locate(entry, what, base, audit);
   } catch (const InputError& lack) {
     needed ? audit.refuse("list", 1, lack) : audit.warn(std::string(split_lines(lack.what()).front()));
     return std::nullopt;
@@ -121,7 +118,7 @@ std::optional<Path> locate_list(const Entry& entry, std::string_view what, bool 
 }
 
 Path backup_folder(const Entry* entry, bool needed, const Warn& warn) {
-  if (entry == nullptr) return "backup";
+  if (entry == nullptr) return usual_backup;
   Path folder = to_path(entry->value);
   if (const std::string first = folder.begin()->string(); needed && first.size() == 2 && first.back() == ':') {
     warn(located(entry->where, fmt::format("{} is a path for Windows, so checkpoints go into a folder named {} in the "
@@ -146,7 +143,7 @@ void check_class_counts(const DataFile& data, const Entries& entries, int64_t mo
 
 }  // namespace
 
-DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit, Lists needed) {
+DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit, Lists needed, Base base) {
   constexpr int64_t most_classes = 1 << 20;
   const Warn& warn = audit.warn;
   const Entries entries = read_entries(path, warn);
@@ -155,19 +152,19 @@ DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& au
                    .save_every = find_count(entries, "saveweights"),
                    .save_last_every = find_count(entries, "savelast")};
   if (const Entry* train = find(entries, "train")) {
-    data.train = locate_list(*train, "training list", needed.train, audit);
+    data.train = locate_list(*train, "training list", needed.train, base, audit);
     data.lost.train = !data.train;
   }
   if (const Entry* valid = find(entries, "valid")) {
     const Entry* train = find(entries, "train");
     const bool reported = needed.train && data.lost.train && train->value == valid->value;
-    if (!reported) data.valid = locate_list(*valid, "validation list", needed.valid, audit);
+    if (!reported) data.valid = locate_list(*valid, "validation list", needed.valid, base, audit);
     data.lost.valid = !data.valid;
   }
   const auto read_list = [&](const Entry& entry, std::string_view what) {
     std::vector<std::string> names;
     audit.attempt("names", [&] {
-      const Path file = locate(entry, what, audit);
+      const Path file = locate(entry, what, base, audit);
       names = read_names(file);
       data.names_file = file;
     });

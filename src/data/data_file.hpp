@@ -7,6 +7,7 @@
 
 #include "base/file.hpp"
 #include "data/audit.hpp"
+#include "data/written_path.hpp"
 
 namespace snugnet {
 
@@ -16,6 +17,9 @@ struct Lists {
 
   bool operator==(const Lists&) const = default;
 };
+
+/// The folder for checkpoints, where nothing names one.
+inline constexpr const char* usual_backup = "backup";
 
 /// A Darknet .data file, with its paths resolved.
 struct DataFile {
@@ -34,13 +38,18 @@ struct DataFile {
   std::optional<Path> labels_file;
   Lists lost;  // those that it names in vain
 
+  // Only for a data set's folder.
+  bool decides_classes = false;  // the model's heads follow `names`
+  bool holds_out = false;        // the validation set was taken from the training images
+
   bool operator==(const DataFile&) const = default;
 };
 
 /// Reports class counts that differ between the model, the .data file and its names file, and then takes the largest.
 /// A list that is not there stays empty: that is a fault if it is `needed`, and otherwise a warning. With 0 for
 /// `model_classes`, the files have their own way. Throws InputError if the file makes no sense.
-DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit, Lists needed = {});
+DataFile read_data_file(const Path& path, int64_t model_classes, const Audit& audit, Lists needed = {},
+                        Base base = Base::working_directory);
 
 /// Writes to `data.path`. The lists and the names file are only named.
 void write_data_file(const DataFile& data);

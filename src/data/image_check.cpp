@@ -78,8 +78,7 @@ class FileCheck {
       audit.refuse_images(kind, count, list, cause, mend);
     };
     refuse(damaged_, "damaged images", "cannot use", "Replace each with a whole JPEG or PNG, or take it off the list.");
-    refuse(misfits_, "misplaced joints", "the joints lie far outside",
-           "Give them in pixels of the image as it is now, after any scaling or cropping, or -1 if unknown.");
+    refuse(misfits_, files_.misfit_words.kind, files_.misfit_words.cause, files_.misfit_words.mend);
     if (survey_.turned == 0 || files_.orientation == Orientation::as_stored) return;
     audit.warn(
         located(list, fmt::format("turned {} upright by the EXIF orientation (first {})\n  If the labels were drawn on "

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/encoding.hpp"
 #include "base/output.hpp"
 #include "base/workers.hpp"
-#include "data/written_path.hpp"
+#include "data/folders.hpp"
 
 namespace snugnet {
 
@@ -21,8 +22,7 @@ void MovedImages::add(const Location& where, std::string_view written, const Pat
                    "Write the paths as the folders are now.");
 }
 
-void read_image_list(const Path& list, const Path& data_folder, const Audit& audit,
-                     const std::function<void(std::span<const ListedImage>)>& use) {
+void read_image_list(const Path& list, const Path& data_folder, const Audit& audit, const UseImages& use, Base base) {
   const Path folder = list.parent_path();
   Workers workers(reading_threads());
   Tally missing;
@@ -38,7 +38,7 @@ void read_image_list(const Path& list, const Path& data_folder, const Audit& aud
       const std::string_view written = trim(lines[index]);
       const int line = lines_before + static_cast<int>(index) + 1;
       if (written.empty()) return;
-      const FoundFile image = find_file(unquoted(written), {folder, data_folder});
+      const FoundFile image = find_file(unquoted(written), {folder, data_folder}, base);
       if (const auto path = image.path(); path && !(image.moved && written.starts_with('#'))) {
         images[index] = {*path, unquoted(written), line, image.moved};
       } else if (!written.starts_with('#')) {
@@ -65,7 +65,26 @@ void read_image_list(const Path& list, const Path& data_folder, const Audit& aud
   }
   refuse_missing_images(
       list, missing, found,
-      "Write each path in full, or from the working directory, the list's folder or the .data file's.", audit);
+      base == Base::own_folder
+          ? "If the export was made without images, put them where this list says."
+          : "Write each path in full, or from the working directory, the list's folder or the .data file's.",
+      audit);
+}
+
+void read_image_folder(const Path& folder, std::span<const Path> except, const Audit& audit, const UseImages& use) {
+  std::vector<ListedImage> images;
+  int found = 0;
+  const auto pass_on = [&] {
+    use(std::exchange(images, {}));
+    audit.progress("reading " + folder.string(), found);
+  };
+  const auto add = [&](const Path& image) {
+    images.push_back({.path = image, .line = ++found});
+    if (std::ssize(images) == reading_batch) pass_on();
+  };
+  images_under(folder, add, except);
+  if (found == 0) throw InputError({folder.string()}, "it holds no image", "Check the path, and unpack any archive.");
+  pass_on();
 }
 
 void refuse_missing_images(const Path& list, const Tally& missing, int64_t found, std::string_view mend,

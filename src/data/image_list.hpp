@@ -6,6 +6,7 @@
 
 #include "data/audit.hpp"
 #include "data/tally.hpp"
+#include "data/written_path.hpp"
 
 namespace snugnet {
 
@@ -16,10 +17,15 @@ struct ListedImage {
   bool moved = false;
 };
 
+using UseImages = std::function<void(std::span<const ListedImage>)>;
+
 /// Calls `use` for the images of a list, a batch at a time. An image may also lie relative to the list or to
 /// `data_folder`. Reports those that cannot be found. Throws InputError if the list cannot be read, or is empty.
-void read_image_list(const Path& list, const Path& data_folder, const Audit& audit,
-                     const std::function<void(std::span<const ListedImage>)>& use);
+void read_image_list(const Path& list, const Path& data_folder, const Audit& audit, const UseImages& use,
+                     Base base = Base::working_directory);
+
+/// The same for images_under() a folder. Their lines only count them.
+void read_image_folder(const Path& folder, std::span<const Path> except, const Audit& audit, const UseImages& use);
 
 /// Watches the images that one file names and that were found by dropping leading folders.
 class MovedImages {

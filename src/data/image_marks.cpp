@@ -33,4 +33,8 @@ int64_t count_marked(const ImageSet& set, std::span<const uint64_t> marks) {
   return std::ssize(marks) - std::ssize(sought);
 }
 
+bool is_marked_set(const ImageSet& set, std::span<const uint64_t> marks) {
+  return !marks.empty() && 2 * count_marked(set, marks) >= std::ssize(marks);
+}
+
 }  // namespace snugnet

@@ -10,4 +10,7 @@ std::vector<uint64_t> mark_images(const ImageSet& set);
 /// How many of the marked images are in the set.
 int64_t count_marked(const ImageSet& set, std::span<const uint64_t> marks);
 
+/// Whether at least half of them are.
+bool is_marked_set(const ImageSet& set, std::span<const uint64_t> marks);
+
 }  // namespace snugnet

@@ -48,6 +48,13 @@ class ImageFiles : public ImageSet {
   /// Why the targets of an image cannot be meant for one of this size, with their place. Nothing if they can.
   virtual std::optional<std::string> misfit(int64_t /*index*/, Size /*size*/) const { return std::nullopt; }
 
+  struct MisfitWords {
+    std::string_view kind, cause, mend;  // the cause goes on with a count of images
+  };
+  MisfitWords misfit_words = {
+      "misplaced joints", "the joints lie far outside",
+      "Give them in pixels of the image as it is now, after any scaling or cropping, or -1 if unknown."};
+
  private:
   Path source_;
   SpilledRows<char> paths_;

@@ -10,21 +10,15 @@
 namespace snugnet {
 namespace {
 
-std::optional<Path> find_from(const Path& path, std::initializer_list<Path> folders, bool (*is_there)(const Path&)) {
-  if (is_there(path)) return path;
+/// An empty folder stands for the working directory.
+std::optional<Path> find_from(const Path& path, std::span<const Path> folders, bool (*is_there)(const Path&)) {
   for (const Path& folder : folders) {
     if (Path inside = folder / path; is_there(inside)) return inside;
   }
   return std::nullopt;
 }
 
-std::optional<Path> find_as_written(std::string_view written, std::initializer_list<Path> folders) {
-  if (auto found = find_from(to_path(written), folders, is_file)) return found;
-  // Some tools unpack an archive from Windows into names that hold the backslashes.
-  return find_from(written, folders, is_file);
-}
-
-FoundFile find_moved(const Path& path, std::initializer_list<Path> folders) {
+FoundFile find_moved(const Path& path, std::span<const Path> folders) {
   constexpr size_t longest_path = 4096;
   FoundFile found = {.moved = true};
   const auto consider = [&](const Path& file) {
@@ -34,11 +28,20 @@ FoundFile find_moved(const Path& path, std::initializer_list<Path> folders) {
   const std::string text = path.lexically_normal().string();
   for (size_t slash = text.find('/'); slash < text.size() && text.size() < longest_path;
        slash = text.find('/', slash + 1)) {
-    const Path rest = text.substr(slash + 1);
-    for (const Path& folder : folders) consider(folder / rest);
-    consider(rest);
+    for (const Path& folder : folders) consider(folder / text.substr(slash + 1));
   }
   return found;
+}
+
+FoundFile find_among(std::string_view written, std::vector<Path> folders) {
+  const Path path = to_path(written);
+  // Some tools unpack an archive from Windows into names that hold the backslashes.
+  for (const Path& spelling : {path, Path(written)}) {
+    if (auto found = find_from(spelling, folders, is_file)) return {{std::move(*found)}};
+  }
+  if (find_from(path.parent_path(), folders, is_folder)) return {};
+  std::ranges::stable_partition(folders, [](const Path& folder) { return !folder.empty(); });
+  return find_moved(path, folders);
 }
 
 }  // namespace
@@ -60,10 +63,16 @@ std::string FoundFile::doubt() const {
   return candidates.size() < 2 ? "" : ", which may be " + candidates[0].string() + " or " + candidates[1].string();
 }
 
-FoundFile find_file(std::string_view written, std::initializer_list<Path> folders) {
-  if (auto found = find_as_written(written, folders)) return {{std::move(*found)}};
-  const Path path = to_path(written);
-  return find_from(path.parent_path(), folders, is_folder) ? FoundFile{} : find_moved(path, folders);
+FoundFile find_file(std::string_view written, std::initializer_list<Path> folders, Base base) {
+  std::vector<Path> places = folders;
+  if (base == Base::working_directory) {
+    places.emplace(places.begin());
+    return find_among(written, places);
+  }
+  FoundFile own = find_among(written, places);
+  if (own.path() && !own.moved) return own;
+  const Path here = to_path(written);
+  return is_file(here) && (!own.path() || equivalent(*own.path(), here)) ? FoundFile{{here}} : own;
 }
 
 std::string_view unquoted(std::string_view text) {

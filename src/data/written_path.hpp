@@ -25,10 +25,16 @@ struct FoundFile {
   std::string doubt() const;
 };
 
-/// Looks for a file from the working directory, and then from each of `folders`. Failing that, it tries without the
+/// Where a relative path is meant from, if it could be either.
+enum class Base : uint8_t {
+  working_directory,  // Darknet's rule
+  own_folder          // for a data set that came whole, whose files no namesake elsewhere may stand in for
+};
+
+/// Looks for a file from the working directory, and from each of `folders`. Failing that, it tries without the
 /// path's leading folders, as for a project that was moved or exported; but if its own folder is there, the file
 /// is simply missing, and a namesake must not stand in for it.
-FoundFile find_file(std::string_view written, std::initializer_list<Path> folders);
+FoundFile find_file(std::string_view written, std::initializer_list<Path> folders, Base base = Base::working_directory);
 
 /// Removes a pair of quotes from round the text, such as Windows' "Copy as path" adds.
 std::string_view unquoted(std::string_view text);

@@ -7,10 +7,11 @@ namespace snugnet {
 std::string to_json(const RunRecord& record) {
   auto overrides = nlohmann::json::array();
   for (const auto& [key, value] : record.model.overrides) overrides.push_back(nlohmann::json::array({key, value}));
-  const nlohmann::json json = {{"model_name", record.model.name}, {"model", record.model.text},
-                               {"overrides", overrides},          {"names", record.names},
-                               {"iteration", record.iteration},   {"batch", record.batch},
-                               {"mini_batch", record.mini_batch}, {"image_marks", record.image_marks}};
+  nlohmann::json json = {{"model_name", record.model.name}, {"model", record.model.text},
+                         {"overrides", overrides},          {"names", record.names},
+                         {"iteration", record.iteration},   {"batch", record.batch},
+                         {"mini_batch", record.mini_batch}, {"image_marks", record.image_marks}};
+  if (record.held_out) json["held_out"] = true;
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);  // a comment need not be UTF-8
 }
 
@@ -25,7 +26,8 @@ std::optional<RunRecord> parse_run_record(std::string_view json) {
                         .names = fields.at("names"),
                         .iteration = count("iteration"),
                         .batch = count("batch"),
-                        .mini_batch = count("mini_batch")};
+                        .mini_batch = count("mini_batch"),
+                        .held_out = fields.value("held_out", false)};
     for (const auto& given : fields.at("overrides")) record.model.overrides.push_back({given.at(0), given.at(1)});
     for (const auto& mark : fields.at("image_marks")) {
       if (!mark.is_number_unsigned()) return std::nullopt;

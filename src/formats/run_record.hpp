@@ -12,6 +12,7 @@ struct RunRecord {
   int64_t batch = 1;
   int64_t mini_batch = 1;
   std::vector<uint64_t> image_marks;  // of the training set
+  bool held_out = false;              // whether its validation set was taken from the training images
 
   bool operator==(const RunRecord&) const = default;
 };

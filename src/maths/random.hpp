@@ -18,7 +18,8 @@ enum class Draw : uint8_t {
   crop = 8,
   epoch = 9,
   anchors = 10,
-  uniform = 11
+  uniform = 11,
+  hold_out = 12
 };
 
 /// A SplitMix64 stream that is a function of its key alone: never of a thread, a rank or an earlier draw.

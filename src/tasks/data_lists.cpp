@@ -1,6 +1,6 @@
 #include "tasks/data_lists.hpp"
 
-#include "base/text.hpp"
+#include "data/folders.hpp"
 
 namespace snugnet {
 
@@ -26,6 +26,8 @@ void require_file_or_folder(const Path& data) {
   if (!exists(data)) throw InputError({data.string()}, "there is no such file or folder", "Check the path.");
 }
 
-bool is_csv(const Path& file) { return lower_case(file.extension().string()) == ".csv"; }
+bool is_csv(const Path& file) { return has_ending(file, ".csv"); }
+
+bool is_layout(const Path& data) { return is_folder(data) || has_ending(data, ".yaml .yml .json"); }
 
 }  // namespace snugnet

@@ -13,6 +13,12 @@ template <class Set>
 struct SetPair {
   std::unique_ptr<Set> training, validation;
 
+  /// Drops those that are not.
+  void keep(const DataWanted& wanted) {
+    if (!wanted.training) training.reset();
+    if (!wanted.validation) validation.reset();
+  }
+
   const Set& operator[](Split split) const { return split == Split::training ? *training : *validation; }
 };
 
@@ -38,5 +44,8 @@ void supply_validation_list(DataFile& file, const DataWanted& wanted, const Audi
 void require_file_or_folder(const Path& data);
 
 bool is_csv(const Path& file);
+
+/// Whether DATA is a data set as it was downloaded: a folder, a data.yaml or a COCO JSON.
+bool is_layout(const Path& data);
 
 }  // namespace snugnet

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "data/tally.hpp"
+#include "tasks/task.hpp"
 
 namespace snugnet {
 
@@ -35,6 +36,10 @@ const TargetCounts& DataSets::targets(Split split) const {
   std::optional<TargetCounts>& counts = targets_[static_cast<size_t>(split)];
   if (!counts) counts = count_targets(split);
   return *counts;
+}
+
+std::string DataSets::best_anchors(const Model& /*model*/) const {
+  throw InputError(fmt::format("--set anchors=auto: {} has no anchors", task_.traits.model), "Leave it out.");
 }
 
 void DataSets::warn_of_absent_classes(Split split, std::string_view where, const Warn& warn) const {

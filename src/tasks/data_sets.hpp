@@ -24,12 +24,21 @@ class Task;
 
 enum class Split : uint8_t { training, validation };
 
+/// What a run stored of its data.
+struct TrainedData {
+  std::vector<uint64_t> image_marks;  // of its training set
+  bool held_out = false;
+};
+
 struct DataWanted {
   bool training = false;  // if so it must be there, and if not the validation set must
   bool validation = true;
   bool allow_missing_labels = false;
   bool must_validate = false;              // as in TrainRequest
   std::vector<std::string> trained_names;  // of the classes or joints, as a run stored them
+  TrainedData trained;                     // by the run that is scored, or that goes on
+  int64_t least_classes = 0;               // for labels that come with neither names nor a count
+  bool ignore_orientation = false;
 
   Lists lists() const { return {training, validation}; }
 };
@@ -72,6 +81,11 @@ class DataSets {
   virtual std::unique_ptr<SampleSource> samples(const Model& model, uint64_t seed, Bytes cache_bytes) const = 0;
   /// Of the validation set.
   virtual EvalResult score(Inference& inference, const Model& model, const Scoring& scoring) const = 0;
+
+  /// Keys and values of the model that would otherwise lose some of the training set's targets.
+  virtual std::vector<std::pair<std::string, std::string>> needed_settings(const Model& /*model*/) const { return {}; }
+  /// The value of `anchors` that suits the training set. Throws InputError if the model has none.
+  virtual std::string best_anchors(const Model& model) const;
 
   /// What is seldom meant. `model` may be null. Without `is_whole`, a fault may have hidden some targets.
   virtual void warn_of_targets(const Model* /*model*/, bool /*is_whole*/, const Warn& /*warn*/) const {}

@@ -39,8 +39,8 @@ void require_head(const Network& network, const std::string& file) {
 }
 
 std::unique_ptr<DataSets> read_data_without_model(const Path& data, const DataWanted& wanted, const Audit& audit) {
-  // A folder or a CSV file does not say how many labels there should be.
-  if (is_directory(data) || is_csv(data)) return nullptr;
+  // These do not say which task they are for, or how many labels there should be.
+  if (is_layout(data) || is_csv(data)) return nullptr;
   const DataFile file = read_data_file(data, 0, audit, wanted.lists());
   if (file.names.empty() || is_csv(file.train.value_or(""))) return nullptr;
   for (const TaskRow& row : task_table) {

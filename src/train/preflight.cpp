@@ -8,11 +8,15 @@
 
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
+#include "formats/weights_file.hpp"
 #include "job/host_plan.hpp"
+#include "tasks/data_lists.hpp"
 #include "tasks/task.hpp"
 #include "train/cautions.hpp"
+#include "train/data_settings.hpp"
 #include "train/ranks.hpp"
 #include "train/run_pictures.hpp"
+#include "train/trained_model.hpp"
 #include "train/weights_files.hpp"
 
 namespace snugnet {
@@ -53,6 +57,7 @@ Preflight::Preflight(const TrainRequest& request, const RunSettings& settings, P
   read_model();
   read_data();
   if (request.skip_bad_images) decode_images();  // early, as the length of an epoch depends on it
+  follow_data();
   count_iterations();
   plan_memory(std::move(context));
   if (purpose == Purpose::following) return;
@@ -79,18 +84,40 @@ Bytes Preflight::largest_image_bytes() const {
 void Preflight::read_model() {
   audit_.attempt("model", [&] {
     source = {request_.model.string(), read_model_text(request_.model), settings_.overrides};
-    Model parsed = parse_model(source, settings_.warn);
-    tasks::require_head(parsed.network, source.name);
-    model = std::make_unique<Model>(std::move(parsed));
-    int64_t& period = model->recipe.schedule.validation_epochs;
-    period = std::min<int64_t>(request_.validation_epochs.value_or(period), INT32_MAX);
+    parse(settings_.warn);
     check_length(request_.model, *model);
   });
   end_stage();
 }
 
+void Preflight::parse(const Warn& warn) {
+  Model parsed = parse_model(source, warn);
+  tasks::require_head(parsed.network, source.name);
+  model = std::make_unique<Model>(std::move(parsed));
+  int64_t& period = model->recipe.schedule.validation_epochs;
+  period = std::min<int64_t>(request_.validation_epochs.value_or(period), INT32_MAX);
+}
+
+std::optional<RunRecord> Preflight::continued_run(const Path& checkpoints_folder) const {
+  const Path last = RunFolder(checkpoints_folder, request_.model, std::nullopt).weights("last");
+  const bool resumes = request_.resume && exists(last);
+  if (!resumes && (!request_.weights || request_.clear || request_.fine_tune)) return std::nullopt;
+  try {
+    return stored_record(resumes ? last : *request_.weights, [](const std::string&) {});
+  } catch (const InputError&) {
+    return std::nullopt;  // find_start() says what is wrong with it
+  }
+}
+
 void Preflight::read_data() {
-  const DataWanted wanted = {true, request_.validate, request_.allow_missing_labels, request_.must_validate};
+  DataWanted wanted = {.training = true,
+                       .validation = request_.validate,
+                       .allow_missing_labels = request_.allow_missing_labels,
+                       .must_validate = request_.must_validate,
+                       .least_classes = model && sets_classes(source) ? model->network.classes() : 0,
+                       .ignore_orientation = request_.ignore_orientation};
+  if (const auto run = is_layout(request_.data) ? continued_run(request_.out.value_or(usual_backup)) : std::nullopt)
+    wanted.trained = {run->image_marks, run->held_out};
   audit_.attempt("data", [&] {
     data = model ? tasks::task_of(model->network).read_data(request_.data, *model, wanted, audit_)
                  : tasks::read_data_without_model(request_.data, wanted, audit_);
@@ -99,12 +126,37 @@ void Preflight::read_data() {
   end_stage();
 }
 
+void Preflight::follow_data() {
+  if (!model || training_size() == 0) return;
+  audit_.attempt("class counts", [&] {
+    if (follow_classes(source, *model, *data, sets_classes(source), settings_.note)) parse([](const std::string&) {});
+  });
+  audit_.attempt("model", [&] {
+    const bool has_more_room = make_room_for_targets(source, *model, *data, settings_.note);
+    if (settings_.auto_anchors)
+      choose_anchors(source, *model, *data, continued_run(checkpoint_folder()), settings_.note);
+    if (has_more_room || settings_.auto_anchors) parse([](const std::string&) {});
+  });
+  end_stage();
+}
+
+TrainRequest Preflight::request_for_start() const {
+  TrainRequest request = request_;
+  if (request.fine_tune || !request.weights || !data->file().decides_classes) return request;
+  const std::optional<Network> theirs = variant_for(*request.weights, model->network);
+  request.fine_tune = theirs && theirs->classes() != model->network.classes();
+  if (request.fine_tune && !(request.resume && exists(folder->weights("last")))) {
+    settings_.note(fmt::format("fine-tuning {}, which was trained for {}", request.weights->string(),
+                               counted(theirs->classes(), "class", "classes")));
+  }
+  return request;
+}
+
 void Preflight::count_iterations() {
   if (!model || model->recipe.schedule.iterations > 0) return;
   Recipe& recipe = model->recipe;
   const int64_t iterations = divide_up(recipe.schedule.epochs * training_size(), recipe.batch());
-  const auto is_epochs = [](const Override& given) { return lower_case(trim(given.key)) == "epochs"; };
-  if (std::ranges::any_of(source.overrides, is_epochs) && iterations <= INT32_MAX) {
+  if (find_override(source, "epochs") != nullptr && iterations <= INT32_MAX) {
     // Only now can the file's schedule be scaled to the run.
     ModelSource counted = source;
     counted.overrides.push_back({"max_batches", std::to_string(iterations)});
@@ -160,7 +212,7 @@ void Preflight::find_start() {
   });
   end_stage();
   audit_.attempt("weights", [&] {
-    start = find_starting_point({request_, settings_, source, *model, *data, *folder});
+    start = find_starting_point({request_for_start(), settings_, source, *model, *data, *folder});
   });
   if (has_folder) {
     audit_.attempt("checkpoints", [&] {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/image_check.hpp"
+#include "formats/run_record.hpp"
 #include "job/job.hpp"
 #include "tasks/data_sets.hpp"
 #include "train/checkpoints.hpp"
@@ -43,7 +44,9 @@ class Preflight {
 
  private:
   void read_model();
+  void parse(const Warn& warn);
   void read_data();
+  void follow_data();
   void count_iterations();
   void plan_memory(std::optional<DeviceContext> context);
   void find_start();
@@ -51,6 +54,10 @@ class Preflight {
   void check_pictures();
   void give_cautions() const;
   void end_stage() const;
+  /// What the checkpoint from which the schedule will go on has stored.
+  std::optional<RunRecord> continued_run(const Path& checkpoints_folder) const;
+  /// Where the data has decided the classes, weights for others can only be meant for fine-tuning.
+  TrainRequest request_for_start() const;
   int64_t training_size() const;
   Path checkpoint_folder() const;
 

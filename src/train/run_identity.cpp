@@ -29,7 +29,8 @@ RunRecord record_of(const ModelSource& source, const Recipe& recipe, const DataS
           .names = data.given_names(),
           .batch = recipe.batch(),
           .mini_batch = recipe.mini_batch,
-          .image_marks = mark_images(*data.training())};
+          .image_marks = mark_images(*data.training()),
+          .held_out = data.file().holds_out};
 }
 
 RunDifferences::RunDifferences(const RunRecord& stored, const ModelSource& source, const Model& model,

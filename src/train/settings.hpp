@@ -10,6 +10,7 @@ struct RunSettings : JobSettings {
   std::vector<Override> overrides;  // for the reader of the model file
   std::optional<uint64_t> seed;     // if none: the checkpoint's, or 0 where deterministic, or a fresh one
   Warn note = [](const std::string&) {};
+  bool auto_anchors = false;
 };
 
 }  // namespace snugnet

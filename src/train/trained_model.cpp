@@ -35,7 +35,7 @@ TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& war
     warn(located({weights.string()}, fmt::format("these weights were trained as {}, and this model differs: {}",
                                                  record->model.name, *difference)));
   }
-  return {std::move(source), std::move(record->names)};
+  return {std::move(source), std::move(record->names), {std::move(record->image_marks), record->held_out}};
 }
 
 TrainedModel as_stored(const Path& weights, std::span<const Override> overrides, const Warn& warn) {
@@ -48,7 +48,7 @@ TrainedModel as_stored(const Path& weights, std::span<const Override> overrides,
   ModelSource& source = record->model;
   source.name = weights.parent_path() / source.name;
   source.overrides.insert(source.overrides.end(), overrides.begin(), overrides.end());
-  return {std::move(source), std::move(record->names)};
+  return {std::move(source), std::move(record->names), {std::move(record->image_marks), record->held_out}};
 }
 
 }  // namespace snugnet

@@ -4,12 +4,14 @@
 
 #include "formats/model_file.hpp"
 #include "formats/run_record.hpp"
+#include "tasks/data_sets.hpp"
 
 namespace snugnet {
 
 struct TrainedModel {
   ModelSource source;
   std::vector<std::string> names;  // as the run stored them, if it did
+  TrainedData data;
 };
 
 /// The source, with the size, classes and so on that the run of these weights had from --set, unless its own overrides

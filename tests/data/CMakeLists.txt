@@ -1,3 +1,3 @@
 snugnet_test(data_test
-  SOURCES checked_images_test.cpp text_files_test.cpp
+  SOURCES checked_images_test.cpp layouts_test.cpp text_files_test.cpp
   USES snugnet_tasks JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)

@@ -275,7 +275,8 @@ TEST(CfgReader, RefusalsNameThePlaceTheCauseAndTheMend) {
       {plain, "--set classes=0: ", "from 1 to", {{"classes", "0"}}},
       {plain, "--set subdivison=1: ", "Did you mean subdivisions?", {{"subdivison", "1"}}},
       {plain, "--set clases=1: ", "Did you mean classes?", {{"clases", "1"}}},
-      {plain, "--set jitter=0: ", "keys of [net], random and classes", {{"jitter", "0"}}},
+      {plain, "--set filters=8: ", "keys of [net] and of the heads", {{"filters", "8"}}},
+      {plain, "--set anchors=1,2: ", "num=4 takes 8 numbers", {{"anchors", "1,2"}}},
       {edit("[yolo]", "[dropout]\n[yolo]"), "--set classes=2: ", "no convolution", {{"classes", "2"}}},
       {plain.substr(0, plain.find("[yolo]")), "--set random=1: ", "has no head", {{"random", "1"}}}};
   for (const Case& each : cases) {
@@ -296,6 +297,30 @@ TEST(CfgOverrides, ReplaceTheFilesValues) {
   EXPECT_EQ(read.model.network.classes(), 10);
   EXPECT_EQ(read.layer<Convolution>(4).filters, 45);
   EXPECT_EQ(read.layer<Convolution>(7).filters, 15);
+}
+
+TEST(CfgOverrides, ReachEveryHead) {
+  const Reading read(std::string(detector).append(second_head),
+                     {{"num", "4"}, {"anchors", "9,9, 9,9, 9,9, 9,20"}, {"max", "500"}, {"jitter", "0.1"}});
+  EXPECT_EQ(read.model.recipe.max_boxes, 500);
+  EXPECT_EQ(read.model.recipe.augmentation.jitter, 0.1F);
+  for (const int head : {5, 8}) EXPECT_EQ(read.layer<YoloHead>(head).anchors.back().height, 20);
+}
+
+TEST(CfgOverrides, StopbackwardGoesWhereTheFileHasItOrElseAfterTheBackbone) {
+  const auto starts = [](const std::string& more, const char* value) {
+    const std::string layer = "[convolutional]\nfilters=24\nactivation=linear\n";
+    const Reading read("[net]\nwidth=8\nheight=8\nchannels=1\n" + layer + more + layer + layer + layer +
+                           "[yolo]\nanchors=1,1\nclasses=19\n",
+                       {{"stopbackward", value}});
+    std::vector<int64_t> iterations(4);
+    for (const Parameter& parameter : read.model.network.parameters)
+      iterations[parameter.layer] = parameter.trains_from;
+    return iterations;
+  };
+  EXPECT_THAT(starts("", "50"), ElementsAre(50, 50, 1, 1));
+  EXPECT_THAT(starts("stopbackward=800\n", "50"), ElementsAre(50, 1, 1, 1));
+  EXPECT_THAT(starts("stopbackward=800\n", "0"), ElementsAre(1, 1, 1, 1));
 }
 
 TEST(StockCfgs, OfSupportedModelsReadWithoutAWord) {

@@ -1,6 +1,6 @@
 set(targets
-  cuda_cnn_config darknet_cfg darknet_outline data_file image image_list joints packed_sets safetensors
-  state_file text weights)
+  coco_json cuda_cnn_config darknet_cfg darknet_outline data_file data_yaml image image_list joints packed_sets
+  safetensors state_file text voc_xml weights)
 list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
 
 add_library(fuzz_targets STATIC harness.cpp ${sources})

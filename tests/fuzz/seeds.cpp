@@ -132,6 +132,24 @@ void add_text_files(Seeds& seeds) {
     seeds.add("text", text);
 }
 
+void add_layouts(Seeds& seeds) {
+  seeds.add("data_yaml", "train: images\nval: [valid]\nnc: 2\nnames: [cat, 'dog']\n", "1 0.1 0.1 0.5 0.1 0.5 0.9\n");
+  seeds.add("data_yaml", "path: gone\ntrain: &a x/images\ntest: *a\nnames:\n  0: cat\nkpt_shape: [1, 2]\n",
+            "0 0.5 0.5 0.2 0.2 1 1\n");
+  const std::string coco =
+      R"({"images": [{"id": 1, "file_name": "a.ppm", "width": 20, "height": 10}, {"id": "b", "file_name": "x/b.ppm"}],)"
+      R"("annotations": [{"image_id": 1, "category_id": 2, "bbox": [1, 2, 3, 4], "iscrowd": 1, "segmentation": {}},)"
+      R"({"image_id": "b", "category_id": 0, "segmentation": [[0, 0, 1, 0, 1, 2]]}],)"
+      R"("categories": [{"id": 0, "name": "all", "supercategory": "none"}, {"id": 2, "name": "cat"}]})";
+  const std::string voc =
+      "<annotation><size><width>20</width><height>10</height></size><object><name>cat</name><difficult>1</difficult>"
+      "<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>9.5</xmax><ymax>8</ymax></bndbox></object></annotation>";
+  for (const auto& [target, text] : {std::pair("coco_json", coco), {"voc_xml", voc}}) {
+    seeds.add(target, text);
+    seeds.add(target, in_utf16(text));
+  }
+}
+
 }  // namespace
 }  // namespace snugnet::fuzz
 
@@ -139,7 +157,8 @@ int main(int count, char** arguments) try {
   using namespace snugnet::fuzz;
   require(count == 2, "a folder is given");
   Seeds seeds(arguments[1]);
-  for (const auto add : {add_models, add_checkpoints, add_images, add_packed_sets, add_text_files}) add(seeds);
+  for (const auto add : {add_models, add_checkpoints, add_images, add_packed_sets, add_text_files, add_layouts})
+    add(seeds);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "make-seeds: %s\n", error.what());
   return 1;

@@ -129,11 +129,10 @@ TEST_F(ClassFiles, APathsLabelGivesItsClass) {
 TEST_F(ClassFiles, FoldersCountInTheOrderOfTheirNames) {
   for (const char* name : {"train/b/1.png", "train/a/2.png", "train/b/3.png", "test/b/4.png"}) write_picture(name);
   folder.write("train/a/.DS_Store", "");
-  const ClassSets sets = read_class_folders(folder.path(), 2, Warn()).value();
+  const ClassSets sets = read_class_folders(folder.path(), Warn()).value();
   EXPECT_THAT(sets.names, ElementsAre("a", "b"));
   EXPECT_THAT(classes_of(*sets.training), ElementsAre(0, 1, 1));
   EXPECT_THAT(classes_of(*sets.test), ElementsAre(1));
-  EXPECT_THAT(message_of([&] { read_class_folders(folder.path(), 10, Warn()); }), HasSubstr("--set classes=2"));
 }
 
 TEST(EpochOrder, TakesEachImageOnceInEachEpochAndInAnotherOrder) {

@@ -60,9 +60,36 @@ void set_last_outputs(std::span<Section> sections, std::string_view key, std::st
   throw given.fault(key, "the model has no layer with weights to take it", "Leave it out.");
 }
 
+constexpr std::string_view box_head_keys =
+    "classes random anchors num max jitter resize scale_x_y new_coords iou_loss iou_normalizer obj_normalizer "
+    "cls_normalizer delta_normalizer uc_normalizer max_delta ignore_thresh truth_thresh iou_thresh objectness_smooth "
+    "nms_kind beta_nms coord_scale object_scale noobject_scale class_scale thresh softmax bias_match rescore";
+
+/// It goes where the file has it. Else it freezes the backbone: all before the last layer with weights, or for a
+/// detector before the two of its first head.
+void set_stopbackward(std::span<Section> sections, std::string_view value) {
+  constexpr const char* key = "stopbackward";
+  std::vector<Section*> layers;
+  for (Section& section : sections.subspan(1)) {
+    if (section.values().contains(key)) layers.push_back(&section);
+  }
+  if (layers.empty()) {
+    auto end = std::ranges::find_if(sections, finds_boxes);
+    for (int kept = end == sections.end() ? 1 : 2; kept > 0 && end - 1 > sections.begin();) {
+      --end;
+      kept -= is_convolution(*end) || is_connected(*end) ? 1 : 0;
+    }
+    if (end - 1 == sections.begin())
+      throw InputError(fmt::format("--set {}: the model has no backbone to freeze", key), "Leave it out.");
+    layers = {&*(end - 1)};
+  }
+  for (Section* layer : layers) layer->set(key, value);
+}
+
 void apply_override(const Override& given, std::span<Section> sections) {
   const std::string key = lower_case(trim(given.key));
   const std::string_view value = trim(given.value);
+  if (key == "stopbackward") return set_stopbackward(sections, value);
   if (sections.back().name() == "joints") {
     if (key == "classes") throw InputError("--set classes: a pose model has no classes", "Did you mean --set joints?");
     if (key == "joints") {
@@ -72,12 +99,12 @@ void apply_override(const Override& given, std::span<Section> sections) {
     const bool of_head = is_among(key, "symmetric_joints limbs crop_pad_inf crop_pad_sup shift");
     return (of_head ? sections.back() : sections.front()).set(key, value);
   }
-  if (key != "random" && key != "classes") return sections.front().set(key, value);
+  if (!is_among(key, box_head_keys)) return sections.front().set(key, value);
   if (std::ranges::any_of(sections, finds_boxes)) {
     for (Section& section : sections) {
       if (finds_boxes(section)) section.set(key, value);
     }
-  } else if (std::ranges::none_of(sections, is_classifying)) {
+  } else if (!is_among(key, "random classes") || std::ranges::none_of(sections, is_classifying)) {
     throw InputError(fmt::format("--set {}={}: the model has no head, such as [yolo], to take it", key, value),
                      "Leave it out.");
   } else if (key == "random") {

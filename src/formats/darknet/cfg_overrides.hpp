@@ -6,7 +6,7 @@
 
 namespace snugnet {
 
-/// A value given from outside the file: any key of [net] or [joints], `random`, or `classes`. The counts of classes
+/// A value given from outside the file: any key of [net] or of the heads, or `stopbackward`. The counts of classes
 /// and joints also set the outputs of the layers before the heads.
 struct Override {
   std::string key;

@@ -119,11 +119,11 @@ void Section::report_unknown_keys(const Warn& warn) const {
     if (std::ranges::count(asked_for_, key) > 0) continue;
     if (entry.line == 0) {
       std::vector<std::string_view> settable = asked_for_;
-      settable.insert(settable.end(), {"random", "classes"});
+      settable.insert(settable.end(), {"random", "classes", "anchors", "jitter", "max", "stopbackward"});
       throw fault(key, "there is no such setting",
                   suggest(key, settable,
                           name_ == "config" ? "docs/cuda-cnn.md lists what --set takes."
-                                            : "--set takes the keys of [net], random and classes."));
+                                            : "--set takes the keys of [net] and of the heads, and stopbackward."));
     }
     warn(about(key, fmt::format("[{}] has no such key, so it is ignored. {}", name_,
                                 suggest(key, asked_for_, "Is it in the right section?"))));

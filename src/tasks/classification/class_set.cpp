@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/workers.hpp"
 #include "data/image_list.hpp"
+#include "data/splits.hpp"
 #include "data/tally.hpp"
 #include "data/written_path.hpp"
 
@@ -101,6 +102,20 @@ bool has_one_class(const ClassSet& set, const ImageFiles& files) {
 }
 
 }  // namespace
+
+std::unique_ptr<ClassSet> ClassSet::side(bool held_out) const {
+  const auto& all = dynamic_cast<const ImageFiles&>(*images_);
+  auto files = std::make_unique<ImageFiles>(all.source());
+  ImageFiles& chosen = *files;
+  auto own = std::make_unique<ClassSet>(std::move(files));
+  for (int64_t index = 0; index < size(); ++index) {
+    const Path image = all.image_path(index);
+    if (is_held_out(image) != held_out) continue;
+    chosen.add(image);
+    own->add_class(class_of(index));
+  }
+  return own->size() > 0 ? std::move(own) : nullptr;
+}
 
 std::unique_ptr<ClassSet> read_class_list(const Path& list, const Path& data_folder,
                                           std::span<const std::string> labels, const Audit& audit, bool trains) {

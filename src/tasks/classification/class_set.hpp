@@ -19,6 +19,10 @@ class ClassSet {
   /// In the order of the images.
   void add_class(int32_t class_id) { classes_.push_back(class_id); }
 
+  int64_t size() const { return images_->size(); }
+  /// Of a set of files: those on one side of is_held_out(), or null if there are none.
+  std::unique_ptr<ClassSet> side(bool held_out) const;
+
  private:
   std::unique_ptr<ImageSet> images_;
   SpilledList<int32_t> classes_;

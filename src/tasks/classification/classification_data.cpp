@@ -9,7 +9,7 @@
 #include "tasks/classification/class_samples.hpp"
 #include "tasks/classification/classifier.hpp"
 #include "tasks/classification/packed_sets.hpp"
-#include "tasks/data_lists.hpp"
+#include "tasks/hold_out.hpp"
 
 namespace snugnet {
 namespace {
@@ -46,6 +46,27 @@ class ClassificationData final : public DataSets {
   SetPair<ClassSet> sets_;
 };
 
+ClassSets read_packed(const Path& folder, const Model& model, const DataWanted& wanted, const Warn& warn) {
+  const auto& [network, recipe] = model;
+  std::optional<ClassSets> sets = read_packed_sets(folder, network.input.channels, network.classes(), warn);
+  if (!sets || !(wanted.training ? sets->training : sets->test)) {
+    throw InputError(
+        {folder.string()}, fmt::format("there is no {} set in this folder", wanted.training ? "training" : "test"),
+        "For a classifier it must hold a folder of images for each class, alone or under train/ and test/; or MNIST's "
+        "files (train-images-idx3-ubyte and the other three); or CIFAR's unpacked binary version (data_batch_1.bin and "
+        "so on).");
+  }
+  // A CUDA-CNN config does not say its size, so it may be that ours was not meant.
+  const Size given = (sets->test ? sets->test : sets->training)->images().read(0, 1).shape.size();
+  const Size input = {given.height - recipe.framing.margin, given.width - recipe.framing.margin};
+  if (recipe.framing.voting_epochs > 0 && input != network.input.size()) {
+    warn(located({folder.string()}, fmt::format("its {}x{} images are scaled for the model; to take them as they are, "
+                                                "pass --set width={} --set height={}",
+                                                given.width, given.height, input.width, input.height)));
+  }
+  return std::move(*sets);
+}
+
 }  // namespace
 
 std::unique_ptr<DataSets> read_listed_classes(const tasks::Task& task, DataFile file, const DataWanted& wanted,
@@ -65,30 +86,24 @@ std::unique_ptr<DataSets> read_listed_classes(const tasks::Task& task, DataFile 
 }
 
 std::unique_ptr<DataSets> read_classes_in(const tasks::Task& task, const Path& folder, const Model& model,
-                                          const DataWanted& wanted, const Warn& warn) {
-  const auto& [network, recipe] = model;
-  const int64_t classes = network.classes();
-  std::optional<ClassSets> sets = read_class_folders(folder, classes, warn, wanted.trained_names);
-  const bool packed = !sets;
-  if (packed) sets = read_packed_sets(folder, network.input.channels, classes, warn);
-  if (!sets || !(wanted.training ? sets->training : sets->test)) {
-    throw InputError(
-        {folder.string()}, fmt::format("there is no {} set in this folder", wanted.training ? "training" : "test"),
-        "It must hold MNIST's files (train-images-idx3-ubyte and the other three), CIFAR's unpacked binary "
-        "version (data_batch_1.bin and so on), or folders train/CLASS/ and test/CLASS/ of images.");
+                                          const DataWanted& wanted, const Audit& audit) {
+  DataFile file = {.path = folder, .backup = usual_backup};
+  SetPair<ClassSet> sets;
+  if (std::optional<ClassSets> loose = read_class_folders(folder, audit.warn, wanted.trained_names)) {
+    file.names = std::move(loose->names);
+    file.decides_classes = true;
+    sets = {std::move(loose->training), std::move(loose->test)};
+    if (!sets.validation) {
+      const auto& all = dynamic_cast<const ImageFiles&>(sets.training->images());
+      sets = hold_out(std::move(sets.training), all, wanted, file, audit);
+    }
+  } else {
+    ClassSets packed = read_packed(folder, model, wanted, audit.warn);
+    file.names = with_numbered_rest(std::move(packed.names), model.network.classes());
+    sets = {std::move(packed.training), std::move(packed.test)};
   }
-  // A CUDA-CNN config does not say its size, so it may be that ours was not meant.
-  const Size given = packed ? (sets->test ? sets->test : sets->training)->images().read(0, 1).shape.size() : Size{};
-  const Size input = {given.height - recipe.framing.margin, given.width - recipe.framing.margin};
-  if (packed && recipe.framing.voting_epochs > 0 && input != network.input.size()) {
-    warn(located({folder.string()}, fmt::format("its {}x{} images are scaled for the model; to take them as they are, "
-                                                "pass --set width={} --set height={}",
-                                                given.width, given.height, input.width, input.height)));
-  }
-  DataFile file = {.path = folder, .names = with_numbered_rest(std::move(sets->names), classes), .backup = "backup"};
-  SetPair<ClassSet> kept = {wanted.training ? std::move(sets->training) : nullptr,
-                            wanted.validation ? std::move(sets->test) : nullptr};
-  return std::make_unique<ClassificationData>(task, std::move(file), std::move(kept));
+  sets.keep(wanted);
+  return std::make_unique<ClassificationData>(task, std::move(file), std::move(sets));
 }
 
 }  // namespace snugnet

@@ -12,6 +12,6 @@ std::unique_ptr<DataSets> read_listed_classes(const tasks::Task& task, DataFile 
 
 /// A folder for each class, or MNIST's or CIFAR's files.
 std::unique_ptr<DataSets> read_classes_in(const tasks::Task& task, const Path& folder, const Model& model,
-                                          const DataWanted& wanted, const Warn& warn);
+                                          const DataWanted& wanted, const Audit& audit);
 
 }  // namespace snugnet

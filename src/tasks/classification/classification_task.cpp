@@ -30,7 +30,7 @@ class ClassificationTask final : public Task {
   std::unique_ptr<DataSets> read_data(const Path& data, const Model& model, const DataWanted& wanted,
                                       const Audit& audit) const override {
     require_file_or_folder(data);
-    if (is_directory(data)) return read_classes_in(*this, data, model, wanted, audit.warn);
+    if (is_directory(data)) return read_classes_in(*this, data, model, wanted, audit);
     return read_listed_classes(*this, read_data_file(data, model.network.classes(), audit, wanted.lists()), wanted,
                                audit);
   }

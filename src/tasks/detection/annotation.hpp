@@ -1,5 +1,8 @@
 #pragma once
 
+#include <vector>
+
+#include "graph/shape.hpp"
 #include "maths/box.hpp"
 
 namespace snugnet {
@@ -15,6 +18,12 @@ struct Annotation {
   Box box;
   int32_t class_id = 0;
   Kind kind = Kind::plain;
+};
+
+/// What a data set says of one image.
+struct ImageLabels {
+  std::vector<Annotation> objects;
+  Size drawn_on = {0, 0};  // if it gives the boxes in pixels, of an image of this size
 };
 
 }  // namespace snugnet

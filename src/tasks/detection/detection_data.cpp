@@ -7,6 +7,8 @@
 
 #include "tasks/data_lists.hpp"
 #include "tasks/detection/augmented_samples.hpp"
+#include "tasks/detection/fitted_anchors.hpp"
+#include "tasks/detection/layouts/layout_sets.hpp"
 #include "tasks/detection/scoring.hpp"
 
 namespace snugnet {
@@ -25,16 +27,29 @@ class DetectionData final : public DataSets {
     return score_detector(inference, model, *sets_.validation, file().names, scoring);
   }
 
+  std::vector<std::pair<std::string, std::string>> needed_settings(const Model& model) const override {
+    int64_t most = 0;
+    for (int64_t index = 0; index < sets_.training->size(); ++index)
+      most = std::max(most, std::ssize(sets_.training->targets(index)));
+    if (most <= model.recipe.max_boxes) return {};
+    return {{"max", std::to_string(most)}};
+  }
+
+  std::string best_anchors(const Model& model) const override { return fitted_anchors(*sets_.training, model); }
+
+  bool run_keeps_names() const override { return file().decides_classes && !given_names().empty(); }
+  bool targets_need_images() const override { return sets_.validation && sets_.validation->states_sizes(); }
+
   void warn_of_targets(const Model* model, bool is_whole, const Warn& warn) const override {
     if (sets_.training) {
       if (is_whole) warn_of_absent_classes(Split::training, "the training set", warn);
       const int64_t most = targets(Split::training).most_boxes;
       if (model != nullptr && most > model->recipe.max_boxes) {
-        warn(fmt::format("an image has {0} boxes, but a sample keeps only {1}; write max={0} in each head to keep all",
-                         most, model->recipe.max_boxes));
+        warn(fmt::format("an image has {0} boxes, but a sample keeps only {1}; pass --set max={0} to keep all", most,
+                         model->recipe.max_boxes));
       }
     }
-    if (is_whole && sets_.validation && file().valid != file().train)
+    if (is_whole && sets_.validation && (file().decides_classes || file().valid != file().train))
       warn_of_absent_classes(Split::validation, "the validation set, and so cannot be scored", warn);
   }
 
@@ -67,6 +82,12 @@ std::unique_ptr<DataSets> read_detection_data(const tasks::Task& task, DataFile 
   if (sets.training) distinct.push_back(sets.training.get());
   if (sets.validation && (!sets.training || file.valid != file.train)) distinct.push_back(sets.validation.get());
   check_labels_are_own(distinct, audit);
+  return std::make_unique<DetectionData>(task, std::move(file), std::move(sets));
+}
+
+std::unique_ptr<DataSets> read_detection_layout(const tasks::Task& task, const Path& data, const DataWanted& wanted,
+                                                const Audit& audit) {
+  auto [file, sets] = read_layout_sets(data, wanted, audit);
   return std::make_unique<DetectionData>(task, std::move(file), std::move(sets));
 }
 

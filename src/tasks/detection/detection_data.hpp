@@ -10,4 +10,8 @@ namespace snugnet {
 std::unique_ptr<DataSets> read_detection_data(const tasks::Task& task, DataFile file, const DataWanted& wanted,
                                               const Audit& audit);
 
+/// A data set's folder, data.yaml or COCO JSON.
+std::unique_ptr<DataSets> read_detection_layout(const tasks::Task& task, const Path& data, const DataWanted& wanted,
+                                                const Audit& audit);
+
 }  // namespace snugnet

@@ -2,61 +2,68 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_map>
-#include "base/workers.hpp"
-#include "data/image_list.hpp"
-#include "data/tally.hpp"
-#include "tasks/detection/labels.hpp"
+
+#include "data/splits.hpp"
+#include "tasks/detection/label_files.hpp"
 
 namespace snugnet {
 
-DetectionSet::DetectionSet(const Path& list, const DetectionSetRules& rules, const Audit& audit) : ImageFiles(list) {
-  LabelReader labels(rules.classes);
-  Tally missing;
-  const Path working_folder = std::filesystem::current_path();
-  Workers workers(reading_threads());
-  read_image_list(list, rules.data_folder, audit, [&](std::span<const ListedImage> images) {
-    std::vector<std::vector<TargetBox>> targets(images.size());
-    std::vector<uint64_t> hashes(images.size());
-    const auto read_labels = [&](int64_t index) {
-      const ListedImage& image = images[index];
-      if (const auto file = find_labels(image.path)) {
-        targets[index] = labels.read(*file, image.line);
-        hashes[index] = std::hash<std::string>()((working_folder / *file).lexically_normal());
-      } else {
-        missing.add(image.line, Path(image.path).replace_extension(".txt").string());
-      }
-    };
-    workers.for_each(std::ssize(images), read_labels).get();
-    label_hashes_.append(hashes);
-    for (size_t index = 0; index < images.size(); ++index) {
-      add(images[index].path);
-      targets_.push_back(targets[index]);
-    }
-  });
+DetectionSet::DetectionSet(Path source) : ImageFiles(std::move(source)) {
+  misfit_words = {"turned labels", "the labels are for another orientation of",
+                  "If they were drawn on the pictures as they are stored, pass --ignore-orientation; if as a viewer "
+                  "shows them, leave it out. Else turn these pictures back."};
+}
 
-  const Location where = {list.string()};
-  const std::string unlabelled = counted(missing.count(), "image has", "images have") + " no label file";
-  const bool lacks_labels = missing.count() > 0 && !rules.allow_missing_labels;
-  if (lacks_labels) {
-    audit.refuse("missing labels", missing.count(),
-                 InputError(where, fmt::format("{}:{}", unlabelled, missing.examples()),
-                            "Put each beside its image or in a sibling folder named labels; an empty file means that "
-                            "there is no object. Or pass --allow-missing-labels to take these images as background."));
-  }
-  labels.report(list, audit);
-  if (missing.count() > 0 && !lacks_labels) audit.warn(located(where, unlabelled + ", which is taken as background"));
-  if (targets_.value_count() == 0 && targets_.size() > 0 && !lacks_labels && !labels.found_faults()) {
-    audit.refuse("no boxes", 1,
-                 InputError(where, "there is no box in the whole set",
-                            "Check that the label files are the right ones, and not empty."));
-  }
+DetectionSet::DetectionSet(const Path& list, const DetectionSetRules& rules, const Audit& audit) : DetectionSet(list) {
+  LabelReader rows(rules.classes);
+  LabelFiles files(*this, rows, find_labels, rules.allow_missing_labels ? Unlabelled::background : Unlabelled::refused);
+  read_image_list(list, rules.data_folder, audit, [&](std::span<const ListedImage> images) { files.add(images); });
+  files.report(audit);
+}
+
+void DetectionSet::add_labelled(const Path& image, const ImageLabels& labels, uint64_t label_hash) {
+  add(image);
+  objects_.push_back(labels.objects);
+  sizes_.push_back(labels.drawn_on);
+  label_hashes_.push_back(label_hash);
+  has_boxes_ = has_boxes_ || std::ranges::count(labels.objects, Annotation::Kind::crowd, &Annotation::kind) <
+                                 std::ssize(labels.objects);
+  states_sizes_ = states_sizes_ || labels.drawn_on.width > 0;
 }
 
 std::vector<Annotation> DetectionSet::annotations(int64_t index) const {
-  std::vector<Annotation> all;
-  for (const auto& [box, class_id] : targets(index)) all.push_back({box, class_id});
-  return all;
+  std::vector<Annotation> objects = objects_.read(first_number(index));
+  if (classes_.empty()) return objects;
+  for (Annotation& object : objects) object.class_id = classes_[object.class_id];
+  return objects;
+}
+
+std::vector<TargetBox> DetectionSet::targets(int64_t index) const {
+  std::vector<TargetBox> boxes;
+  for (const auto& [box, class_id, kind] : annotations(index)) {
+    if (kind != Annotation::Kind::crowd) boxes.push_back({clipped(box, whole_image), class_id});
+  }
+  return boxes;
+}
+
+std::unique_ptr<DetectionSet> DetectionSet::side(bool held_out) const {
+  auto own = std::make_unique<DetectionSet>(source());
+  for (int64_t index = 0; index < size(); ++index) {
+    if (const Path image = image_path(index); is_held_out(image) == held_out)
+      own->add_labelled(image, {annotations(index), sizes_.read(first_number(index), 1).front()});
+  }
+  return own->has_boxes() ? std::move(own) : nullptr;
+}
+
+// Boxes are kept as fractions, so an image that was only scaled since still fits them.
+std::optional<std::string> DetectionSet::misfit(int64_t index, Size size) const {
+  if (!states_sizes_ || size.width == size.height) return std::nullopt;
+  const Size stated = sizes_.read(first_number(index), 1).front();
+  if (stated.width != size.height || stated.height != size.width) return std::nullopt;
+  return fmt::format("{} is {} x {}, and its labels say {} x {}", image_path(index).string(), size.width, size.height,
+                     stated.width, stated.height);
 }
 
 void check_labels_are_own(std::span<const DetectionSet* const> sets, const Audit& audit) {
@@ -78,8 +85,9 @@ void check_labels_are_own(std::span<const DetectionSet* const> sets, const Audit
       const Path one = first->second.set->image_path(first->second.index);
       const Path other = use.set->image_path(use.index);
       if (std::error_code absent; one == other || equivalent(one, other, absent)) return;
+      const std::optional<Path> file = find_labels(one);
       shared.add(use.index,
-                 fmt::format("{} and {} both have {}", one.string(), other.string(), place_for_labels(one).string()));
+                 fmt::format("{} and {}{}", one.string(), other.string(), file ? " both have " + file->string() : ""));
     };
     for (const DetectionSet* set : sets) {
       for (int64_t index = 0; index < set->size();) {

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "tasks/data_lists.hpp"
 #include "tasks/detection/detection_data.hpp"
 #include "tasks/detection/detector.hpp"
 #include "tasks/detection/drawing.hpp"
@@ -31,10 +32,7 @@ class DetectionTask final : public Task {
 
   std::unique_ptr<DataSets> read_data(const Path& data, const Model& model, const DataWanted& wanted,
                                       const Audit& audit) const override {
-    if (is_directory(data)) {
-      throw InputError({data.string()}, "this is a folder, but a detector's DATA is a .data file",
-                       "Write one with lines such as `train = train.txt`, naming a file with one image on each line.");
-    }
+    if (is_layout(data)) return read_detection_layout(*this, data, wanted, audit);
     return read_detection_data(*this, read_data_file(data, model.network.classes(), audit, wanted.lists()), wanted,
                                audit);
   }

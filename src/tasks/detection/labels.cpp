@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "base/encoding.hpp"
 #include "base/output.hpp"
@@ -14,8 +15,6 @@
 
 namespace snugnet {
 namespace {
-
-constexpr Box whole_image = {0.5F, 0.5F, 1, 1};
 
 /// How far a box may pass the edge merely because its numbers were written with three decimals.
 constexpr float rounding = 1e-3F;
@@ -36,30 +35,52 @@ std::vector<std::string_view> split_fields(std::string_view line) {
   return split(line, "; \t");
 }
 
-std::optional<Numbers> parse_numbers(std::string_view line) {
+/// A class and then pairs of x and y give their extent.
+Numbers extent_of(std::span<const double> row) {
+  double left = row[1], right = left, top = row[2], bottom = top;
+  for (size_t at = 3; at < row.size(); at += 2) {
+    std::tie(left, right) = std::pair(std::min(left, row[at]), std::max(right, row[at]));
+    std::tie(top, bottom) = std::pair(std::min(top, row[at + 1]), std::max(bottom, row[at + 1]));
+  }
+  return {row[0], (left + right) / 2, (top + bottom) / 2, right - left, bottom - top};
+}
+
+bool is_polygon(size_t values) { return values > 6 && values % 2 == 1; }
+
+bool has_row_length(size_t values, const LabelDialect& dialect) {
+  if (values == Numbers().size() || values == Numbers().size() + dialect.keypoint_values) return true;
+  return dialect.is_export && dialect.keypoint_values == 0 && is_polygon(values);
+}
+
+std::optional<Numbers> parse_numbers(std::string_view line, const LabelDialect& dialect) {
   const std::vector<std::string_view> fields = split_fields(line);
-  Numbers numbers = {};
-  if (fields.size() != numbers.size()) return std::nullopt;
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    std::string field(fields[i]);
+  if (!has_row_length(fields.size(), dialect)) return std::nullopt;
+  std::vector<double> row;
+  for (const std::string_view written : fields) {
+    std::string field(written);
     std::ranges::replace(field, ',', '.');
     const auto number = parse_real(field);
     if (!number) return std::nullopt;
-    numbers[i] = *number;
+    row.push_back(*number);
   }
-  return numbers;
+  if (dialect.keypoint_values == 0 && is_polygon(row.size())) return extent_of(row);
+  return Numbers{row[0], row[1], row[2], row[3], row[4]};
 }
 
-std::string shape_fault(std::string_view line) {
+std::string shape_fault(std::string_view line, const LabelDialect& dialect) {
   if (!is_utf8(line)) return "this is not valid text; save it as UTF-8";
   const size_t count = split_fields(line).size();
-  if (count == Numbers().size()) return "not all of these are numbers";
-  const bool outline = count > 6 && count % 2 == 1;
-  return fmt::format("this is {}, not 5{}", counted(static_cast<int64_t>(count), "value", "values"),
-                     outline ? ", and looks like an outline for segmentation" : "");
+  if (has_row_length(count, dialect)) return "not all of these are numbers";
+  const std::string_view remark = dialect.keypoint_values > 0 ? ", as kpt_shape asks"
+                                  : dialect.is_export         ? ", nor a class and three or more points of a polygon"
+                                  : is_polygon(count)         ? ", and looks like an outline for segmentation"
+                                                              : "";
+  return fmt::format("this is {}, not {}{}", counted(static_cast<int64_t>(count), "value", "values"),
+                     Numbers().size() + dialect.keypoint_values, remark);
 }
 
-/// a/images/b/c.txt gives a/labels/b/c.txt.
+}  // namespace
+
 std::optional<Path> in_parallel_tree(const Path& beside) {
   Path below = beside.filename();
   for (Path folder = beside.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
@@ -69,8 +90,6 @@ std::optional<Path> in_parallel_tree(const Path& beside) {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 std::optional<Path> find_labels(const Path& image) {
   Path beside = Path(image).replace_extension(".txt");
@@ -114,19 +133,33 @@ Box clipped(const Box& box, const Box& bounds) {
                          lesser(box.right(), bounds.right()), lesser(box.bottom(), bounds.bottom()));
 }
 
-std::vector<TargetBox> LabelReader::read(const Path& path, int64_t order) {
+void warn_of_mended_boxes(const Path& source, const Tally& partly_outside, const Tally& without_area,
+                          const Audit& audit) {
+  std::string mended;
+  const auto mention = [&](const Tally& boxes, std::string_view verb, std::string_view kind) {
+    if (boxes.count() == 0) return;
+    mended += fmt::format("{}{} {} {} (first at {})", mended.empty() ? "" : "; ", verb,
+                          counted(boxes.count(), "box", "boxes"), kind, boxes.first());
+  };
+  mention(partly_outside, "clipped", "partly outside the image");
+  mention(without_area, "dropped", "without area");
+  if (!mended.empty()) audit.warn(located({source.string()}, mended));
+}
+
+ImageLabels LabelReader::read(const Path& file, const Path& /*image*/, int64_t order) {
   std::string text;
   try {
-    text = read_text_file(path, "label file");
+    text = read_text_file(file, "label file");
   } catch (const InputError& error) {
     faults_[unreadable].add(order, std::string(split_lines(error.what()).front()));
   }
-  std::vector<TargetBox> targets;
-  Location where = {path.string()};
+  std::vector<Annotation> targets;
+  std::set<std::string_view> rows;
+  Location where = {file.string()};
   for (const std::string_view line : split_lines(text)) {
     ++where.line;
     const std::string_view content = trim(line.substr(0, line.find('#')));
-    if (content.empty()) continue;
+    if (content.empty() || (dialect_.drops_repeats && !rows.insert(content).second)) continue;
     if (const auto target = read_line(content, where, order)) targets.push_back(*target);
     if (std::ssize(targets) > most_boxes_in_image) {
       faults_[unreadable].add(order, located(where, fmt::format("it has more boxes than the limit of {} for one image",
@@ -134,28 +167,30 @@ std::vector<TargetBox> LabelReader::read(const Path& path, int64_t order) {
       return {};
     }
   }
-  return targets;
+  return {targets};
 }
 
-std::optional<TargetBox> LabelReader::read_line(std::string_view line, const Location& where, int64_t order) {
+std::optional<Annotation> LabelReader::read_line(std::string_view line, const Location& where, int64_t order) {
   const auto refuse = [&](Kind kind, std::string_view fault) {
     faults_[kind].add(order, located(where, fmt::format("{}: {}", excerpt(line), fault)));
     return std::nullopt;
   };
-  const auto numbers = parse_numbers(line);
-  if (!numbers) return refuse(malformed, shape_fault(line));
+  const auto numbers = parse_numbers(line, dialect_);
+  if (!numbers) return refuse(malformed, shape_fault(line, dialect_));
   const auto [class_id, x, y, width, height] = *numbers;
   if (class_id == 0) saw_class_zero_ = true;
   if (class_id == static_cast<double>(classes_)) saw_class_count_ = true;
   if (class_id != std::floor(class_id)) return refuse(malformed, "the class is not a whole number");
   if (class_id < 0 || class_id >= static_cast<double>(classes_)) {
-    return refuse(unknown_class, fmt::format("there is no class {}; the model's are 0 to {}", class_id, classes_ - 1));
+    return refuse(unknown_class, fmt::format("there is no class {}; the {} are 0 to {}", class_id,
+                                             dialect_.is_export ? "data set's" : "model's", classes_ - 1));
   }
   if (std::max({x, y, width, height}) > 2) {
     return refuse(in_pixels, "these look like pixels, not fractions of the image");
   }
   if (std::min(width, height) < 0) return refuse(misplaced, "the size is negative, as if two corners were swapped");
-  if (std::min(x, y) < -rounding || std::max(x, y) > 1 + rounding) {
+  const double slack = dialect_.is_export ? 0.01 : rounding;
+  if (std::min(x, y) < -slack || std::max(x, y) > 1 + slack) {
     return refuse(misplaced, "the centre lies outside the image, as if it were a corner or measured before a crop");
   }
 
@@ -168,7 +203,7 @@ std::optional<TargetBox> LabelReader::read_line(std::string_view line, const Loc
     return std::nullopt;
   }
   if (overhang(written, whole_image) > rounding) clipped_.add(order, where.text());
-  return TargetBox{box, static_cast<int32_t>(class_id)};
+  return Annotation{box, static_cast<int32_t>(class_id)};
 }
 
 void LabelReader::count_conventions(const Box& written) {
@@ -224,22 +259,15 @@ void LabelReader::report(const Path& list, const Audit& audit) const {
          "Write one box on each line: its class from 0, then centre x, centre y, width and height as fractions of "
          "the image.");
   refuse(unknown_class, "unknown classes",
-         saw_class_count_ && !saw_class_zero_
-             ? "No box has class 0, so the ids look 1-based. Subtract 1 from each."
+         saw_class_count_ && !saw_class_zero_ ? "No box has class 0, so the ids look 1-based. Subtract 1 from each."
+         : dialect_.is_export
+             ? "Correct these lines, or add the missing classes to the data set's names."
              : "Correct these lines, or raise `classes` in the model and the .data file, and add the names.");
   refuse(in_pixels, "boxes in pixels", "Divide x and the width by the image's width, and the other two by its height.");
   refuse(misplaced, "misplaced boxes", "Give each box's centre x, centre y, width and height, from 0 to 1.");
   if (const auto fault = other_convention(list)) return audit.refuse("misplaced boxes", clipped_.count(), *fault);
 
-  std::string mended;
-  const auto mention = [&](const Tally& boxes, std::string_view verb, std::string_view kind) {
-    if (boxes.count() == 0) return;
-    mended += fmt::format("{}{} {} {} (first at {})", mended.empty() ? "" : "; ", verb,
-                          counted(boxes.count(), "box", "boxes"), kind, boxes.first());
-  };
-  mention(clipped_, "clipped", "partly outside the image");
-  mention(without_area_, "dropped", "without area");
-  if (!mended.empty()) audit.warn(located({list.string()}, mended));
+  warn_of_mended_boxes(list, clipped_, without_area_, audit);
 }
 
 }  // namespace snugnet

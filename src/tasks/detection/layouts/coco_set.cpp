@@ -1,0 +1,258 @@
+#include "tasks/detection/layouts/coco_set.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "base/chunks.hpp"
+#include "data/folders.hpp"
+#include "data/splits.hpp"
+#include "tasks/detection/layouts/coco_file.hpp"
+
+namespace snugnet {
+namespace {
+
+/// The folder under which a file's images lie: its own, or the one above annotations/ or train/.
+Path root_of(const Path& file) {
+  const Path folder = folder_of(file);
+  const std::string name = lower_case(absolute(file).lexically_normal().parent_path().filename().native());
+  const bool is_inner = name.starts_with("ann") || is_among(name, "labels json") || split_named_in(name);
+  return is_inner ? (folder / "..").lexically_normal() : folder;
+}
+
+/// The path with another word for the last "train" in the file's name, or else in its folder's.
+std::optional<Path> namesake(const Path& file, std::initializer_list<const char*> words) {
+  const std::string text = file.lexically_normal();
+  const size_t start = lower_case(text).rfind("train");
+  const size_t end = start + (lower_case(text).compare(std::min(start, text.size()), 8, "training") == 0 ? 8 : 5);
+  if (start == std::string::npos || std::ranges::count(text.substr(end), '/') > 1) return std::nullopt;
+  for (const char* word : words) {
+    std::string other = text.substr(0, start) + word + text.substr(end);
+    if (text[start] == 'T') other[start] = static_cast<char>(std::toupper(other[start]));
+    if (is_file(other)) return other;
+  }
+  return std::nullopt;
+}
+
+/// The folder that holds most of the file's first images. Splits may number theirs alike, so its own split's wins a
+/// tie.
+Path image_folder(const CocoFile& coco, const Path& file, const Path& root) {
+  constexpr size_t most_tried = 16;
+  constexpr int64_t most_depth = 3;
+  const auto own_split = split_of(file, root);
+  const auto tried = std::span(coco.images).first(std::min(coco.images.size(), most_tried));
+  Path best = root;
+  std::tuple<int64_t, bool, bool, int64_t, bool> best_score;
+  walk_folders(root, [&](const Path& folder) {
+    int64_t found = 0;
+    int64_t as_written = 0;
+    for (const CocoFile::Image& image : tried) {
+      const FoundFile own = find_file(image.file_name, {folder}, Base::own_folder);
+      found += own.path() ? 1 : 0;
+      as_written += own.path() && !own.moved ? 1 : 0;
+    }
+    const auto split = split_of(folder, root);
+    const bool is_another_splits = split && own_split && split != own_split;
+    // A few images may be missing from the right folder.
+    const int64_t share = is_another_splits ? found / 2 : found;
+    const std::tuple score(share, found > 0 && split == own_split, !is_another_splits, as_written,
+                           folder == folder_of(file));
+    if (found > 0 && score > best_score) std::tie(best, best_score) = std::pair(folder, score);
+    const Path below = folder.lexically_relative(root);
+    return std::distance(below.begin(), below.end()) < most_depth;
+  });
+  return best;
+}
+
+/// Joins a file's three lists.
+class CocoSetReader {
+ public:
+  CocoSetReader(const Path& file, ClassTable& classes, Orientation orientation, const Audit& audit)
+      : file_(file), classes_(classes), orientation_(orientation), audit_(audit), coco_(read_coco_file(file, audit)) {
+    // So that the same images train alike in every layout.
+    std::ranges::stable_sort(coco_.images, {}, &CocoFile::Image::file_name);
+    index_categories();
+    index_objects();
+  }
+
+  std::unique_ptr<DetectionSet> read(const Path& root) {
+    auto set = std::make_unique<DetectionSet>(file_);
+    const Path folder = image_folder(coco_, file_, root);
+    Workers workers(reading_threads());
+    for (int64_t first = 0; first < std::ssize(coco_.images); first += reading_batch) {
+      std::vector<FoundFile> found(std::min(reading_batch, std::ssize(coco_.images) - first));
+      const auto find = [&](int64_t index) {
+        found[index] = find_file(coco_.images[first + index].file_name, {folder}, Base::own_folder);
+      };
+      workers.for_each(std::ssize(found), find).get();
+      for (int64_t index = 0; index < std::ssize(found); ++index) add(first + index, found[index], *set);
+      audit_.progress("finding the images of " + file_.string(), first, std::ssize(coco_.images));
+    }
+    refuse_missing_images(file_, missing_, set->size(),
+                          "Put them beside this file, or in a folder next to its own, under their `file_name`.",
+                          audit_);
+    boxes_.report(file_, audit_);
+    // CVAT marks every mask as a crowd, to its users' surprise.
+    if (const int64_t crowds = std::ranges::count(coco_.objects, true, &CocoFile::Object::is_crowd))
+      audit_.note(located({file_.string()}, counted(crowds, "annotation has", "annotations have") +
+                                                " `iscrowd`, and so no part in training"));
+    if (!set->has_boxes() && set->size() > 0)
+      throw InputError({file_.string()}, "there is no box in the whole set",
+                       "Check that it is the file with the labels, and that not all are crowds.");
+    return set;
+  }
+
+ private:
+  InputError repeated(int line, std::string_view what) const {
+    return {{file_.string(), line},
+            fmt::format("{} has the id of another", what),
+            "Give each an id of its own. Files that were joined must be numbered anew."};
+  }
+
+  void index_categories() {
+    for (const CocoFile::Category& category : coco_.categories) {
+      const auto [known, is_new] = categories_.try_emplace(category.id, &category);
+      if (!is_new && known->second->name != category.name)
+        throw repeated(category.line, "the category " + excerpt(category.name));
+      if (!category.is_placeholder) classes_.number_of(category.name, category.id);
+    }
+    if (coco_.categories.size() == 1) classes_.number_of(coco_.categories.front().name);
+  }
+
+  /// Chains each image's objects, in the file's order.
+  void index_objects() {
+    std::unordered_map<CocoFile::ImageId, int64_t> places;
+    for (const CocoFile::Image& image : coco_.images) {
+      if (!places.try_emplace(image.id, std::ssize(places)).second)
+        throw repeated(image.line, "the image " + excerpt(image.file_name));
+    }
+    first_object_.assign(coco_.images.size(), none);
+    next_object_.resize(coco_.objects.size());
+    Tally strays;
+    for (int64_t index = std::ssize(coco_.objects) - 1; index >= 0; --index) {
+      if (const auto place = places.find(coco_.objects[index].image); place != places.end()) {
+        next_object_[index] = std::exchange(first_object_[place->second], index);
+      } else {
+        strays.add(index, describe(index));
+      }
+    }
+    if (strays.count() == 0) return;
+    audit_.warn(
+        located({file_.string()}, fmt::format("left out {} whose `image_id` is not among `images` (first at {})",
+                                              counted(strays.count(), "annotation", "annotations"), strays.first())));
+  }
+
+  std::string describe(int64_t object) const {
+    return fmt::format("line {}, entry {} of `annotations`", coco_.objects[object].line, object + 1);
+  }
+
+  void add(int64_t index, const FoundFile& found, DetectionSet& set) {
+    const CocoFile::Image& image = coco_.images[index];
+    const Location where = {file_.string(), image.line};
+    const std::optional<Path> path = found.path();
+    if (!path) return missing_.add(index, located(where, excerpt(image.file_name) + found.doubt()));
+    if (found.moved) {
+      audit_.note_moved(where, image.file_name, *path);
+      if (moved_.try_emplace(*path, image.file_name).first->second != image.file_name) {
+        throw InputError(where,
+                         fmt::format("{} and {} cannot both be {}", excerpt(moved_[*path]), excerpt(image.file_name),
+                                     path->string()),
+                         "Put the images in the folders that their names give.");
+      }
+    }
+    const bool has_size = image.size.width > 0 && image.size.height > 0;
+    set.add_labelled(*path, labels_of(index, has_size ? image.size : size_of_image(*path, orientation_)));
+  }
+
+  ImageLabels labels_of(int64_t image, Size size) {
+    ImageLabels labels = {.drawn_on = size};
+    for (int64_t index = first_object_[image]; index != none; index = next_object_[index]) {
+      const CocoFile::Object& object = coco_.objects[index];
+      const auto category = categories_.find(object.category);
+      if (category == categories_.end()) {
+        throw InputError({file_.string(), object.line},
+                         fmt::format("entry {} of `annotations` has the `category_id` {}, which `categories` lacks",
+                                     index + 1, object.category),
+                         "Add the category, or correct the id.");
+      }
+      // As it is, since pycocotools scores against that.
+      const std::optional<Box> box = boxes_.convert(object.edges, size, index, [&] { return describe(index); });
+      if (!box) continue;
+      labels.objects.push_back({*box, classes_.number_of(category->second->name, object.category),
+                                object.is_crowd ? Annotation::Kind::crowd : Annotation::Kind::plain});
+    }
+    if (std::ssize(labels.objects) <= most_boxes_in_image) return labels;
+    throw InputError({file_.string(), coco_.images[image].line},
+                     fmt::format("{} has more boxes than the limit of {} for one image",
+                                 excerpt(coco_.images[image].file_name), with_thousands(most_boxes_in_image)),
+                     "Check the `image_id` of the annotations, or cut the image into tiles.");
+  }
+
+  static constexpr int64_t none = -1;
+
+  const Path& file_;
+  ClassTable& classes_;
+  Orientation orientation_;
+  const Audit& audit_;
+  CocoFile coco_;
+  std::unordered_map<int64_t, const CocoFile::Category*> categories_;
+  std::vector<int64_t> first_object_, next_object_;
+  std::unordered_map<std::string, std::string> moved_;  // the name that led to each such image
+  PixelBoxes boxes_{
+      "Give `bbox` as left, top, width and height in pixels, of an image of the size that `images` states."};
+  Tally missing_;
+};
+
+}  // namespace
+
+bool is_coco_file(const Path& file) {
+  if (!has_ending(file, ".json")) return false;
+  const std::string name = lower_case(file.filename().native());
+  if (name.starts_with("instances") || name.ends_with(".coco.json")) return true;
+  try {
+    TextChunks text(file, "JSON file");
+    const std::string_view start = text.next();
+    const auto has = [&](std::string_view key) { return start.find(key) != std::string::npos; };
+    return (has("\"images\"") && has("\"file_name\"")) || (has("\"annotations\"") && has("\"category_id\""));
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+Layout coco_layout(const Path& root, std::vector<Path> files) {
+  // COCO's own download has captions and keypoints beside these.
+  const auto has_boxes = [](const Path& file) { return file.filename().native().starts_with("instances"); };
+  if (std::ranges::any_of(files, has_boxes)) std::erase_if(files, std::not_fn(has_boxes));
+  std::map<std::optional<SplitName>, std::vector<Path>> splits;
+  for (const Path& file : files) splits[split_of(file, root)].push_back(file);
+
+  Layout layout = {Layout::Format::coco, "COCO", root, splits[SplitName::training], splits[SplitName::validation]};
+  if (layout.validation.empty()) layout.validation = splits[SplitName::test];
+  if (layout.training.empty()) layout.training = splits[std::nullopt];
+  if (layout.training.empty()) layout.training.swap(layout.validation);
+  for (const std::vector<Path>& split : {layout.training, layout.validation}) {
+    if (split.size() < 2) continue;
+    throw InputError({root.string()}, fmt::format("it holds both {} and {}", split[0].string(), split[1].string()),
+                     "Give the one to train on as DATA.");
+  }
+  return layout;
+}
+
+Layout coco_layout(const Path& file) {
+  Layout layout = {Layout::Format::coco, "COCO", root_of(file), {file}};
+  if (split_of(absolute(file).lexically_normal(), absolute(layout.root).lexically_normal()) != SplitName::training)
+    return layout;
+  const Path spelt_out = file.parent_path().filename().empty() ? absolute(file) : file;
+  if (const auto valid = namesake(spelt_out, {"val", "valid", "validation", "test"})) layout.validation = {*valid};
+  return layout;
+}
+
+std::unique_ptr<DetectionSet> read_coco_set(const Path& file, const Path& root, ClassTable& classes,
+                                            Orientation orientation, const Audit& audit) {
+  return CocoSetReader(file, classes, orientation, audit).read(root);
+}
+
+}  // namespace snugnet
