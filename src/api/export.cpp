@@ -23,7 +23,7 @@ TrainedModel begin_export(const ExportRequest& request, const Options& options, 
   if (!ends_in(request.out, ending) || is_directory(request.out)) {
     throw InputError({request.out.string()}, "OUT is not the name of an .onnx file",
                      fmt::format("Give one such as {0}.onnx, or {0}.safetensors for the weights alone.",
-                                 request.model.stem().string()));
+                                 (request.model.empty() ? request.weights : request.model).stem().string()));
   }
   if (const std::string precision = lower_case(options.precision); precision != "auto" && precision != "fp32")
     options.warn("an exported model is always in fp32, so --precision has no effect");
@@ -60,7 +60,7 @@ ExportResult export_safetensors(const ExportRequest& request, const Options& opt
   const Weights weights = read_whole_weights(request.weights, network);
   RunRecord record = {
       .model = trained.source, .names = trained.names, .batch = recipe.batch(), .mini_batch = recipe.mini_batch};
-  record.model.name = request.model.filename().string();
+  record.model.name = Path(trained.source.name).filename().string();
   if (request.names && !network.heads().empty() &&
       has_class_names(tasks::task_of(network), request.names, options.warn))
     record.names = class_names(request.names, trained, request.weights, network.classes(), options.note);
@@ -76,11 +76,11 @@ ExportResult export_safetensors(const ExportRequest& request, const Options& opt
 ExportResult export_onnx(const ExportRequest& request, const Options& options) {
   const TrainedModel trained = begin_export(request, options, ".onnx");
   const Model model = parse_model_with_head(trained.source, options.warn);
-  check_size(request.model, parameter_count(model.network) * static_cast<Bytes>(sizeof(float)));
+  check_size(trained.source.name, parameter_count(model.network) * static_cast<Bytes>(sizeof(float)));
   const onnx::Metadata metadata = metadata_of(model, trained, request, options);
   const onnx::Graph graph = onnx::translate(model.network, read_whole_weights(request.weights, model.network));
   const std::string bytes = onnx::encode(graph, metadata);
-  check_size(request.model, std::ssize(bytes));
+  check_size(trained.source.name, std::ssize(bytes));
   ensure_writable_file(request.out);
   write_file(request.out, bytes);
 

@@ -1,19 +1,12 @@
-#include "api/drawing_paths.hpp"
 #include "api/inputs.hpp"
-#include "api/lent_images.hpp"
+#include "api/predict_job.hpp"
 #include "base/text.hpp"
-#include "data/data_file.hpp"
-#include "job/job.hpp"
-#include "tasks/task.hpp"
+#include "data/folders.hpp"
 #include "train/class_names.hpp"
-#include "train/device_inference.hpp"
-#include "train/device_weights.hpp"
-#include "train/weights_files.hpp"
+#include "video/address.hpp"
 
 namespace snugnet {
 namespace {
-
-int64_t count_images(const PredictRequest& request) { return std::ssize(request.images) + std::ssize(request.pixels); }
 
 /// Its lists play no part, so there is no need to hear of them.
 DataFile data_for(const PredictRequest& request, const TrainedModel& trained, int64_t classes) {
@@ -26,99 +19,59 @@ DataFile data_for(const PredictRequest& request, const TrainedModel& trained, in
   }
 }
 
-/// Hands a task's predictions to the caller, with their drawings.
-class Predictor {
- public:
-  Predictor(const PredictRequest& request, const Model& model, const TrainedModel& trained, const Options& options)
-      : request_(request), model_(model), task_(tasks::task_of(model.network)) {
-    const int64_t classes = model.network.classes();
-    const DataFile data = data_for(request, trained, classes);
-    if (has_class_names(task_, request.names, options.warn)) {
-      names_ = data.names_file && !request.names
-                   ? data.names
-                   : class_names(request.names, trained, request.weights, classes, options.note);
-    }
-    top_ = request.top.value_or(request.data ? data.top.value_or(1) : 5);
-    if (top_ < 1) throw InputError("--top counts from 1");
-  }
-
-  void prepare_drawings(const Warn& warn) {
-    const std::string_view suffix = task_.traits.drawing_suffix;
-    if (request_.out && !suffix.empty()) drawings_.emplace(request_, *request_.out, suffix, warn);
-  }
-
-  void run(Inference& inference, std::span<const Path> paths) {
-    ImageFiles images("");
-    images.orientation = request_.ignore_orientation ? Orientation::as_stored : Orientation::as_viewed;
-    for (const Path& path : paths) images.add(path);
-    run(inference, images, paths);
-  }
-
-  /// There is a path for each image, or for none.
-  void run(Inference& inference, const ImageSet& images, std::span<const Path> paths = {}) {
-    const tasks::Decoding decoding = {names_, request_.threshold, request_.most_overlap, top_, request_.skips_class};
-    task_.predict(inference, model_, images, decoding, [&](int64_t index, tasks::Prediction prediction) {
-      ImageResult& image = prediction.result;
-      if (!paths.empty()) image.path = paths[index];
-      if (drawings_) {
-        image.drawing = drawings_->next(image.path, {image.height, image.width});
-        Image picture = images.read(index, 3);
-        prediction.draw(picture);
-        write_image(*image.drawing, picture);
-      }
-      if (request_.on_image) return request_.on_image(image);
-      result.images.push_back(std::move(image));
+/// Those that the request names, and the sources that the caller's own outputs would land on. It refuses those.
+ProtectedFiles protected_inputs(const PredictRequest& request, const Sources& sources) {
+  ProtectedFiles inputs = {request.model, request.weights, request.names};
+  inputs.add_data(request.data);
+  for (const Path& input : request.images) inputs.add(input);
+  for (const Path& out : request.other_outputs) {
+    sources.for_each([&](const Source& source) {
+      if (std::error_code absent; equivalent(out, source.path, absent)) inputs.add(source.path);
     });
+    inputs.check_text(out, "the results");
+    if (has_ending(out, video::endings) && exists(out))  // as when --jsonl lacks its value, and takes the first input
+      throw InputError({out.string()}, "the results would replace a video", "Name a new file.");
   }
+  return inputs;
+}
 
-  PredictResult result;
-
- private:
-  const PredictRequest& request_;
-  const Model& model_;
-  const tasks::Task& task_;
-  std::vector<std::string> names_;
-  int64_t top_;
-  std::optional<DrawingPaths> drawings_;
-};
+int64_t batch_for(const PredictRequest& request, const Sources& sources) {
+  constexpr int64_t most = 8;
+  if (sources.has_live_video()) return 1;  // or a frame would wait for the next ones
+  return sources.videos() > 0 ? most : std::clamp<int64_t>(sources.size() + std::ssize(request.pixels), 1, most);
+}
 
 }  // namespace
 
 PredictResult predict(const PredictRequest& request, const Options& options) {
-  constexpr int64_t most_images_at_once = 8;
-  if (count_images(request) == 0 && !request.next_image) return {};
-  if (!(request.most_overlap >= 0)) throw InputError("the overlap of two boxes is a fraction from 0 to 1");
-  const LentImages lent(request.pixels);
+  if (request.images.empty() && request.pixels.empty() && !request.next_image) return {};
+  for (const ImageInMemory& image : request.pixels) checked_view(image);
   const TrainedModel trained = read_trained_model(request.model, request.weights, options);
   const Model model = parse_model_with_head(trained.source, options.warn);
-  Predictor predictor(request, model, trained, options);
+  const tasks::Task& task = tasks::task_of(model.network);
 
-  JobSettings exact = job_settings(options);
-  if (lower_case(options.precision) == "auto") {
-    exact.precision = "fp32";
-    exact.deterministic = true;
+  const int64_t classes = model.network.classes();
+  const DataFile data = data_for(request, trained, classes);
+  std::vector<std::string> names;
+  if (has_class_names(task, request.names, options.warn)) {
+    names = data.names_file && !request.names
+                ? data.names
+                : class_names(request.names, trained, request.weights, classes, options.note);
   }
-  Job job =
-      Job::for_inference(model, open_device(exact), std::clamp<int64_t>(count_images(request), 1, most_images_at_once));
-  job.require_fit();
-  const Weights weights = read_whole_weights(request.weights, model.network);
-  predictor.prepare_drawings(options.warn);
-  Executor& executor = job.start();
-  upload_weights(executor, weights);
+  const Selection selection = {request.threshold, request.most_overlap,
+                               request.top.value_or(request.data ? data.top.value_or(1) : 5), request.skips_class};
+  check_selection(selection);
 
-  Workers workers;
-  DeviceInference inference(executor, workers);
-  predictor.run(inference, request.images);
-  predictor.run(inference, lent);
-  while (const std::optional<Path> image = request.next_image ? request.next_image() : std::nullopt) {
-    try {
-      predictor.run(inference, {&*image, 1});
-    } catch (const InputError& fault) {
-      if (!request.on_fault) throw;
-      request.on_fault(fault);
-    }
-  }
-  return std::move(predictor.result);
+  const Sources sources(request, [&](const Path& file) { return DrawingPaths::is_drawing(file, request.out); });
+  if (const int64_t count = sources.drawings_passed_over(); count > 0)
+    options.note("passing over " + counted(count, "earlier drawing", "earlier drawings"));
+  ProtectedFiles inputs = protected_inputs(request, sources);
+
+  LoadedModel loaded(model, request.weights, std::move(names), batch_for(request, sources), options);
+  std::optional<DrawingPaths> drawings;
+  if (const std::string_view suffix = task.traits.drawing_suffix; request.out && !suffix.empty())
+    drawings.emplace(request, sources, std::move(inputs), suffix, options.warn);
+  return run_predictions(request, sources, loaded, selection, std::move(drawings), options.warn);
 }
 
 }  // namespace snugnet

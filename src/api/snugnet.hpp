@@ -3,8 +3,10 @@
 // Snugnet's public interface: this header, the results that it includes, and the exceptions of base/error.hpp.
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <utility>
+#include <variant>
 
 #include "api/check_results.hpp"
 #include "api/plan_results.hpp"
@@ -149,15 +151,17 @@ struct ImageInMemory {
   int64_t height = 0;
   int64_t width = 0;
   int64_t channels = 3;  // grey, or RGB interleaved
+  bool bgr = false;      // blue comes first, as in OpenCV
 };
 
 struct PredictRequest {
   std::filesystem::path model;  // may be empty, as in EvalRequest
   std::filesystem::path weights;
+  /// Each is an image, a video, a folder of those, a list of them, a glob, a camera's device, or a stream's URL.
   std::vector<std::filesystem::path> images;
   float threshold = 0.25F;
   std::optional<std::filesystem::path> names;  // if none: the run's, or a fitting .names file beside the model
-  std::optional<std::filesystem::path> out;    // a folder for drawings, or one image's .png or .jpg
+  std::optional<std::filesystem::path> out;    // a folder for drawings, or one input's .png, .jpg or .mp4
   std::optional<std::filesystem::path> data;   // a .data file, for its names and its `top`
   std::optional<int64_t> top;                  // how many of a classifier's best guesses; if none, 5
   float most_overlap = 0.45F;                  // of two boxes of one class
@@ -175,10 +179,65 @@ struct PredictRequest {
   std::vector<ImageInMemory> pixels;  // come after `images`, with empty paths
   bool data_is_a_guess = false;       // `data` counts only if it fits the model, and the run stored no names
   std::function<bool(int class_id)> skips_class;  // a detector's objects of such a class are left out
+
+  /// What is found through a folder, a list or a glob and cannot be read is always skipped, with a warning. With this,
+  /// so is what `images` itself names. It is still an InputError if nothing can be read.
+  bool skip_bad_images = false;
+  bool all_are_videos = false;  // whatever the names in `images` end in
+  std::function<void(const PredictProgress&)> on_progress;
+  /// Is asked between batches, and while a stream is silent. Once it says yes it must go on saying so, and the job
+  /// finishes its drawings and returns.
+  std::function<bool()> should_stop;
+  /// Files that the caller is about to write. It is an InputError if one is among the inputs.
+  std::vector<std::filesystem::path> other_outputs;
 };
 
 /// Here the precision "auto" means exact fp32, so that every device gives the same detections.
 PredictResult predict(const PredictRequest& request, const Options& options = {});
+
+struct PredictorRequest {
+  std::filesystem::path model;  // these as in PredictRequest
+  std::filesystem::path weights;
+  std::optional<std::filesystem::path> names;
+  bool ignore_orientation = false;
+  int64_t batch = 1;  // the most images that the device takes at once. Fewer take as long as that many
+};
+
+/// Which of a model's outputs are reported. The fields are as in PredictRequest.
+struct Selection {
+  float threshold = 0.25F;
+  float most_overlap = 0.45F;
+  int64_t top = 5;
+  std::function<bool(int class_id)> skips_class;
+};
+
+/// A model that is loaded once, and holds its device's memory for as long as it lives. It gives what predict() gives.
+/// Calls from several threads take turns.
+///
+///   const Predictor predictor({.weights = "backup/yolov4-tiny_best.weights"});
+///   const ImageResult found = predictor.predict(ImageInMemory{frame, 480, 640}, {.threshold = 0.5F});
+class Predictor {
+ public:
+  using Input = std::variant<std::filesystem::path, ImageInMemory>;
+
+  explicit Predictor(const PredictorRequest& request, const Options& options = {});
+  Predictor(Predictor&&) noexcept;
+  Predictor& operator=(Predictor&&) noexcept;
+  ~Predictor();
+
+  ImageResult predict(const Input& image, const Selection& selection = {}) const;
+  std::vector<ImageResult> predict(std::span<const Input> images, const Selection& selection = {}) const;
+
+  /// Of the classes.
+  const std::vector<std::string>& names() const;
+  /// Its device, precision, size and memory.
+  const PlanResult& plan() const;
+
+ private:
+  struct __attribute__((visibility("hidden"))) State;
+
+  std::unique_ptr<State> state_;
+};
 
 struct ExportRequest {
   std::filesystem::path model;  // may be empty, as in EvalRequest

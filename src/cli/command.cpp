@@ -5,6 +5,7 @@
 #include <csignal>
 #include "base/bytes.hpp"
 #include "cli/signals.hpp"
+#include "formats/weights_file.hpp"
 
 namespace snugnet::cli {
 
@@ -45,6 +46,7 @@ void Program::write(const std::string& bytes) const {
 }
 
 ExitCode stopped_exit_code() {
+  if (stop_signal() == SIGPIPE) return broken_pipe;
   return stop_signal() == SIGINT ? interrupted : stop_signal() == SIGHUP ? hung_up : terminated;
 }
 
@@ -59,6 +61,27 @@ void add_paths(CLI::App& command, const std::string& name, std::vector<std::file
       ->expected(1, CLI::detail::expected_max_vector_size)
       ->allow_extra_args()
       ->required();
+}
+
+CLI::Option* add_model_and_weights(CLI::App& command, std::vector<Path>& files, const std::string& last,
+                                   const std::string& help) {
+  const auto take = [&files](const std::string& text) { files.emplace_back(text); };
+  add_text(command, "MODEL", "", std::string(model_help) + ". Leave it out to use the one that the run stored", take);
+  add_text(command, "WEIGHTS", "", "Trained weights", take);
+  return add_text(command, last, "", help, take);
+}
+
+std::vector<Path> take_model_and_weights(std::vector<Path> files, const std::string& last, Path& model, Path& weights) {
+  const auto take = [&](const std::string& name) {
+    if (files.empty()) throw CLI::RequiredError(name);
+    Path first = files.front();
+    files.erase(files.begin());
+    return first;
+  };
+  if (!files.empty() && !is_weights_file(files.front())) model = take("MODEL");
+  weights = take("WEIGHTS");
+  if (files.empty()) throw CLI::RequiredError(is_weights_file(weights) ? last : "WEIGHTS");
+  return files;
 }
 
 void add_fraction(CLI::App& command, const std::string& name, float& value, const std::string& help) {

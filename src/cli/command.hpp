@@ -24,6 +24,7 @@ enum ExitCode : uint8_t {
   does_not_fit = 3,
   hung_up = 129,
   interrupted = 130,
+  broken_pipe = 141,
   terminated = 143
 };
 
@@ -76,6 +77,15 @@ void add_paths(CLI::App& command, const std::string& name, std::vector<std::file
 
 inline constexpr const char* model_help = "A Darknet .cfg file, or a CUDA-CNN config";
 
+/// [MODEL] WEIGHTS and a `last` argument, whose option it returns. All their words go to `files`, since only those tell
+/// whether MODEL is there.
+CLI::Option* add_model_and_weights(CLI::App& command, std::vector<std::filesystem::path>& files,
+                                   const std::string& last, const std::string& help);
+/// Returns the files after those two, of which there is at least one. `model` stays empty if it was left out.
+std::vector<std::filesystem::path> take_model_and_weights(std::vector<std::filesystem::path> files,
+                                                          const std::string& last, std::filesystem::path& model,
+                                                          std::filesystem::path& weights);
+
 // What Snugnet's commands and Darknet's share. The request must outlive the command.
 /// What a run reads, which `check` takes too.
 void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request);
@@ -84,6 +94,7 @@ void run_training(Program& program, TrainRequest& request);
 void add_eval_options(CLI::App& command, EvalRequest& request);
 /// `usual_out` is where drawings go, if the working directory may be written to.
 void add_predict_options(CLI::App& command, PredictRequest& request, const std::string& usual_out);
+void add_jsonl_option(CLI::App& command, std::optional<std::filesystem::path>& file);
 void add_missing_labels_flag(CLI::App& command, bool& allowed);
 void add_orientation_flag(CLI::App& command, bool& ignored);
 void add_gpus_option(Program& program, CLI::App& command);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "api/check_results.hpp"
@@ -16,6 +17,10 @@ class Console {
   void show(const Progress& progress);
   /// Nothing is shown of a check that is over quickly.
   void show(const CheckProgress& progress);
+  /// Likewise. A terminal also gets a bar.
+  void show(const PredictProgress& progress);
+  /// Calls `print`, which writes to standard output, and keeps the line of progress below what it has written.
+  void print_above(const std::function<void()>& print);
   /// Takes the line of progress off a terminal.
   void clear();
 
@@ -24,7 +29,7 @@ class Console {
   void rewrite(const std::string& line);
 
   bool terminal_;
-  bool line_open_ = false;
+  std::string open_line_;  // the progress that a terminal shows
   bool shown_ = false;
   Stopwatch since_shown_;
 };

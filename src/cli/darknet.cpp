@@ -136,10 +136,11 @@ CLI::App& add_family(Program& program, const std::string& name, const std::strin
 }  // namespace
 
 void add_darknet_commands(Program& program) {
-  CLI::App& detector = add_family(program, "detector", "train, map, test, valid and calc_anchors");
+  CLI::App& detector = add_family(program, "detector", "train, map, test, demo, valid and calc_anchors");
   add_train(program, detector, true);
   add_scoring(program, detector, true);
   add_prediction(program, detector, "test", "Finds objects in images");
+  add_demo(program, detector);
   add_valid(program, detector);
   add_anchors(program, detector);
 

@@ -20,6 +20,8 @@ ProtectedFiles inputs_of(const Program& program);
 
 /// `detector test`, `detect` and `classifier predict`.
 void add_prediction(Program& program, CLI::App& parent, const std::string& name, const std::string& help);
+/// `detector demo`.
+void add_demo(Program& program, CLI::App& detector);
 /// `detector valid`.
 void add_valid(Program& program, CLI::App& detector);
 

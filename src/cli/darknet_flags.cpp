@@ -29,6 +29,10 @@ constexpr std::string_view own_switches =
 constexpr std::pair<const char*, const char*> missed[] = {
     {"mjpeg_port", "no server is started. The chart is in chart.png"},
     {"json_port", "no server is started. -out writes the detections to a file"},
+    {"json_file_output", "--jsonl FILE writes the detections of each frame"},
+    {"http_post_host", "nothing is sent. --jsonl FILE writes the detections of each frame"},
+    {"prefix", "-out_filename writes the frames as one video"},
+    {"dontdraw_bbox", "the boxes are drawn"},
     {"show", "no window opens"},
     {"heatmap", "no window opens"},
     {"heatmaps", "no window opens"},

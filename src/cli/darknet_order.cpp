@@ -6,6 +6,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "image/image.hpp"
+#include "video/address.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -20,7 +21,8 @@ std::optional<Place> place_of(const std::string& file) {
   if (has_ending(file, ".data")) return data_place;
   if (has_ending(file, ".cfg")) return model_place;
   if (has_ending(file, ".weights") || has_ending(Path(file).stem(), ".conv")) return weights_place;
-  return has_ending(file, image_endings) ? std::optional(image_place) : std::nullopt;
+  const bool is_video = has_ending(file, video::endings) || video::is_live(file);
+  return is_video || has_ending(file, image_endings) ? std::optional(image_place) : std::nullopt;
 }
 
 /// Files with other endings fill the gaps. If two claim one place, all stay as they were.
@@ -50,7 +52,7 @@ std::vector<std::string> in_usual_order(std::vector<std::string> words) {
   words.erase(words.begin());
   if (command.front() != "detect") {
     const auto function = std::ranges::find_if(words, [](const std::string& word) {
-      return is_among(word, "train map test valid predict calc_anchors calcanchors");
+      return is_among(word, "train map test demo valid predict calc_anchors calcanchors");
     });
     if (function == words.end()) {
       words.insert(words.begin(), command.front());
@@ -62,7 +64,7 @@ std::vector<std::string> in_usual_order(std::vector<std::string> words) {
   std::vector<std::string> names_option;
   const auto names = std::ranges::find_if(words, [](const std::string& word) { return has_ending(word, ".names"); });
   if (names != words.end()) {
-    if (is_among(command.back(), "test detect predict")) names_option = {"--names", *names};
+    if (is_among(command.back(), "test demo detect predict")) names_option = {"--names", *names};
     words.erase(names);
     const bool has_data =
         std::ranges::any_of(words, [](const std::string& word) { return place_of(word) == data_place; });

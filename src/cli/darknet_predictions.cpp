@@ -1,14 +1,17 @@
-// Darknet's commands that run a trained model on images.
+// Darknet's commands that run a trained model on images and videos.
 
 #include <fmt/core.h>
 
 #include <iostream>
 
+#include "api/drawing_paths.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "cli/darknet_command.hpp"
+#include "cli/prediction_printer.hpp"
 #include "report/darknet_lines.hpp"
 #include "tasks/detection/labels.hpp"
+#include "video/writer.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -118,6 +121,53 @@ class Predicting {
   PredictResult result_;
 };
 
+class Demo {
+ public:
+  explicit Demo(Program& program) : printer(program), program_(program) {}
+
+  void run() {
+    const DarknetFlags& flags = program_.flags;
+    check_task(program_, request.model, true);
+    const int64_t camera = flags.count(flags.has("camera") ? "camera" : "c").value_or(0);
+    request.images = {video.value_or(fmt::format("/dev/video{}", camera))};
+    request.all_are_videos = request.skip_bad_images = true;
+    request.threshold = flags.fraction("thresh", request.threshold);
+    apply_filters(flags, request);
+    request.out = flags.text("out_filename");
+    if (request.out) video::check_writable(*request.out);
+    if (!request.out && !flags.has("dont_show")) request.out = DrawingPaths::usual_folder;
+    if (const auto limit = static_cast<double>(flags.count("time_limit_sec").value_or(0)); limit > 0)
+      request.should_stop = [this, limit] { return progress_.seconds >= limit; };
+    request.on_progress = [this](const PredictProgress& progress) { take(progress); };
+    printer.text_of = [&](const ImageResult& frame) {
+      return darknet::demo_frame(frame, rate_, average_rate_, flags.has("ext_output"));
+    };
+    printer.sums_up = false;
+
+    const PredictResult result = printer.run(request);
+    if (!result.skipped.empty()) program_.exit_code = bad_input;
+    for (const VideoResult& done : result.videos) {
+      if (done.drawing) program_.console.say("No window opens. The video is " + done.drawing->string());
+    }
+  }
+
+  PredictRequest request;
+  PredictionPrinter printer;
+  std::optional<Path> video;  // if none, a camera
+
+ private:
+  void take(const PredictProgress& progress) {
+    rate_ = static_cast<double>(progress.done - progress_.done) / (progress.seconds - progress_.seconds);
+    average_rate_ = static_cast<double>(progress.done) / progress.seconds;
+    progress_ = progress;
+  }
+
+  Program& program_;
+  PredictProgress progress_;
+  double rate_ = 0;  // of the last batch, in frames a second
+  double average_rate_ = 0;
+};
+
 void run_valid(Program& program, PredictRequest& request) {
   check_task(program, request.model, true);
   ValidationList list = validation_list(request.data.value_or(""), program.options);
@@ -161,6 +211,20 @@ void add_prediction(Program& program, CLI::App& parent, const std::string& name,
   command.footer(name == "predict"
                      ? "Darknet's flags: -t TOP, -i GPU"
                      : "Darknet's flags: -thresh T, -ext_output, -out FILE.json, -save_labels, -letter_box, -i GPU");
+}
+
+void add_demo(Program& program, CLI::App& detector) {
+  const auto demo = std::make_shared<Demo>(program);
+  CLI::App& command = add_darknet_command(program, detector, "demo", "Finds objects in a video, a stream or a camera",
+                                          [demo] { demo->run(); });
+  add_path(command, "DATA", demo->request.data, "A Darknet .data file, for the names")->required();
+  add_path(command, "MODEL", demo->request.model, model_help)->required();
+  add_path(command, "WEIGHTS", demo->request.weights, "Trained weights")->required();
+  add_path(command, "VIDEO", demo->video, "A file or a URL. If there is none, the camera of -c");
+  add_path(command, "--names", demo->request.names, "The classes' names (those of DATA)");
+  add_jsonl_option(command, demo->printer.jsonl);
+  command.footer(
+      "Darknet's flags: -out_filename FILE.mp4, -dont_show, -thresh T, -ext_output, -c CAMERA, -time_limit_sec N");
 }
 
 void add_valid(Program& program, CLI::App& detector) {

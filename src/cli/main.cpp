@@ -6,6 +6,7 @@
 #include "cli/completion.hpp"
 #include "cli/examples.hpp"
 #include "cli/ranks.hpp"
+#include "video/address.hpp"
 
 namespace snugnet::cli {
 namespace {
@@ -31,7 +32,8 @@ void turn_words_into_flags(std::vector<std::string>& arguments) {
   arguments.erase(arguments.begin());
 }
 
-int fail(Program& program, ExitCode code, const std::string& message) {
+int fail(Program& program, ExitCode code, const std::string& cause) {
+  const std::string message = video::without_secrets_in(cause);  // a stream's URL may stand in any argument's place
   if (leave_failure_to_launcher(code, message)) return code;
   program.console.say("error: " + message);
   if (program.json) std::fputs(printable(failure_as_json(message, code)).c_str(), stdout);

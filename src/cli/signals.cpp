@@ -13,6 +13,7 @@ namespace {
 
 std::atomic<int> first_signal = 0;
 std::atomic<int64_t> first_milliseconds = 0;
+std::atomic<const char*> stop_note = "";
 
 void on_signal(int number) {
   timespec now = {};
@@ -20,9 +21,9 @@ void on_signal(int number) {
   const int64_t milliseconds = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
   if (int none = 0; first_signal.compare_exchange_strong(none, number)) {
     first_milliseconds = milliseconds;
-    std::signal(SIGPIPE, SIG_IGN);  // Ctrl-C also ends a `tee` that reads our output
-    constexpr std::string_view note = "\nstopping after this iteration, and saving; Ctrl-C again stops at once\n";
-    if (number == SIGUSR1) return;  // whoever sent it has said so
+    std::signal(SIGPIPE, SIG_IGN);                       // Ctrl-C also ends a `tee` that reads our output
+    if (number == SIGUSR1 || number == SIGPIPE) return;  // whoever sent it has said so, or has no more to say
+    const std::string_view note = stop_note.load();
     [[maybe_unused]] const auto written = write(STDERR_FILENO, note.data(), note.size());
     return;
   }
@@ -32,11 +33,14 @@ void on_signal(int number) {
 
 }  // namespace
 
-void catch_stop_signals() {
+void catch_stop_signals(const char* note) {
+  stop_note = note;
   for (const int number : {SIGINT, SIGTERM, SIGUSR1}) std::signal(number, on_signal);
   // Under nohup the run is meant to outlive its terminal.
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) std::signal(SIGHUP, on_signal);
 }
+
+void stop_on_broken_pipe() { std::signal(SIGPIPE, on_signal); }
 
 void ignore_stop_signals() {
   for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGUSR1}) std::signal(number, SIG_IGN);

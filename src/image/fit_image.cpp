@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "image/rectangle.hpp"
-#include "image/resample.hpp"
 
 namespace snugnet {
 namespace {
@@ -30,7 +29,7 @@ std::vector<Tap> centred_taps(int64_t from, int64_t to, int64_t room) {
 
 }  // namespace
 
-Box fit_image(const Image& image, Size size, bool letterbox, std::span<uint8_t> pixels) {
+Box fit_image(const ImageView& image, Size size, bool letterbox, std::span<uint8_t> pixels) {
   const Size fitted = letterbox ? largest_of_same_aspect(image.shape.size(), size) : size;
   const std::vector<Tap> rows = centred_taps(image.shape.height, fitted.height, size.height);
   const std::vector<Tap> columns = centred_taps(image.shape.width, fitted.width, size.width);
@@ -41,7 +40,7 @@ Box fit_image(const Image& image, Size size, bool letterbox, std::span<uint8_t> 
   return place.as_box(size);
 }
 
-void fill_with_image(const Image& image, Size size, int64_t margin, std::span<uint8_t> pixels) {
+void fill_with_image(const ImageView& image, Size size, int64_t margin, std::span<uint8_t> pixels) {
   const auto [channels, height, width] = image.shape;
   const Size room = {size.height + margin, size.width + margin};
   const Size scaled = room.width * height > room.height * width ? Size{height * room.width / width, room.width}

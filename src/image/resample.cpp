@@ -65,7 +65,7 @@ void stretch(const uint8_t* row, const Columns& columns, Planes<channels>& plane
 template <int channels>
 class StretchedRows {
  public:
-  StretchedRows(const Image& image, const Columns& columns) : image_(image), columns_(columns) {}
+  StretchedRows(const ImageView& image, const Columns& columns) : image_(image), columns_(columns) {}
 
   /// Stays valid while only its neighbours are asked for.
   const Planes<channels>& operator[](int64_t y) {
@@ -85,7 +85,7 @@ class StretchedRows {
   }
 
   std::array<Planes<channels>, 2> planes_;
-  const Image& image_;
+  const ImageView& image_;
   const Columns& columns_;
   std::array<int64_t, 2> held_ = {-1, -1};
   std::vector<uint8_t> copy_;
@@ -100,6 +100,10 @@ uint32_t word_of(const Rgb& colour) {
 struct Unshifted {
   float operator()(float grey) const { return grey; }
   Rgb of(const auto& intensity) const { return {intensity(0), intensity(1), intensity(2)}; }
+};
+
+struct FromBgr : Unshifted {
+  Rgb of(const auto& intensity) const { return {intensity(2), intensity(1), intensity(0)}; }
 };
 
 /// Makes a row of the result, with each pixel passed through `shifter`. Meanwhile it fetches the rows that come next,
@@ -136,7 +140,7 @@ void blend(const Planes<channels>& upper, const Planes<channels>& lower, Tap row
 }
 
 template <int channels>
-void resample_runs(const Image& image, const Resampling& resampling, uint8_t* result, int64_t row_bytes) {
+void resample_runs(const ImageView& image, const Resampling& resampling, uint8_t* result, int64_t row_bytes) {
   const int64_t width = std::ssize(resampling.columns);
   const ColourShifter shifter(resampling.colour);
   for (int64_t left = 0; left < width; left += longest_run) {
@@ -150,12 +154,16 @@ void resample_runs(const Image& image, const Resampling& resampling, uint8_t* re
         blend<channels>(stretched[row.first], stretched[row.second], row, columns, resampling.background, shift,
                         {start_of(next.first), start_of(next.second)}, result + y * row_bytes + left * channels);
       };
-      resampling.colour == ColourShift{} ? write(Unshifted()) : write(shifter);
+      if (channels == 3 && image.bgr) {
+        write(FromBgr());
+      } else {
+        resampling.colour == ColourShift{} ? write(Unshifted()) : write(shifter);
+      }
     }
   }
 }
 
-[[gnu::flatten]] SNUGNET_VECTORISED void resample_unchecked(const Image& image, const Resampling& resampling,
+[[gnu::flatten]] SNUGNET_VECTORISED void resample_unchecked(const ImageView& image, const Resampling& resampling,
                                                             uint8_t* result, int64_t row_bytes) {
   if (image.shape.channels == 1) {
     resample_runs<1>(image, resampling, result, row_bytes);
@@ -183,10 +191,12 @@ Tap Tap::at(double position, int64_t length) {
   return {index(before), index(before + 1), inside(before) ? 1 - fraction : 0, inside(before + 1) ? fraction : 0};
 }
 
-void resample(const Image& image, const Resampling& resampling, std::span<uint8_t> result, int64_t row_bytes) {
+void resample(const ImageView& image, const Resampling& resampling, std::span<uint8_t> result, int64_t row_bytes) {
   const int64_t channels = image.shape.channels;
   const int64_t end = (std::ssize(resampling.rows) - 1) * row_bytes + std::ssize(resampling.columns) * channels;
   ensure((channels == 1 || channels == 3) && end <= std::ssize(result), "a resampled image is grey or RGB, and fits");
+  ensure(!image.bgr || (resampling.colour == ColourShift{} && resampling.background.red == resampling.background.blue),
+         "a BGR image keeps its colours, on grey");
   const Resampling shown = {trimmed(resampling.rows), trimmed(resampling.columns), resampling.background,
                             resampling.colour};
   const int64_t top = shown.rows.data() - resampling.rows.data();

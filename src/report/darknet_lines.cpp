@@ -37,6 +37,12 @@ struct Edges {
     inside.bottom = std::min(bottom + origin, static_cast<double>(image.height));
     return inside;
   }
+
+  /// As -ext_output adds them.
+  std::string text() const {
+    return fmt::format("\t(left_x: {:4}   top_y: {:4}   width: {:4}   height: {:4})", std::llround(left),
+                       std::llround(top), std::llround(right - left), std::llround(bottom - top));
+  }
 };
 
 /// A class is hidden by a name that starts with dont_show.
@@ -116,15 +122,19 @@ std::string prediction(const ImageResult& image, double seconds, bool with_boxes
   std::vector<DetectedObject> objects = shown_objects(image);
   std::ranges::stable_sort(objects, {}, [&](const DetectedObject& object) { return Edges(image, object).left; });
   for (const DetectedObject& object : objects) {
-    const auto [left, top, right, bottom] = Edges(image, object);
-    text += fmt::format("{}: {:.0f}%", object.name, 100 * object.confidence);
-    if (with_boxes) {
-      text += fmt::format("\t(left_x: {:4}   top_y: {:4}   width: {:4}   height: {:4})", std::llround(left),
-                          std::llround(top), std::llround(right - left), std::llround(bottom - top));
-    }
-    text += '\n';
+    text += fmt::format("{}: {:.0f}%{}\n", object.name, 100 * object.confidence,
+                        with_boxes ? Edges(image, object).text() : "");
   }
   return text;
+}
+
+std::string demo_frame(const ImageResult& frame, double rate, double average_rate, bool with_boxes) {
+  std::string text = "Objects:\n\n";
+  for (const DetectedObject& object : shown_objects(frame)) {
+    text += fmt::format("{}: {:.0f}% {}\n", object.name, 100 * object.confidence,
+                        with_boxes ? Edges(frame, object).clipped(frame, 0).text() : "");
+  }
+  return text + fmt::format("\nFPS:{:.1f} \t AVG_FPS:{:.1f}\n", rate, average_rate);
 }
 
 std::string frame_as_json(const ImageResult& image, int64_t frame) {

@@ -22,6 +22,8 @@ std::string top_report(const EvalResult& result);
 
 /// An image's objects from left to right, or its classes.
 std::string prediction(const ImageResult& image, double seconds, bool with_boxes);
+/// A frame's objects, as `detector demo` lists them, with the rate of this frame and of all so far.
+std::string demo_frame(const ImageResult& frame, double rate, double average_rate, bool with_boxes);
 /// An element of the list that `-out` writes. Frames count from 1.
 std::string frame_as_json(const ImageResult& image, int64_t frame);
 /// A label file.

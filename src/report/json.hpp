@@ -28,6 +28,20 @@ std::string files_as_json(const std::vector<std::filesystem::path>& written);
 
 std::string failure_as_json(std::string_view message, int exit_code);
 
+/// One line of JSON Lines.
+std::string as_json_line(const ImageResult& image);
+
+/// The JSON of a PredictResult in pieces, for images that are too many to hold.
+class PredictionsAsJson {
+ public:
+  std::string next(const ImageResult& image);
+  /// All but the result's `images`.
+  std::string end(const PredictResult& result) const;
+
+ private:
+  bool is_open_ = false;
+};
+
 /// One JSON string, with no line end.
 std::string quoted_as_json(const std::string& text);
 

@@ -16,6 +16,7 @@ std::string as_text(const FitResult& result);
 std::string as_text(const std::vector<CardInfo>& cards);
 std::string as_text(const TrainResult& result);
 std::string as_text(const EvalResult& result);
+std::string as_text(const ImageResult& image);
 std::string as_text(const PredictResult& result);
 std::string as_text(const ExportResult& result);
 std::string as_text(const BenchResult& result);
@@ -27,6 +28,7 @@ std::string as_text(const DoctorResult& result);
 std::string start_line(const PlanResult& plan);
 std::string progress_line(const Progress& progress);
 std::string progress_line(const CheckProgress& progress);
+std::string progress_line(const PredictProgress& progress);
 std::string validation_line(int64_t iteration, const EvalResult& result);
 
 }  // namespace snugnet

@@ -19,6 +19,13 @@ class Inference {
 
   /// Of the network's input.
   const Shape& shape() const { return shape_; }
+  /// How many images it takes at once.
+  int64_t batch() const { return batch_; }
+
+  /// Calls `work` for 0 to count - 1 on the workers. A lone call is made here, as waking one would only delay it.
+  void side_by_side(int64_t count, const std::function<void(int64_t)>& work) const {
+    count == 1 ? work(0) : workers_.for_each(count, work).get();
+  }
 
   /// For each index below `count`: load(index, pixels) fills the input and returns a note, read(note, outputs) makes a
   /// result of the network's outputs, and use(index, result) takes that. The first two run on many threads, and the
@@ -31,9 +38,9 @@ class Inference {
     std::vector<std::optional<Result>> results(batch_);
     for (int64_t first = 0; first < count; first += batch_) {
       const int64_t images = std::min(batch_, count - first);
-      workers_.for_each(images, [&](int64_t image) { notes[image] = load(first + image, pixels(image)); }).get();
+      side_by_side(images, [&](int64_t image) { notes[image] = load(first + image, pixels(image)); });
       infer();
-      workers_.for_each(images, [&](int64_t image) { results[image] = read(*notes[image], outputs(image)); }).get();
+      side_by_side(images, [&](int64_t image) { results[image] = read(*notes[image], outputs(image)); });
       for (int64_t image = 0; image < images; ++image) use(first + image, std::move(*results[image]));
     }
   }

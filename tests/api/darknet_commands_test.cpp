@@ -182,7 +182,7 @@ TEST_F(DarknetCommands, AClassifierKeepsTheNamesOfItsFolders) {
 }
 
 TEST_F(DarknetCommands, WhatIsNotThereIsSaid) {
-  EXPECT_THAT(failure_of("detector demo net.data net.cfg", 2), HasSubstr("Snugnet has no `detector demo`"));
+  EXPECT_THAT(failure_of("detector draw net.data net.cfg", 2), HasSubstr("Snugnet has no `detector draw`"));
   EXPECT_THAT(failure_of("detector map" + files + "-tresh 0.5", 2), HasSubstr("Did you mean -thresh?"));
   EXPECT_THAT(failure_of("detector map" + files + "-thresh 25", 2), HasSubstr("-thresh takes a fraction"));
   EXPECT_THAT(failure_of("detector map net.data net.cfg", 2), HasSubstr("snugnet detector map --help"));

@@ -10,6 +10,7 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::Contains;
+using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -75,7 +76,8 @@ TEST_F(Terminal, EveryCommandHasExamplesThatFailOnlyForWantOfTheirFiles) {
   for (const std::string& example : examples) {
     const Outcome outcome = run(example.substr(example.find(' ')));
     if (outcome.exit_code == 0) continue;
-    EXPECT_THAT(outcome.out + outcome.err, AllOf(HasSubstr("No such file"), Not(HasSubstr("--help")))) << example;
+    EXPECT_THAT(outcome.out + outcome.err, AllOf(ContainsRegex("[Nn]o such file"), Not(HasSubstr("--help"))))
+        << example;
   }
 }
 

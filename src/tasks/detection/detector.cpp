@@ -1,5 +1,6 @@
 #include "tasks/detection/detector.hpp"
 
+#include "data/lent_images.hpp"
 #include "image/fit_image.hpp"
 
 namespace snugnet {
@@ -28,7 +29,8 @@ void detect(Inference& inference, const Model& model, const ImageSet& images, co
   const Shape& shape = inference.shape();
   const int64_t classes = model.network.classes();
   const auto load = [&](int64_t index, std::span<uint8_t> pixels) {
-    const Image image = images.read(index, shape.channels);
+    Image storage;
+    const ImageView image = LentImages::view(images, index, shape.channels, storage);
     return std::pair(image.shape.size(), fit_image(image, shape.size(), model.recipe.letterbox, pixels));
   };
   const auto read = [&](const std::pair<Size, Box>& fitted, std::span<const float> outputs) {
