@@ -1,62 +1,11 @@
 // The C++ API for python/snugnet, which alone calls it. Results cross as the command's JSON and text.
 
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
-#include "api/snugnet.hpp"
-#include "base/bytes.hpp"
-#include "module.hpp"
+#include "arguments.hpp"
 
 namespace snugnet::python {
 namespace {
 
-using Path = std::filesystem::path;
-using OptionalPath = std::optional<Path>;
-using OptionalText = std::optional<std::string>;
-
-/// Lets Python's signal handlers run, and throws what they raise.
-void heed_signals() {
-  const nb::gil_scoped_acquire held;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
-/// Python hands over a job's arguments as the attributes of one object.
-template <class Value>
-void take(nb::handle arguments, const char* name, Value& value) {
-  const nb::object given = arguments.attr(name);
-  if (!nb::try_cast(given, value))
-    throw nb::type_error((std::string(name) + " cannot be " + nb::repr(given).c_str()).c_str());
-}
-
-// Callbacks hold handles, which may be copied without the GIL. The caller's arguments keep their objects alive.
-
-Options options_from(nb::handle arguments) {
-  Options options;
-  take(arguments, "device", options.device);
-  take(arguments, "precision", options.precision);
-  take(arguments, "card", options.card);
-  take(arguments, "seed", options.seed);
-  take(arguments, "deterministic", options.deterministic);
-  take(arguments, "overrides", options.overrides);
-  for (const auto& [name, bytes] : {std::pair("memory", &options.memory), {"host_memory", &options.host_memory}}) {
-    OptionalText size;
-    take(arguments, name, size);
-    if (size) *bytes = parse_bytes(*size);
-  }
-  options.warn = [arguments](const std::string& warning) {
-    const nb::gil_scoped_acquire held;
-    arguments.attr("warn")(to_python(warning));
-  };
-  options.note = [arguments](const std::string& note) {
-    const nb::gil_scoped_acquire held;
-    arguments.attr("note")(to_python(note));
-  };
-  return options;
-}
+using OptionalPath = std::optional<std::filesystem::path>;
 
 PlanRequest plan_request_from(nb::handle arguments) {
   PlanRequest request;
@@ -176,36 +125,8 @@ nb::tuple evaluate_job(nb::handle arguments) {
   take(arguments, "threshold", request.threshold);
   take(arguments, "iou", request.iou_threshold);
   take(arguments, "points", request.recall_points);
+  take(arguments, "html", request.html);
   return report(without_gil([&] { return evaluate(request, options); }));
-}
-
-/// `arrays` holds the bytes, height, width and channels of each. Gives a report for each file, and then for each array.
-nb::list predict_job(nb::handle arguments, const nb::list& arrays) {
-  const Options options = options_from(arguments);
-  PredictRequest request;
-  take(arguments, "model", request.model);
-  take(arguments, "weights", request.weights);
-  take(arguments, "files", request.images);
-  take(arguments, "threshold", request.threshold);
-  take(arguments, "top", request.top);
-  take(arguments, "names", request.names);
-  take(arguments, "out", request.out);
-  take(arguments, "ignore_orientation", request.ignore_orientation);
-  for (const nb::handle array : arrays) {
-    const auto bytes = nb::cast<nb::bytes>(array[0]);
-    request.pixels.push_back({{static_cast<const uint8_t*>(bytes.data()), bytes.size()},
-                              nb::cast<int64_t>(array[1]),
-                              nb::cast<int64_t>(array[2]),
-                              nb::cast<int64_t>(array[3])});
-  }
-  nb::list reports;
-  request.on_image = [&reports](const ImageResult& image) {
-    heed_signals();
-    const nb::gil_scoped_acquire held;
-    reports.append(report(PredictResult{{image}}));
-  };
-  without_gil([&] { return predict(request, options); });
-  return reports;
 }
 
 nb::tuple export_job(nb::handle arguments) {
@@ -257,9 +178,9 @@ NB_MODULE(_core, core) {
   core.def("check", check_job);
   core.def("doctor", doctor_job);
   core.def("evaluate", evaluate_job);
-  core.def("predict", predict_job);
   core.def("export", export_job);
   core.def("bench", bench_job);
+  add_predictions(core);
   add_graph(core);
   add_guest(core);
 }

@@ -27,6 +27,8 @@ auto without_gil(const Job& job) {
   return job();
 }
 
+/// predict(), and the predictor behind snugnet.Model.
+void add_predictions(nb::module_& core);
 /// Operations, and the builder of a Network.
 void add_graph(nb::module_& core);
 /// Plans and runs such a network on another framework's tensors.

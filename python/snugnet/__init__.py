@@ -7,6 +7,7 @@ from snugnet import _core
 from snugnet._arguments import Options
 from snugnet.errors import DoesNotFit, Error, InputError, SnugnetWarning
 from snugnet.jobs import bench, check, doctor, evaluate, export, fit, plan, predict, train
+from snugnet.model import Model
 from snugnet.results import (
     Benchmark,
     Check,
@@ -34,6 +35,7 @@ __all__ = [
     "Export",
     "Fit",
     "InputError",
+    "Model",
     "Options",
     "Plan",
     "Prediction",

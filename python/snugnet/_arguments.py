@@ -52,6 +52,14 @@ def fraction(name: str, value: float) -> float:
     return float(value)
 
 
+def with_optional_model(**given: Any) -> list[Any]:
+    """A job's `model`, its `weights` and maybe more. Where one is missing, it is `model`, which becomes empty."""
+    values = [value for value in given.values() if value is not None]
+    if len(values) < len(given) - 1:
+        raise TypeError(f"missing an argument: give {' and '.join(list(given)[1:])}")
+    return values if len(values) == len(given) else ["", *values]
+
+
 def _cfg_value(value: object) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(_cfg_value, value))

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
-from snugnet.results import Prediction, Result
+from snugnet.results import DetectedObject, LikelyClass, Prediction, Result
 
 Report = tuple[str, str]  # what the command prints with --json, and without
 AnyResult = TypeVar("AnyResult", bound=Result)
@@ -16,17 +16,21 @@ _fields_of = functools.cache(get_type_hints)
 
 
 def read(kind: type[AnyResult], report: Report) -> AnyResult:
-    return _with_text(kind, json.loads(report[0]), report[1])
-
-
-def read_prediction(report: Report) -> Prediction:
-    (image,) = json.loads(report[0])["images"]
-    return _with_text(Prediction, image | {"path": image["path"] or None}, report[1])
-
-
-def _with_text(kind: type[AnyResult], fields: dict[str, Any], text: str) -> AnyResult:
-    result: AnyResult = _convert(kind, fields | {"_text": text.rstrip("\n")})
+    result: AnyResult = _convert(kind, json.loads(report[0]) | {"_text": report[1].rstrip("\n")})
     return result
+
+
+def read_prediction(fields: dict[str, Any]) -> Prediction:
+    fields["objects"] = [
+        DetectedObject(class_id=class_id, name=name, confidence=confidence, box=box)
+        for class_id, name, confidence, box in fields["objects"]
+    ]
+    fields["classes"] = [
+        LikelyClass(class_id=class_id, name=name, confidence=confidence)
+        for class_id, name, confidence in fields["classes"]
+    ]
+    fields["_text"] = fields["_text"].rstrip("\n")
+    return Prediction(**fields)
 
 
 def _convert(kind: Any, value: Any) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from snugnet._progress import Bar
 from snugnet._reports import Report, read
 from snugnet.results import Evaluation, Progress, Training
 
@@ -22,7 +23,9 @@ class Watcher:
         on_iteration: Callable[[Progress], object] | None,
         on_validation: Callable[[int, Evaluation], object] | None,
         should_stop: Callable[[], object] | None,
+        bar: Bar,
     ) -> None:
+        self._bar = bar
         self._on_iteration = on_iteration
         self._on_validation = on_validation
         self._should_stop = should_stop
@@ -56,9 +59,11 @@ class Watcher:
                 signal.siginterrupt(number, False)  # or a save to a mounted drive might fail
 
     def on_iteration(self, fields: dict[str, Any], line: str) -> None:
+        self._call(self._bar.show, fields["iteration"], fields["iterations"], line)
         self._call(self._on_iteration, Progress(**fields, _text=line))
 
     def on_validation(self, iteration: int, report: Report) -> None:
+        self._call(self._on_validation and self._bar.clear)  # it may print
         self._call(self._on_validation, iteration, read(Evaluation, report))
 
     def on_end(self, result: Training) -> None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from snugnet import _core
-from snugnet._arguments import Options, fraction, gather
+from snugnet._arguments import Options, fraction, gather, with_optional_model
 from snugnet._images import AnyPath, Image, is_file, one_by_one, pixels_of
+from snugnet._progress import bar_for
 from snugnet._reports import read, read_prediction
 from snugnet._watcher import Watcher
 from snugnet.errors import InputError
@@ -122,9 +123,13 @@ def train(
     on_iteration: Callable[[Progress], object] | None = None,
     on_validation: Callable[[int, Evaluation], object] | None = None,
     should_stop: Callable[[], object] | None = None,
+    progress: bool | None = None,
     **options: Unpack[Options],
 ) -> Training:
     """Trains from `weights` or from scratch, and validates if `data` has a validation set.
+
+    `data` is a data set's folder, its data.yaml or COCO JSON, or a .data file. A terminal or a notebook shows a
+    progress bar, unless there is an `on_iteration` or `progress` says otherwise.
 
     Once `should_stop` says yes, the run saves and returns. On Ctrl-C, or an exception from a callback, it saves and
     then raises. `resume` goes on from there.
@@ -144,8 +149,11 @@ def train(
         skip_bad_images=skip_bad_images,
         ignore_orientation=ignore_orientation,
     )
-    with Watcher(on_iteration, on_validation, should_stop) as watcher:
-        result = read(Training, _core.train(arguments, watcher))
+    bar = bar_for(progress, on_iteration is not None)
+    bar.make_way_for(arguments)
+    with Watcher(on_iteration, on_validation, should_stop, bar) as watcher:
+        with bar:
+            result = read(Training, _core.train(arguments, watcher))
         watcher.on_end(result)
     return result
 
@@ -190,18 +198,24 @@ def doctor(**options: Unpack[Options]) -> Checkup:
 
 def evaluate(
     data: AnyPath,
-    model: AnyPath,
-    weights: AnyPath,
+    model: AnyPath | None = None,
+    weights: AnyPath | None = None,
     *,
     threshold: float = 0.25,
     iou: float = 0.5,
     points: int = 0,
+    html: AnyPath | None = None,
     allow_missing_labels: bool = False,
     skip_bad_images: bool = False,
     ignore_orientation: bool = False,
     **options: Unpack[Options],
 ) -> Evaluation:
-    """Scores the validation set: a detector by mAP, a classifier by top 1, a pose model by PCK."""
+    """Scores the validation set: a detector by mAP, a classifier by top 1, a pose model by PCK.
+
+    `data` is as for train(). evaluate(data, weights) takes the model that the run stored. `html` is for a page with the
+    curves, the confusion matrix and the worst images.
+    """
+    model, weights = with_optional_model(model=model, weights=weights)
     if points < 0:
         raise InputError(f"points is a whole number from 0, not {points}")
     arguments = gather(
@@ -212,6 +226,7 @@ def evaluate(
         threshold=fraction("threshold", threshold),
         iou=fraction("iou", iou),
         points=points,
+        html=html,
         allow_missing_labels=allow_missing_labels,
         skip_bad_images=skip_bad_images,
         ignore_orientation=ignore_orientation,
@@ -220,47 +235,82 @@ def evaluate(
 
 
 def predict(
-    model: AnyPath,
-    weights: AnyPath,
-    images: Image | Iterable[Image],
+    model: AnyPath | None = None,
+    weights: Image | Iterable[Image] | None = None,
+    images: Image | Iterable[Image] | None = None,
     *,
     threshold: float = 0.25,
+    nms: float = 0.45,
     top: int = 5,
     names: AnyPath | None = None,
     out: AnyPath | None = None,
+    skip_bad_images: bool = False,
     ignore_orientation: bool = False,
+    on_prediction: Callable[[Prediction], object] | None = None,
+    should_stop: Callable[[], object] | None = None,
+    progress: bool | None = None,
     **options: Unpack[Options],
 ) -> list[Prediction]:
-    """A prediction for each image, in their order. An image is a path, or an array of uint8 in grey or RGB.
+    """A prediction for each image and frame, in order. predict(weights, images) takes the model that the run stored.
 
-    `out` is a folder for drawings, or one image's .png or .jpg. Each call loads the model, so give it many images.
+    `images` is one or several of: an array of uint8 in grey or RGB, a PIL image, the path of an image, a video, a
+    folder or a list, a glob, a camera's device, and a stream's URL. `out` is a folder for drawings, or one input's
+    .png, .jpg or .mp4. `on_prediction` takes each as it comes, in place of the list, which a long video would fill.
+
+    Each call loads the model. Model loads it once.
     """
+    model, weights, images = with_optional_model(model=model, weights=weights, images=images)
     listed = one_by_one(images)
     files = [image for image in listed if is_file(image)]
-    arrays = [pixels_of(image) for image in listed if not is_file(image)]
+    places = sorted(range(len(listed)), key=lambda place: not is_file(listed[place]))  # the files come first
+    found: list[list[Prediction]] = [[] for _ in listed]
+    stopping = False
+
+    def on_image(index: int, fields: dict[str, Any]) -> None:
+        (on_prediction or found[places[index]].append)(read_prediction(fields))
+
+    def stops() -> bool:
+        nonlocal stopping
+        stopping = stopping or bool(should_stop and should_stop())
+        return stopping
+
+    bar = bar_for(progress, on_prediction is not None)
     arguments = gather(
         options,
         model=model,
         weights=weights,
         files=files,
         threshold=fraction("threshold", threshold),
+        nms=fraction("nms", nms),
         top=top,
         names=names,
         out=out,
+        skip_bad_images=skip_bad_images,
         ignore_orientation=ignore_orientation,
+        on_image=on_image,
+        on_progress=bar.show,
+        should_stop=stops,
     )
-    reports = _core.predict(arguments, arrays)
-    of_files, of_arrays = iter(reports[: len(files)]), iter(reports[len(files) :])
-    return [read_prediction(next(of_files if is_file(image) else of_arrays)) for image in listed]
+    bar.make_way_for(arguments)
+    with bar:
+        _core.predict(arguments, [pixels_of(image) for image in listed if not is_file(image)])
+    return [prediction for of_input in found for prediction in of_input]
 
 
 def export(
-    model: AnyPath, weights: AnyPath, out: AnyPath, *, names: AnyPath | None = None, **options: Unpack[Options]
+    model: AnyPath | None = None,
+    weights: AnyPath | None = None,
+    out: AnyPath | None = None,
+    *,
+    names: AnyPath | None = None,
+    **options: Unpack[Options],
 ) -> Export:
     """Writes the .onnx file `out`, which computes what predict() does, up to the suppression of overlapping boxes.
 
-    If `out` ends in .safetensors, it gets the weights by name instead.
+    If `out` ends in .safetensors, it gets the weights by name instead. export(weights, out) takes the model that the
+    run stored.
     """
+    model, weights, out = with_optional_model(model=model, weights=weights, out=out)
     return read(Export, _core.export(gather(options, model=model, weights=weights, out=out, names=names)))
 
 

@@ -149,6 +149,7 @@ class Training(Scores):
     device_bytes: int  # the most that was measured
     best: Best | None = None  # if the run has validated
     earlier_run: Path | None = None  # the folder to which it moved an earlier run's files
+    report: Path | None = None  # the page with its curves and scores, if one was written
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,15 +182,18 @@ class DetectedObject(LikelyClass):
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction(Result):
-    """One image's objects, or classes, or joints. The most confident come first."""
+    """An image's or a frame's objects, or classes, or joints. The most confident come first."""
 
-    path: Path | None  # None for an array
+    path: Path | None  # None for an array or a stream
     width: int
     height: int
     objects: list[DetectedObject] = field(default_factory=list)
     classes: list[LikelyClass] = field(default_factory=list)
     joints: list[tuple[float, float]] = field(default_factory=list)
     drawing: Path | None = None
+    frame: int | None = None  # in a video, from 0
+    time: float | None = None  # of that frame, in seconds
+    url: str | None = None  # of a stream, without its password and parameters
 
 
 @dataclass(frozen=True, kw_only=True)
