@@ -47,7 +47,7 @@ void Chart::add_box(Point low, Point high, std::string_view style, std::string_v
 void Chart::add_area(std::span<const Point> lower, std::span<const Point> upper, std::string_view style) {
   std::string list;
   for (const Point point : upper) list += coordinates(point);
-  for (auto point = lower.rbegin(); point != lower.rend(); ++point) list += coordinates(*point);
+  for (size_t count = lower.size(); count > 0; --count) list += coordinates(lower[count - 1]);
   svg_ += fmt::format("<polygon class='{}' points='{}'/>\n", style, list);
 }
 

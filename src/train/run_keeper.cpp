@@ -106,7 +106,7 @@ std::optional<Path> RunKeeper::save_report(const std::optional<EvalResult>& scor
                                         .run = read_run_curves(folder_.metrics(), ready_.data->task().traits),
                                         .scores = scores}));
     return file;
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     settings_.warn(fmt::format("the run has no report: {}", error.what()));
     return std::nullopt;
   }

@@ -33,14 +33,15 @@ void draw_boxes(Image& image, std::span<const BoxMark> marks, std::span<const st
                 const canvas::Pen& pen) {
   ensure(image.shape.channels == 3, "boxes are drawn on an RGB image");
   std::vector<canvas::Label> labels;
-  for (auto mark = marks.rbegin(); mark != marks.rend(); ++mark) {
-    const auto& [box, class_id, confidence] = mark->detection;
+  for (size_t count = marks.size(); count > 0; --count) {
+    const BoxMark& mark = marks[count - 1];
+    const auto& [box, class_id, confidence] = mark.detection;
     const Rectangle area = in_pixels(box, image.shape.size());
     if (area.height <= 0 || area.width <= 0) continue;
-    canvas::draw_outline(image, area, pen.line_width, mark->colour, mark->stroke);
-    if (!mark->labelled) continue;
+    canvas::draw_outline(image, area, pen.line_width, mark.colour, mark.stroke);
+    if (!mark.labelled) continue;
     labels.push_back({area, drawn_name(class_id, names), confidence < 1 ? fmt::format("{:.0f}%", 100 * confidence) : "",
-                      mark->colour});
+                      mark.colour});
   }
   std::ranges::reverse(labels);
   canvas::draw_labels(image, labels, pen.font_size);  // last, so that no outline crosses one
