@@ -156,16 +156,23 @@ class Training(Scores):
 class ClassScore:
     class_id: int
     name: str
-    average_precision: float
     truths: int
     true_positives: int
     false_positives: int
+    precision: float  # these three are a detector's at the threshold
+    recall: float
+    f1: float
+    # A detector's only:
+    average_precision: float | None = None
+    average_precision_50_95: float | None = None
+    best_threshold: float | None = None  # at which F1 is highest
+    best_f1: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Scores):
     images: int
-    classes: list[ClassScore] = field(default_factory=list)  # a detector's
+    classes: list[ClassScore] = field(default_factory=list)  # a detector's or a classifier's
 
 
 @dataclass(frozen=True, kw_only=True)

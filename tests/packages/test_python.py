@@ -64,6 +64,7 @@ def test_training_reaches_darknets_losses_and_reports_them():
     assert [progress.loss for progress in seen] == pytest.approx(np.loadtxt("expected-loss.txt"), rel=1e-3)
     assert (result.weights, result.stopped) == (Path("out/net_final.weights"), False)
     assert Path("chart.png").exists()
+    assert result.report.exists()
 
     scores = snugnet.evaluate("net.data", "net.cfg", result.weights, device="cpu")
     assert validations == [(3, scores)]
@@ -76,6 +77,22 @@ def test_a_classifier_gives_classes(source):
     (found,) = snugnet.predict(folder / "net.cfg", folder / "start.weights", "scene.png", top=2, device="cpu")
     assert (len(found.classes), found.objects) == (2, [])
     assert found.classes[0].confidence >= found.classes[1].confidence
+
+
+def test_each_class_has_all_of_the_commands_scores(run, source, monkeypatch):
+    for folder in (Path.cwd(), source / "tests/steps/classifier"):
+        page = Path("page.html").absolute()
+        with monkeypatch.context() as patch:
+            patch.chdir(folder)
+            command = (sys.executable, "-m", "snugnet", "eval", "net.data", "net.cfg", "expected.weights", "--json")
+            expected = json.loads(run(*command, "--device", "cpu").stdout)["classes"]
+            scores = snugnet.evaluate("net.data", "net.cfg", "expected.weights", html=page, device="cpu")
+        assert expected
+        assert [
+            {key: value for key, value in vars(own).items() if value is not None} for own in scores.classes
+        ] == expected
+        assert "The worst images" in page.read_text()
+        page.unlink()
 
 
 def test_an_array_gives_what_its_file_gives(scene):
