@@ -25,7 +25,7 @@ constexpr FateStyle fate_styles[] = {
     {&BoxErrors::Fates::missed, nullptr, {60, 45, 0}, canvas::Stroke::solid, false},  // under it, for light images
     {&BoxErrors::Fates::wrong, "false box", {225, 25, 60}, canvas::Stroke::solid, true},
     {&BoxErrors::Fates::right, "correct box", {0, 125, 225}, canvas::Stroke::solid, false},
-    {&BoxErrors::Fates::found, "found object", {130, 215, 255}, canvas::Stroke::dashed, false},
+    {&BoxErrors::Fates::found, "found object", {0, 205, 235}, canvas::Stroke::dashed, false},
     {&BoxErrors::Fates::unscored, "crowd or difficult object", {150, 150, 150}, canvas::Stroke::dashed, false},
 };
 
@@ -98,7 +98,7 @@ ErrorAnalysis BoxErrors::analysis(const ImageSet& images, std::span<const std::s
   ErrorAnalysis result = {
       .confusions = confusions_.entries(),
       .worst_rule =
-          "Those with the most missed objects and false boxes. A false box on a real object shows a missing label."};
+          "Those with the most missed objects and false boxes. A false box on a real object may mean a missing label."};
   for (const auto& [errors, index, fates] : worst_.entries()) {
     std::vector<BoxMark> marks;
     for (const FateStyle& style : fate_styles) {
