@@ -1,5 +1,6 @@
 #include "api/inputs.hpp"
 #include "base/output.hpp"
+#include "base/text.hpp"
 #include "data/image_check.hpp"
 #include "job/job.hpp"
 #include "tasks/task.hpp"
@@ -17,7 +18,15 @@ namespace {
 void check_page_may_be_written(const Path& page, const EvalRequest& request, const DataSets& data) {
   ProtectedFiles inputs = {request.data, request.model, request.weights};
   inputs.add_data(data.file());
-  inputs.check_text(page, "--html");
+  inputs.check(page, "--html");
+  // Annotations may lie in any number of files, which no list names. None of them is a page.
+  std::error_code absent;
+  const Path real = canonical(page, absent);
+  if (is_regular_file(real, absent) && !is_empty(real) &&
+      !is_among(lower_case(real.extension().string()), ".html .htm")) {
+    throw InputError({page.string()}, "--html would replace a file that is not a page",
+                     "Name a new file, or one that ends in .html.");
+  }
   ensure_writable_file(page);
 }
 

@@ -83,8 +83,11 @@ TEST_F(ReportPage, OfEvalHasTheRunIfItsMetricsLieBesideTheWeights) {
 
 TEST_F(ReportPage, ReplacesNoInputAndNoFileOfARun) {
   train(project.request(), repeatable_on("cpu"));
-  for (const char* name : {"net.cfg", "net.data", "net.names", "train.txt", "start.weights", "scene.png", "scene.txt",
-                           "out/net_report.html"}) {
+  project.write("scene.xml", "<annotation/>");
+  create_symlink("scene.xml", project / "link.html");
+  create_hard_link(project.model(), project / "model.html");
+  for (const char* name : {"scene.xml", "link.html", "model.html", "net.cfg", "net.data", "net.names", "train.txt",
+                           "start.weights", "scene.png", "scene.txt", "out/net_report.html"}) {
     const std::string before = project.read(name);
     const EvalRequest request = {
         .data = project.data(), .model = project.model(), .weights = project / "start.weights", .html = project / name};
