@@ -135,13 +135,14 @@ class PredictJob {
         return false;
       }
     };
-    const Stopwatch watch;
+    Stopwatch watch;
     std::vector<video::Frame> frames(inference_.batch());
     for (bool has_more = true; has_more && !stops();) {
       std::vector<ImageView> views;
       while (views.size() < frames.size() && (has_more = next(frames[views.size()])))
         views.emplace_back(frames[views.size()].image);
       if (views.empty()) break;
+      if (done.frames == 0) watch = {};  // a stream may take seconds to start
       if (done.drawing && !writer) writer.emplace(*done.drawing, frames.front(), reader->claims().frame_rate);
       model_.predict(views, selection_, [&](int64_t index, tasks::Prediction prediction) {
         if (writer) {

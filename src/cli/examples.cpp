@@ -16,7 +16,7 @@ constexpr std::string_view examples[] = {
     "train obj.data yolov4-tiny.cfg yolov4-tiny.conv.29 --memory 2GiB --resume",
     "train obj.data yolov4-tiny.cfg yolov4-tiny.weights --set classes=3 --fine-tune",
     "train mnist/ MnistConfig.txt",
-    "eval obj.data yolov4-tiny.cfg backup/yolov4-tiny_best.weights",
+    "eval obj.data backup/yolov4-tiny_best.weights --html scores.html",
     "eval obj.data yolov4-tiny.cfg backup/yolov4-tiny_best.weights --iou 0.75 --json",
     "predict yolov4-tiny.cfg yolov4-tiny.weights photo.jpg",
     "predict backup/yolov4-tiny_best.weights photos/ --threshold 0.5 --json",

@@ -61,6 +61,8 @@ Claims claims_of(const Path& address) {
   std::map<std::string_view, std::string_view> values;
   for (const std::string_view line : split(answer, "\n"))
     values[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
+  if (values.contains("duration") && !values.contains("avg_frame_rate"))
+    throw InputError({address.string()}, "it has no video track", "Check that it is not sound alone.");
   const double rate = parse_ratio(values["avg_frame_rate"]).value_or(0);
   const int64_t estimate = std::llround(rate * parse_real(values["duration"]).value_or(0));
   return {std::max<int64_t>(parse_integer(values["nb_frames"]).value_or(estimate), 0), rate};

@@ -304,6 +304,9 @@ TEST_F(PredictingVideos, ABadVideoIsNamedAndNoDrawingReplacesOne) {
   EXPECT_GT(json.at("videos").at(0).at("frames"), 0);
   EXPECT_THAT(project.read("stderr"), says("page.mp4: it gave no frame", "cut.mkv: it is damaged"));
 
+  ffmpeg("-f lavfi -i sine=d=0.1 sound.mp4");
+  EXPECT_THAT(failure_of(command("sound.mp4"), 2), HasSubstr("no video track"));
+
   EXPECT_THAT(failure_of(command("clip.mkv --out ./clip.mkv"), 2), HasSubstr("would replace"));
   EXPECT_THAT(failure_of(command("--jsonl clip.mkv cut.mkv"), 2), HasSubstr("would replace"));
   EXPECT_THAT(failure_of(command("clip.mkv --out a.png"), 2), HasSubstr("cannot hold a video"));
