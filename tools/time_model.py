@@ -46,7 +46,11 @@ def main() -> None:
         for size in arguments.sizes:
             picture = photo.resize([int(side) for side in size.split("x")])
             rgb = np.array(picture)
-            frames: dict[str, Any] = {"RGB array": rgb, "BGR array": rgb[..., ::-1].copy()[..., ::-1], "PIL image": picture}
+            frames: dict[str, Any] = {
+                "RGB array": rgb,
+                "BGR array": rgb[..., ::-1].copy()[..., ::-1],
+                "PIL image": picture,
+            }
             for kind, frame in frames.items():
                 times = milliseconds_of_calls(model, frame, arguments.seconds)
                 median, slow = statistics.median(times), statistics.quantiles(times, n=100, method="inclusive")[-1]

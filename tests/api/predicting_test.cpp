@@ -136,9 +136,10 @@ TEST_F(Predicting, APredictorGivesWhatPredictGivesFromAnyThread) {
   std::vector<uint8_t> bgr = rgb.pixels;
   for (size_t at = 0; at < bgr.size(); at += 3) std::swap(bgr[at], bgr[at + 2]);
   const std::vector<uint8_t> black(bgr.size());
-  const auto [channels, height, width] = rgb.shape;
+  const int64_t height = rgb.shape.height;
+  const int64_t width = rgb.shape.width;
   const std::vector<Predictor::Input> inputs = {file, ImageInMemory{rgb.pixels, height, width},
-                                                ImageInMemory{bgr, height, width, channels, true}};
+                                                ImageInMemory{bgr, height, width, 3, true}};
   const Predictor predictor({project.model(), weights}, {.device = "cpu"});
   const std::jthread other([&] {
     for (int turn = 0; turn < 30; ++turn)
