@@ -244,6 +244,14 @@ TEST_F(Downloaded, LabelsWithoutNamesGiveTheCountOfClasses) {
   EXPECT_EQ(read().file.names.size(), 3);
 }
 
+TEST_F(Downloaded, AFileOfNamesOrdersVocsClassesIfItHasThemAll) {
+  write({{"a.jpg", ""}, {"a.xml", xml_of_a}, {"classes.txt", "dog\nfox\ncat\n"}});
+  EXPECT_THAT(read().file.names, ElementsAre("dog", "fox", "cat"));
+  EXPECT_THAT(listing(read(), Split::training), ElementsAre(training_image));
+  write({{"classes.txt", "dog\nfox\n"}});
+  EXPECT_THAT(read().file.names, ElementsAre("cat", "dog"));
+}
+
 TEST_F(Downloaded, ScoringNumbersTheClassesAsTheRunDid) {
   write({{"b.jpg", ""}, {"b.xml", xml_of_b}});
   wanted = {.trained_names = {"fox", "cat", "dog"}};

@@ -15,9 +15,7 @@
 namespace snugnet {
 namespace {
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON names what a stream and a handler must have
-
-/// Gives RapidJSON a file's text, and knows the line.
+/// Gives RapidJSON a file's text, through the functions that it names, and knows the line.
 class JsonStream {
  public:
   using Ch = char;
@@ -257,8 +255,6 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
   CocoEntry::Field field_ = CocoEntry::other;
   int64_t entries_ = 0;
 };
-
-// NOLINTEND(readability-identifier-naming)
 
 }  // namespace
 

@@ -157,7 +157,8 @@ Layout plain_layout(const Survey& survey, const Path& root) {
   if (layout.names.empty() || image_sets || !labels->has_labels_under(root)) {
     if (auto xml = std::make_shared<LabelFolders>(root, ".xml"); xml->has_labels_under(root)) {
       labels = xml;
-      layout = {Layout::Format::voc, "Pascal VOC", root};
+      layout.format = Layout::Format::voc;
+      layout.kind = "Pascal VOC";
     }
   }
   if (!labels->has_labels_under(root)) {

@@ -21,7 +21,7 @@ class LayoutReader {
   LayoutSets read() {
     const bool is_split = !layout_.validation.empty();
     // Where only the labels tell the classes, every command must see them all to number them alike.
-    const bool needs_all = layout_.names.empty() && (wanted_.training || (is_voc() && wanted_.trained_names.empty()));
+    const bool needs_all = is_voc() ? wanted_.trained_names.empty() : layout_.names.empty() && wanted_.training;
     if (wanted_.training || needs_all || !is_split) read_set(layout_.training, layout_.other_splits, sets_.training);
     if (is_split && (wanted_.validation || needs_all)) read_set(layout_.validation, {}, sets_.validation);
     std::vector<const DetectionSet*> distinct;
@@ -100,7 +100,8 @@ class LayoutReader {
       return std::ssize(trained) == count ? trained : with_numbered_rest({}, count);
     }
     ClassTable::Order order = layout_.format == Layout::Format::yolo ? listed_order() : classes_.order();
-    if (!trained.empty() && order.names != trained) order = as_trained(order).value_or(order);
+    if (is_voc()) renumber_as(layout_.names, order);
+    renumber_as(trained, order);
     for (DetectionSet* set : each_set()) set->renumber(order.classes);
     return with_numbered_rest(std::move(order.names), 1);
   }
@@ -111,16 +112,16 @@ class LayoutReader {
     return order;
   }
 
-  /// The run's own numbers, if it knows every class that has a box here.
-  std::optional<ClassTable::Order> as_trained(ClassTable::Order order) const {
-    const std::vector<std::string>& trained = wanted_.trained_names;
+  /// Only if the list has every class that has a box here.
+  void renumber_as(const std::vector<std::string>& names, ClassTable::Order& order) const {
+    if (names.empty() || names == order.names) return;
+    std::vector<int32_t> classes(order.classes.size());
     for (const int32_t used : used_classes()) {
-      const auto known = std::ranges::find(trained, order.names[order.classes[used]]);
-      if (known == trained.end()) return std::nullopt;
-      order.classes[used] = static_cast<int32_t>(known - trained.begin());
+      const auto known = std::ranges::find(names, order.names[order.classes[used]]);
+      if (known == names.end()) return;
+      classes[used] = static_cast<int32_t>(known - names.begin());
     }
-    order.names = trained;
-    return order;
+    order = {names, classes};
   }
 
   std::string summary(int64_t classes) const {
