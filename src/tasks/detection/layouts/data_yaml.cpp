@@ -39,10 +39,9 @@ class YamlKeys {
   Location where(const YAML::Node& node) const { return {file_, node.Mark().line + 1}; }
 
   std::string text(const YAML::Node& node) const {
-    if (node.IsNull()) return "null";  // which is a name like any other
     if (!node.IsScalar()) {
-      throw InputError(where(node), "expected a name or a path, but found a list or a map",
-                       "Put it in quotes if it holds a colon or brackets.");
+      throw InputError(where(node), fmt::format("expected a name or a path, but found {}", node.IsNull() ? "nothing" : "a list or a map"),
+                       "Put it in quotes if it is null, or holds a colon or brackets.");
     }
     require_utf8(node.Scalar(), where(node));
     return node.Scalar();
@@ -63,7 +62,7 @@ class YamlKeys {
       return YAML::Load(lines);
     } catch (const YAML::Exception& fault) {
       throw InputError({file_, fault.mark.line + 1}, "this is not valid YAML: " + fault.msg,
-                       "Indent with blanks, close each bracket, and put Windows' paths in single quotes.");
+                       "Use plain spaces, not tabs or no-break ones; close each bracket; and put Windows' paths in single quotes.");
     }
   }
 

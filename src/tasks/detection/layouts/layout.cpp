@@ -18,7 +18,9 @@
 namespace snugnet {
 namespace {
 
-/// The top of a folder's tree, without the images. An archive often unpacks into a folder or two of its own.
+constexpr std::string_view names_files = "classes.txt labels.txt";
+
+/// The top of a folder's tree, without images and labels. An archive often unpacks into a folder or two of its own.
 class Survey {
  public:
   explicit Survey(const Path& root) {
@@ -28,7 +30,8 @@ class Survey {
       const int64_t depth = below == "." ? 0 : std::distance(below.begin(), below.end());
       if (depth > 0) folders_.emplace(depth, folder);
       for (const Path& file : files_in(folder)) {
-        if (!is_named_as_image(file) && !has_ending(file, ".xml")) files_.emplace(depth, file);
+        const bool is_label = has_ending(file, ".txt .xml") && !is_among(lower_case(file.filename().native()), names_files);
+if (!is_label && !is_named_as_image(file)) files_.emplace(depth, file);
       }
       return depth < most_depth;
     });
@@ -106,7 +109,7 @@ Layout data_file_layout(const Path& path, const Audit& audit) {
 std::vector<std::string> listed_names(const Survey& survey, const Path& root) {
   const auto lists_names = [](const Path& file) {
     if (file.native().ends_with("_classes.names")) return false;  // a run's
-    return has_ending(file, ".names .labels") || named("classes.txt _classes.txt labels.txt labelmap.txt")(file);
+    return has_ending(file, ".names .labels") || named(names_files)(file);
   };
   std::vector<std::string> longest;
   const std::vector<Path> files = survey.files(lists_names);
