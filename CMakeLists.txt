@@ -21,7 +21,6 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
-target_sources(snugnet_train PRIVATE src/train/data_settings.cpp)
 add_subdirectory(examples)
 
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)

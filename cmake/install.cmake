@@ -38,3 +38,4 @@ snugnet_install_completion(fish fish/vendor_completions.d snugnet.fish)
 install(DIRECTORY models DESTINATION ${CMAKE_INSTALL_DATADIR}/snugnet)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC)
+install(FILES /usr/share/doc/fonts-dejavu-core/copyright TYPE DOC RENAME DejaVu.txt OPTIONAL)  # the font is compiled in

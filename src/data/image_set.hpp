@@ -51,9 +51,7 @@ class ImageFiles : public ImageSet {
   struct MisfitWords {
     std::string_view kind, cause, mend;  // the cause goes on with a count of images
   };
-  MisfitWords misfit_words = {
-      "misplaced joints", "the joints lie far outside",
-      "Give them in pixels of the image as it is now, after any scaling or cropping, or -1 if unknown."};
+  MisfitWords misfit_words;
 
  private:
   Path source_;

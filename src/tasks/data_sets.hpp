@@ -28,6 +28,7 @@ enum class Split : uint8_t { training, validation };
 struct TrainedData {
   std::vector<uint64_t> image_marks;  // of its training set
   bool held_out = false;
+  bool is_unrecorded = false;  // it goes on, from a checkpoint that says neither
 };
 
 struct DataWanted {

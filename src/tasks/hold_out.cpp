@@ -11,7 +11,7 @@ namespace snugnet {
 bool should_hold_out(const ImageFiles& all, const DataWanted& wanted, const Audit& audit) {
   if (all.size() == 0) return false;
   const Location where = {all.source().string()};
-  const bool is_its_data = is_marked_set(all, wanted.trained.image_marks);
+  const bool is_its_data = wanted.trained.is_unrecorded || is_marked_set(all, wanted.trained.image_marks);
   if (is_its_data ? wanted.trained.held_out : wanted.training) return true;
   if (wanted.training) {
     audit.note(located(where, "the run began without holding images out, so it goes on without validation"));

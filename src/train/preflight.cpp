@@ -98,12 +98,16 @@ void Preflight::parse(const Warn& warn) {
   period = std::min<int64_t>(request_.validation_epochs.value_or(period), INT32_MAX);
 }
 
-std::optional<RunRecord> Preflight::continued_run(const Path& checkpoints_folder) const {
+std::optional<Path> Preflight::resumed_weights(const Path& checkpoints_folder) const {
   const Path last = RunFolder(checkpoints_folder, request_.model, std::nullopt).weights("last");
-  const bool resumes = request_.resume && exists(last);
-  if (!resumes && (!request_.weights || request_.clear || request_.fine_tune)) return std::nullopt;
+  return request_.resume && exists(last) ? std::optional(last) : std::nullopt;
+}
+
+std::optional<RunRecord> Preflight::continued_run(const Path& checkpoints_folder) const {
+  const std::optional<Path> last = resumed_weights(checkpoints_folder);
+  if (!last && (!request_.weights || request_.clear || request_.fine_tune)) return std::nullopt;
   try {
-    return stored_record(resumes ? last : *request_.weights, [](const std::string&) {});
+    return stored_record(last ? *last : *request_.weights, [](const std::string&) {});
   } catch (const InputError&) {
     return std::nullopt;  // find_start() says what is wrong with it
   }
@@ -116,8 +120,12 @@ void Preflight::read_data() {
                        .must_validate = request_.must_validate,
                        .least_classes = model && sets_classes(source) ? model->network.classes() : 0,
                        .ignore_orientation = request_.ignore_orientation};
-  if (const auto run = is_layout(request_.data) ? continued_run(request_.out.value_or(usual_backup)) : std::nullopt)
-    wanted.trained = {run->image_marks, run->held_out};
+  if (is_layout(request_.data)) {
+    const Path out = request_.out.value_or(usual_backup);
+    const std::optional<RunRecord> run = continued_run(out);
+    wanted.trained = run ? TrainedData{run->image_marks, run->held_out}
+                         : TrainedData{.is_unrecorded = resumed_weights(out).has_value()};
+  }
   audit_.attempt("data", [&] {
     data = model ? tasks::task_of(model->network).read_data(request_.data, *model, wanted, audit_)
                  : tasks::read_data_without_model(request_.data, wanted, audit_);
@@ -145,7 +153,7 @@ TrainRequest Preflight::request_for_start() const {
   if (request.fine_tune || !request.weights || !data->file().decides_classes) return request;
   const std::optional<Network> theirs = variant_for(*request.weights, model->network);
   request.fine_tune = theirs && theirs->classes() != model->network.classes();
-  if (request.fine_tune && !(request.resume && exists(folder->weights("last")))) {
+  if (request.fine_tune && !resumed_weights(checkpoint_folder())) {
     settings_.note(fmt::format("fine-tuning {}, which was trained for {}", request.weights->string(),
                                counted(theirs->classes(), "class", "classes")));
   }

@@ -54,6 +54,7 @@ class Preflight {
   void check_pictures();
   void give_cautions() const;
   void end_stage() const;
+  std::optional<Path> resumed_weights(const Path& checkpoints_folder) const;
   /// What the checkpoint from which the schedule will go on has stored.
   std::optional<RunRecord> continued_run(const Path& checkpoints_folder) const;
   /// Where the data has decided the classes, weights for others can only be meant for fine-tuning.

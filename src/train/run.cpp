@@ -16,7 +16,7 @@ namespace {
 
 uint64_t fingerprint_of(const TrainRequest& request, const RunSettings& settings, const Preflight& ready) {
   std::string run = ready.source.text;
-  for (const auto& [key, value] : settings.overrides) run += fmt::format("\n{}={}", key, value);
+  for (const auto& [key, value] : ready.source.overrides) run += fmt::format("\n{}={}", key, value);
   run += fmt::format("\n{} {} {} {}", settings.auto_subdivisions, ready.model->recipe.subdivisions,
                      ready.data->training()->size(), request.ignore_orientation);
   return std::hash<std::string>()(run);
@@ -91,9 +91,15 @@ TrainResult lead(const TrainRequest& request, const RunSettings& settings, std::
 /// Any other rank. It neither validates nor saves.
 TrainResult follow(const TrainRequest& request, const RunSettings& settings, DeviceContext context) {
   Team& team = *context.team;
+  // The checkpoint tells it which images the run holds out, and its anchors.
   const TrainRequest quiet = {.data = request.data,
                               .model = request.model,
+                              .weights = request.weights,
+                              .out = request.out,
+                              .resume = request.resume,
+                              .clear = request.clear,
                               .allow_missing_labels = request.allow_missing_labels,
+                              .fine_tune = request.fine_tune,
                               .validate = false,
                               .skip_bad_images = request.skip_bad_images,
                               .ignore_orientation = request.ignore_orientation};

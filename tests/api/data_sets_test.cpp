@@ -74,6 +74,10 @@ TEST_F(DownloadedRuns, NeverValidateOnImagesThatTheRunHasTrainedOn) {
   EXPECT_FALSE(train("--resume", 4).contains("map50"));
   json_of(fmt::format("eval set {}", weights));
   EXPECT_THAT(project.read("stderr"), says("warning: ", "trained on these images"));
+
+  // A state of version 1 says no more than none does.
+  project.shell("rm backup/*.state");
+  EXPECT_FALSE(train("--resume", 6).contains("map50"));
 }
 
 TEST_F(DownloadedRuns, KeepTheirFittedAnchorsWhenTheyGoOn) {

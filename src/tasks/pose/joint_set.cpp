@@ -170,6 +170,8 @@ class RowReader {
 
 JointSet::JointSet(const Path& csv, int64_t joints, const Audit& audit, std::span<const std::string> known_names)
     : ImageFiles(csv), count_(joints) {
+  misfit_words = {"misplaced joints", "the joints lie far outside",
+                  "Give them in pixels of the image as it is now, after any scaling or cropping, or -1 if unknown."};
   RowReader reader(csv, joints, known_names, audit);
   int64_t images = 0;
   read_text_in_pieces(csv, "joints file", [&](std::string_view text) {

@@ -11,7 +11,7 @@
 #include "data/folders.hpp"
 #include "data/splits.hpp"
 #include "tasks/data_lists.hpp"
-#include "tasks/detection/layouts/coco_set.hpp"
+#include "tasks/detection/layouts/coco_layout.hpp"
 #include "tasks/detection/layouts/data_yaml.hpp"
 #include "tasks/detection/layouts/label_folders.hpp"
 
@@ -30,8 +30,9 @@ class Survey {
       const int64_t depth = below == "." ? 0 : std::distance(below.begin(), below.end());
       if (depth > 0) folders_.emplace(depth, folder);
       for (const Path& file : files_in(folder)) {
-        const bool is_label = has_ending(file, ".txt .xml") && !is_among(lower_case(file.filename().native()), names_files);
-if (!is_label && !is_named_as_image(file)) files_.emplace(depth, file);
+        const bool is_label =
+            has_ending(file, ".txt .xml") && !is_among(lower_case(file.filename().native()), names_files);
+        if (!is_label && !is_named_as_image(file)) files_.emplace(depth, file);
       }
       return depth < most_depth;
     });
