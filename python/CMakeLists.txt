@@ -26,7 +26,7 @@ install(CODE "
   set(PATCHELF [[${PATCHELF}]])
   include([[${PROJECT_SOURCE_DIR}/cmake/wheel/bundle.cmake]])
   snugnet_bundle(\${CMAKE_INSTALL_PREFIX}/snugnet BINARIES [[${binaries}]]
-    HEADERS [[${CLI11_HEADER};${JSON_HEADER};${PROTOZERO_HEADER};${SNUGNET_FONT}]])")
+    HEADERS [[${CLI11_HEADER};${JSON_HEADER};${PROTOZERO_HEADER};${RAPIDJSON_INCLUDE_DIR}/rapidjson/reader.h;${SNUGNET_FONT}]])")
 
 file(GLOB_RECURSE nanobind_licence ${NB_DIR}-*.dist-info/LICENSE)
 install(FILES ${nanobind_licence} DESTINATION snugnet/notices RENAME nanobind.txt)

@@ -58,8 +58,12 @@ ExportResult export_safetensors(const ExportRequest& request, const Options& opt
   const TrainedModel trained = begin_export(request, options, ".safetensors");
   const auto [network, recipe] = parse_model(trained.source, options.warn);
   const Weights weights = read_whole_weights(request.weights, network);
-  RunRecord record = {
-      .model = trained.source, .names = trained.names, .batch = recipe.batch(), .mini_batch = recipe.mini_batch};
+  RunRecord record = {.model = trained.source,
+                      .names = trained.names,
+                      .batch = recipe.batch(),
+                      .mini_batch = recipe.mini_batch,
+                      .image_marks = trained.data.image_marks,
+                      .held_out = trained.data.held_out};
   record.model.name = Path(trained.source.name).filename().string();
   if (request.names && !network.heads().empty() &&
       has_class_names(tasks::task_of(network), request.names, options.warn))

@@ -112,6 +112,18 @@ TEST_F(Ranks, MatchItWithRandomSizesAndAThaw) {
 
 TEST_F(Ranks, MatchItUnderALossScale) { expect_as_one_process(2, "--set max_batches=2 --precision fp16", 1e-2); }
 
+TEST_F(Ranks, MatchItOnAFolderWithItsHoldOutAndAnchors) {
+  const std::string words =
+      "train set net.cfg --device cpu --deterministic --set subdivisions=2 --set burn_in=0 --set anchors=auto ";
+  project.shell("mkdir set && cp images/train-* set");
+  project.json_of(under_mpirun(2, words + "--set max_batches=2 --out shared"));
+  project.json_of(command(words + "--set max_batches=2 --out alone"));
+  project.shell("cp images/train-0.png set/more.png && cp images/train-0.txt set/more.txt");
+  const std::string resume = words + "--set max_batches=3 --resume --out ";
+  EXPECT_NEAR(project.json_of(under_mpirun(2, resume + "shared")).at("loss"),
+              project.json_of(command(resume + "alone")).at("loss"), 1e-2);
+}
+
 TEST_F(Ranks, AverageTheirRollingStatistics) {
   // One process weighs its later mini-batch a little more.
   const std::string words = train + "--set subdivisions=2 --set max_batches=1 --out ";

@@ -103,6 +103,7 @@ void add_images(Seeds& seeds) {
   seeds.add("image", testing::ppm_file(ramps({3, 3, 5})));
   for (const bool lossless : {false, true}) seeds.add("image", testing::webp_file(ramps({3, 9, 10}), lossless));
   seeds.add("image", "P5 2 1 65535 \1\2\3\4");
+  seeds.add("video", "#tb 0: 1/25\n#dimensions 0: 2x1\n0, 0, 0, 1, 6, 0x0\nabcdef");
 }
 
 void add_packed_sets(Seeds& seeds) {

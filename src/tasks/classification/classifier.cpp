@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "data/lent_images.hpp"
 #include "image/fit_image.hpp"
 #include "tasks/class_counts.hpp"
 #include "tasks/classification/class_errors.hpp"
@@ -32,7 +33,8 @@ double share_of(int64_t count, const ClassSet& set) {
 void classify(Inference& inference, const Model& model, const ImageSet& images, int64_t top,
               const TakeFindings<Guess>& found) {
   const auto load = [&](int64_t index, std::span<uint8_t> pixels) {
-    const Image image = images.read(index, inference.shape().channels);
+    Image storage;
+    const ImageView image = LentImages::view(images, index, inference.shape().channels, storage);
     fill_with_image(image, inference.shape().size(), model.recipe.framing.margin, pixels);
     return image.shape.size();
   };

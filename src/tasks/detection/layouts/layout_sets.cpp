@@ -7,6 +7,7 @@
 
 #include "data/folders.hpp"
 #include "tasks/detection/layouts/coco_set.hpp"
+#include "tasks/detection/layouts/layout.hpp"
 #include "tasks/detection/layouts/voc.hpp"
 #include "tasks/hold_out.hpp"
 
