@@ -217,7 +217,9 @@ TEST_F(UsersFiles, WrittenLabelsKeepEveryBit) {
     const auto fraction = [](int from, int to) { return static_cast<float>(*rc::gen::inRange(from, to)) / 9973; };
     const Box box = Box::from_edges(fraction(0, 5000), fraction(0, 5000), fraction(5000, 9974), fraction(5000, 9974));
     write_labels("a.txt", std::vector<TargetBox>{{box, 2}, TargetBox{}});
-    const std::vector<Annotation> read = LabelReader(3).read("a.txt", "a.jpg", 0).objects;
+    std::vector<TargetBox> read;
+    for (const Annotation& own : LabelReader(3).read("a.txt", "a.jpg", 0).objects)
+      read.push_back({own.box, own.class_id});
     RC_ASSERT(::testing::Value(read, ElementsAre(FieldsAre(FieldsAre(box.x, box.y, box.width, box.height), 2))));
   }));
 }
