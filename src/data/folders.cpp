@@ -42,19 +42,28 @@ bool is_named_as_image(const Path& file) {
   return has_ending(file, image_endings) || has_ending(file, ".jfif .mpo .pgm .ppm .avif .dng .heic .heif .jp2");
 }
 
+Path real_path(const Path& path) {
+  std::error_code absent;
+  return canonical(path.empty() ? "." : path, absent);
+}
+
+bool lies_under(const Path& path, const Path& folder) {
+  const Path below = path.lexically_relative(folder);
+  return !below.empty() && *below.begin() != "..";
+}
+
 std::vector<Path> files_in(const Path& folder) { return entries_in(folder, false); }
 
 std::vector<Path> folders_in(const Path& folder) { return entries_in(folder, true); }
 
 void walk_folders(const Path& top, const std::function<bool(const Path&)>& enter) {
-  std::error_code absent;
   // A link to a folder above would bring in the top's neighbours.
   std::set<Path> seen;
-  for (Path above = canonical(top, absent); above.has_relative_path();) seen.insert(above = above.parent_path());
+  for (Path above = real_path(top); above.has_relative_path();) seen.insert(above = above.parent_path());
   for (std::vector<Path> waiting = {top}; !waiting.empty();) {
     const Path folder = std::move(waiting.back());
     waiting.pop_back();
-    if (!seen.insert(canonical(folder, absent)).second || !enter(folder)) continue;
+    if (!seen.insert(real_path(folder)).second || !enter(folder)) continue;
     const std::vector<Path> inner = folders_in(folder);
     waiting.insert(waiting.end(), inner.rbegin(), inner.rend());
   }

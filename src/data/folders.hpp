@@ -18,6 +18,12 @@ bool has_ending(const Path& file, std::string_view endings);
 /// By its ending. Formats that Snugnet cannot decode count too, so that they are refused rather than passed over.
 bool is_named_as_image(const Path& file);
 
+/// Absolute, and without links. Empty if there is nothing at the path.
+Path real_path(const Path& path);
+
+/// Whether it is the folder or lies in it, by their spelling.
+bool lies_under(const Path& path, const Path& folder);
+
 /// Both are empty for what is no folder.
 std::vector<Path> files_in(const Path& folder);
 std::vector<Path> folders_in(const Path& folder);

@@ -3,6 +3,8 @@
 // Which images are for training, and which for validation.
 
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "base/file.hpp"
 
@@ -15,6 +17,19 @@ std::optional<SplitName> split_named_in(const Path& name);
 
 /// The same for the nearest part of the path below `root` that has such a word.
 std::optional<SplitName> split_of(const Path& path, const Path& root);
+
+/// In lower case, and without such words, so that it is the same for each split of one data set.
+std::string without_split_words(const Path& path);
+
+struct SplitPaths {
+  std::vector<Path> training, validation, test;
+
+  const std::vector<Path>& for_scoring() const { return validation.empty() ? test : validation; }
+};
+
+/// Of the folders or files in one folder. A name must say no more than its split, as "val2017" and "test_images" do, or
+/// have its counterpart, as in "pets_train" and "pets_test". So "test_tube" is none.
+SplitPaths find_splits(std::span<const Path> siblings);
 
 /// Of a data set without a validation set, one image in this many is held out.
 inline constexpr int hold_out_one_in = 5;

@@ -20,7 +20,7 @@ snugnet_library(snugnet_tasks
           detection/layouts/class_table.cpp detection/layouts/coco_file.cpp detection/layouts/coco_layout.cpp
           detection/layouts/coco_set.cpp detection/layouts/data_yaml.cpp detection/layouts/label_folders.cpp
           detection/layouts/layout.cpp detection/layouts/layout_sets.cpp detection/layouts/pixel_boxes.cpp
-          detection/layouts/voc.cpp
+          detection/layouts/plain_layout.cpp detection/layouts/survey.cpp detection/layouts/voc.cpp
 
           pose/joint_columns.cpp pose/joint_errors.cpp pose/joint_set.cpp pose/pose_data.cpp pose/pose_estimator.cpp
           pose/pose_samples.cpp pose/pose_score.cpp pose/pose_task.cpp pose/skeleton.cpp

@@ -26,7 +26,8 @@ bool should_hold_out(const ImageFiles& all, const DataWanted& wanted, const Audi
 void report_hold_out(const ImageFiles& all, int64_t held_out, const Audit& audit) {
   const Location where = {all.source().string()};
   if (held_out == 0)
-    return audit.warn(located(where, "there is no validation set, and too few labelled images to hold some out"));
+    return audit.warn(
+        located(where, "there is no validation set, and its labelled images have too few names to hold some out"));
   audit.note(located(where, fmt::format("there is no validation set, so {} of its {} images are held out: about 1 in "
                                         "{}, chosen by name",
                                         with_thousands(held_out), with_thousands(all.size()), hold_out_one_in)));

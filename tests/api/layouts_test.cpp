@@ -59,6 +59,15 @@ TEST_F(Layouts, ClassFoldersAreReadToAnyDepthUnderAnyUsualName) {
   EXPECT_THAT(json_of("check set net.cfg").at("warnings").dump(), says("set/holdout: this is left out", "loose.png"));
 }
 
+TEST_F(Layouts, SplitsAndStrayFoldersAreNeverClasses) {
+  list({"a/TrainSet/cat/1.png", "a/TrainSet/dog/1.png", "a/TestSet/dog/1.png", "b/pets/train/cat/1.png",
+        "b/pets/train/dog/1.png", "b/pets/val/dog/1.png", "b/samples/1.png", "c/seg_train/seg_train/cat/1.png",
+        "c/seg_train/seg_train/dog/1.png", "c/seg_test/seg_test/dog/1.png", "d/cat/1.png", "d/dog/1.png",
+        "d/copy/cat/1.png", "d/copy/dog/1.png"});
+  for (const char* data : {"a", "b", "c"}) EXPECT_EQ(counts_of(data, "validation"), Json({0, 1})) << data;
+  EXPECT_THAT(failure_of("train d net.cfg", 2), says("d/copy is no class"));
+}
+
 TEST_F(Layouts, JointsFarOutsideTheirImageAreRefused) {
   project.write("train_joints.csv", "a.png,10,20,70,40\na.png,1000,2000,5500,3000\n");
   EXPECT_THAT(failure_of("train . pose.cfg", 2),

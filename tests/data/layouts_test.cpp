@@ -155,6 +155,56 @@ TEST_F(Downloaded, EveryLayoutOfYoloLabelsGivesTheSameBoxes) {
                       {"labels/b.txt", rows_of_b}});
 }
 
+TEST_F(Downloaded, SplitsAreFoundByAnyUsualName) {
+  for (const auto& [train, valid] : {std::pair("trainset", "valset"),
+                                     {"train_data/images/train", "train_data/images/val"},
+                                     {"pets_train", "pets_test"},
+                                     {"zip/Training Set", "zip/dev2"}}) {
+    expect_both_images({{fmt::format("{}/a.jpg", train), ""},
+                        {fmt::format("{}/a.txt", train), rows_of_a},
+                        {fmt::format("{}/b.jpg", valid), ""},
+                        {fmt::format("{}/b.txt", valid), rows_of_b},
+                        {"classes.txt", "cat\ndog"}});
+  }
+  expect_both_images({{"labels/ds/train2017.txt", "./a.jpg"},
+                      {"labels/ds/val2017.txt", "./b.jpg"},
+                      {"labels/ds/a.jpg", ""},
+                      {"labels/ds/b.jpg", ""},
+                      {"labels/ds/a.txt", rows_of_a},
+                      {"labels/ds/b.txt", rows_of_b},
+                      {"labels/ds/classes.txt", "cat\ndog"},
+                      {"model.onnx.data", "\1\2"},
+                      {"annotations/instances_val2017.json", coco_file("b.jpg", coco_of_b)}});
+
+  replace_all(
+      {{"beaker/a.jpg", ""}, {"beaker/a.txt", rows_of_a}, {"test_tube/b.jpg", ""}, {"test_tube/b.txt", rows_of_b}});
+  const LayoutSets whole = read();
+  EXPECT_TRUE(whole.file.holds_out || whole.sets.training->size() == 2);
+}
+
+TEST_F(Downloaded, LabelsAndImagesComeFromTheLikeliestFolderOrNone) {
+  expect_both_images(in_splits(
+      {{"classes.txt", "cat\ndog"}, {"train/auto_labels/a.txt", rows_of_b}, {"exp/train/labels/a.txt", rows_of_b}}));
+  replace_all({{"images/a.jpg", ""}, {"masks/a.png", ""}, {"labels/a.txt", rows_of_a}, {"classes.txt", "cat\ndog"}});
+  EXPECT_THAT(listing(read(), Split::training), ElementsAre(training_image));
+  replace_all({{"images/a.jpg", ""}, {"new/a.txt", rows_of_a}, {"old/a.txt", rows_of_b}});
+  EXPECT_THAT(refusal(), says("its labels may be", "set/new", "set/old"));
+
+  replace_all({{"all.json", coco_file("a.jpg", coco_of_a)}, {"depth/a.jpg", ""}, {"images/a.jpg", ""}});
+  EXPECT_EQ(read().sets.training->image_path(0), folder / "set/images/a.jpg");
+  rename(folder / "set/images", folder / "set/rgb");
+  EXPECT_THAT(refusal(), says("its images may be", "set/depth", "set/rgb"));
+}
+
+TEST_F(Downloaded, AnExportWithinAnotherTakesNothingOfIt) {
+  write(in_splits({{"new/data.yaml", "train: ../train/images\nval: ../valid/images\nnc: 2"},
+                   {"new/train/images/c.jpg", ""},
+                   {"new/train/labels/c.txt", rows_of_b}}));
+  const LayoutSets data = read("new");
+  EXPECT_THAT(listing(data, Split::training), ElementsAre("c: class 1 40,40,80,60"));
+  EXPECT_FALSE(data.sets.validation);
+}
+
 TEST_F(Downloaded, EveryLayoutOfVocGivesTheSameBoxes) {
   expect_both_images({{"VOC2007/ImageSets/Main/train.txt", "a\r\n"},
                       {"VOC2007/ImageSets/Main/val.txt", "b"},
@@ -192,9 +242,11 @@ TEST_F(Downloaded, SplitsThatNumberTheirImagesAlikeAreNotMixedUp) {
          {"annotations/instances_Validation.json", coco_file("1.jpg", coco_of_b)},
          {"images/Train/1.jpg", ""},
          {"images/Validation/1.jpg", ""}});
-  const LayoutSets data = read();
-  EXPECT_EQ(data.sets.training->image_path(0), folder / "set/images/Train/1.jpg");
-  EXPECT_EQ(data.sets.validation->image_path(0), folder / "set/images/Validation/1.jpg");
+  for (const char* given : {"", "annotations", "annotations/./instances_Train.json"}) {
+    const LayoutSets data = read(given);
+    EXPECT_TRUE(equivalent(data.sets.training->image_path(0), folder / "set/images/Train/1.jpg"));
+    EXPECT_TRUE(equivalent(data.sets.validation->image_path(0), folder / "set/images/Validation/1.jpg"));
+  }
 }
 
 TEST_F(Downloaded, PolygonsAndPosesBecomeTheirBoxes) {

@@ -27,17 +27,6 @@ std::vector<std::string> names_of(std::span<const Path> folders) {
   return names;
 }
 
-/// The first of these names, in any case, whose folder has folders in it.
-std::optional<Path> find_part(const Path& folder, std::string_view names) {
-  const std::vector<Path> present = folders_in(folder);
-  for (const std::string_view wanted : split(names, " ")) {
-    for (const Path& part : present) {
-      if (lower_case(part.filename().native()) == wanted && !folders_in(part).empty()) return part;
-    }
-  }
-  return std::nullopt;
-}
-
 /// A run's folder, say, is no class.
 std::vector<Path> folders_with_images(const Path& folder) {
   std::vector<Path> folders = folders_in(folder);
@@ -92,44 +81,97 @@ std::unique_ptr<ClassSet> read_part(const Path& folder, std::span<const Path> cl
   return set;
 }
 
-void warn_of_unread_parts(const Path& training, std::span<const std::string> names, const Warn& warn) {
-  for (const Path& part : folders_in(training.parent_path())) {
-    const std::vector<std::string> inner = names_of(folders_in(part));
-    const bool has_classes = std::ranges::find_first_of(inner, names) != inner.end();
-    if (part == training ||
-        !(has_classes || is_among(lower_case(part.filename().native()), "valid val validation test")))
+/// The folders named for splits that have folders in them.
+SplitPaths parts_of(const Path& folder) {
+  const auto rank =
+      [usual = split("train training valid val validation validate dev eval test testing", " ")](const Path& part) {
+        return std::ranges::find(usual, lower_case(part.filename().native())) - usual.begin();
+      };
+  SplitPaths parts = find_splits(folders_in(folder));
+  for (std::vector<Path>* split : {&parts.training, &parts.validation, &parts.test}) {
+    std::erase_if(*split, [](const Path& part) { return folders_in(part).empty(); });
+    std::ranges::stable_sort(*split, {}, rank);
+  }
+  return parts;
+}
+
+/// An archive of one split unpacks into a folder of its own.
+std::optional<Path> first_part(std::span<const Path> parts) {
+  if (parts.empty()) return std::nullopt;
+  const std::vector<Path> inner = folders_in(parts.front());
+  const bool is_wrapped =
+      inner.size() == 1 && split_named_in(inner.front().filename()) && !folders_in(inner.front()).empty();
+  return is_wrapped ? inner.front() : parts.front();
+}
+
+/// The one among these that holds the data set, if it is not they that are the classes.
+std::optional<Path> wrapper_among(std::span<const Path> folders, std::span<const std::string> trained_names) {
+  if (folders.size() == 1 && std::ranges::count(trained_names, folders.front().filename().native()) == 0)
+    return folders.front();
+  const auto is_split = [](const Path& own) {
+    const SplitPaths parts = parts_of(own);
+    return !parts.training.empty() && !parts.for_scoring().empty();
+  };
+  return std::ranges::count_if(folders, is_split) == 1 ? std::optional(*std::ranges::find_if(folders, is_split))
+                                                       : std::nullopt;
+}
+
+void require_classes(const Path& folder, std::span<const Path> classes) {
+  const auto refuse = [&](std::string_view cause, std::string_view mend) {
+    throw InputError({folder.string()}, cause, mend);
+  };
+  const std::vector<std::string> names = names_of(classes);
+  if (const SplitPaths splits = find_splits(classes); !splits.training.empty() && !splits.for_scoring().empty()) {
+    refuse(
+        "its folders are named for training and testing, but hold no folder for each class",
+        "Put each image under train/CLASS/ or test/CLASS/. Labels in a CSV file or in file names are not read here.");
+  }
+  if (std::ranges::count(names, "images") > 0 && std::ranges::count(names, "labels") > 0)
+    refuse("this is a detector's data set, but the model is a classifier", "Give a detector, such as yolov4-tiny.cfg.");
+  for (const Path& own : classes) {
+    const std::vector<std::string> inner = names_of(folders_in(own));
+    if (inner.size() > 1 && std::ranges::includes(names, inner))
+      refuse(fmt::format("{} is no class, but holds the other classes again", own.string()),
+             "Move it away, or give it as DATA.");
+  }
+}
+
+void warn_of_unread_folders(const Path& folder, const SplitPaths& parts, const Warn& warn) {
+  for (const Path& other : folders_with_images(folder)) {
+    const bool is_test = split_named_in(other.filename()) == SplitName::test && !parts.for_scoring().empty();
+    if (other == parts.training.front() || is_test || (!parts.validation.empty() && other == parts.validation.front()))
       continue;
-    warn(located({part.string()},
-                 "this is left out. For validation it must be named valid, and hold a folder for each class"));
+    warn(located({other.string()},
+                 parts.for_scoring().empty()
+                     ? "this is left out. For validation it must be named valid, and hold a folder for each class"
+                     : "this is left out"));
   }
 }
 
 }  // namespace
 
+bool has_training_folder(const Path& folder) { return !parts_of(folder).training.empty(); }
+
 std::optional<ClassSets> read_class_folders(const Path& folder, const Warn& warn,
                                             std::span<const std::string> trained_names) {
-  std::optional<Path> training = find_part(folder, "train training");
-  std::optional<Path> test = find_part(folder, "valid val validation validate dev eval test testing");
-  if (!training) training.swap(test);
-  const std::vector<Path> classes = training ? folders_in(*training) : folders_with_images(folder);
-  if (!training && classes.empty()) return std::nullopt;
-  const auto is_named = [&](SplitName split) {
-    return std::ranges::any_of(classes, [&](const Path& own) { return split_named_in(own.filename()) == split; });
-  };
-  if (!training && is_named(SplitName::training) && (is_named(SplitName::validation) || is_named(SplitName::test))) {
-    throw InputError(
-        {folder.string()}, "its folders are named for training and testing, but hold no folder for each class",
-        "Put each image under train/CLASS/ or test/CLASS/. Labels in a CSV file or in file names are not read here.");
+  const SplitPaths parts = parts_of(folder);
+  const std::optional<Path> training = first_part(parts.training);
+  const std::optional<Path> test = first_part(parts.for_scoring());
+  std::vector<Path> classes = training ? folders_in(*training) : folders_with_images(folder);
+  if (!training) {
+    if (const std::optional<Path> inner = wrapper_among(classes, trained_names))
+      return read_class_folders(*inner, warn, trained_names);
+    for (const Path& part : parts.validation) std::erase(classes, part);
+    for (const Path& part : parts.test) std::erase(classes, part);
+    if (classes.empty()) return test ? read_class_folders(*test, warn, trained_names) : std::nullopt;
   }
-  // An archive often unpacks into a folder of its own.
-  if (!training && classes.size() == 1 && std::ranges::count(trained_names, classes.front().filename().native()) == 0)
-    return read_class_folders(classes.front(), warn, trained_names);
+  require_classes(training.value_or(folder), classes);
 
   ClassSets sets = {.names = trained_names.empty() ? names_of(classes)
                                                    : std::vector(trained_names.begin(), trained_names.end())};
   if (trained_names.empty() || !test) sets.training = read_part(training.value_or(folder), classes, sets.names, warn);
   if (test) sets.test = read_part(*test, folders_in(*test), sets.names, warn);
-  if (training && !test) warn_of_unread_parts(*training, sets.names, warn);
+  if (training && sets.training) warn_of_unread_folders(folder, parts, warn);
   return sets;
 }
 

@@ -46,9 +46,10 @@ class ClassificationData final : public DataSets {
   SetPair<ClassSet> sets_;
 };
 
-ClassSets read_packed(const Path& folder, const Model& model, const DataWanted& wanted, const Warn& warn) {
+/// Of the packed sets that were found, if any.
+ClassSets checked_packed_sets(std::optional<ClassSets> sets, const Path& folder, const Model& model,
+                              const DataWanted& wanted, const Warn& warn) {
   const auto& [network, recipe] = model;
-  std::optional<ClassSets> sets = read_packed_sets(folder, network.input.channels, network.classes(), warn);
   if (!sets || !(wanted.training ? sets->training : sets->test)) {
     throw InputError(
         {folder.string()}, fmt::format("there is no {} set in this folder", wanted.training ? "training" : "test"),
@@ -89,7 +90,10 @@ std::unique_ptr<DataSets> read_classes_in(const tasks::Task& task, const Path& f
                                           const DataWanted& wanted, const Audit& audit) {
   DataFile file = {.path = folder, .backup = usual_backup};
   SetPair<ClassSet> sets;
-  if (std::optional<ClassSets> loose = read_class_folders(folder, audit.warn, wanted.trained_names)) {
+  std::optional<ClassSets> found;
+  if (!has_training_folder(folder))
+    found = read_packed_sets(folder, model.network.input.channels, model.network.classes(), audit.warn);
+  if (auto loose = found ? std::nullopt : read_class_folders(folder, audit.warn, wanted.trained_names)) {
     file.names = std::move(loose->names);
     file.decides_classes = true;
     sets = {std::move(loose->training), std::move(loose->test)};
@@ -98,7 +102,7 @@ std::unique_ptr<DataSets> read_classes_in(const tasks::Task& task, const Path& f
       sets = hold_out(std::move(sets.training), all, wanted, file, audit);
     }
   } else {
-    ClassSets packed = read_packed(folder, model, wanted, audit.warn);
+    ClassSets packed = checked_packed_sets(std::move(found), folder, model, wanted, audit.warn);
     file.names = with_numbered_rest(std::move(packed.names), model.network.classes());
     sets = {std::move(packed.training), std::move(packed.test)};
   }

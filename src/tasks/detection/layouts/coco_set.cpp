@@ -3,45 +3,66 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 #include <utility>
 
 #include "data/folders.hpp"
 #include "data/splits.hpp"
 #include "tasks/detection/layouts/coco_file.hpp"
+#include "tasks/detection/layouts/label_folders.hpp"
 #include "tasks/detection/layouts/layout.hpp"
 
 namespace snugnet {
 namespace {
 
-/// The folder that holds most of the file's first images. Splits may number theirs alike, so its own split's wins a
-/// tie.
-Path image_folder(const CocoFile& coco, const Path& file, const Path& root) {
+/// A folder that holds some of a file's first images.
+struct ImageFolder {
+  Path path;
+  Path first_image;
+  /// Splits may number their images alike, and masks go by their images' names, so their count is only the start.
+  std::array<int64_t, 6> merit;
+};
+
+std::optional<ImageFolder> as_image_folder(const Path& folder, const CocoFile& coco, const Path& file,
+                                           const Path& root) {
   constexpr size_t most_tried = 16;
+  std::vector<Path> found;
+  int64_t as_written = 0;
+  for (const CocoFile::Image& image : std::span(coco.images).first(std::min(coco.images.size(), most_tried))) {
+    const FoundFile own = find_file(image.file_name, {folder}, Base::own_folder);
+    if (const std::optional<Path> path = own.path()) found.push_back(*path);
+    as_written += own.path() && !own.moved ? 1 : 0;
+  }
+  if (found.empty()) return std::nullopt;
+  const auto own_split = split_of(real_path(folder_of(file)) / file.filename(), real_path(root));
+  const auto split = split_of(folder, root);
+  const bool is_anothers = split && own_split && split != own_split;
+  const bool is_with_file = lies_under(real_path(folder), real_path(folder_of(file)));
+  const int64_t share = divide_up(std::ssize(found), is_anothers ? 2 : 1);  // a few may be missing from the right one
+  const int64_t odd_names = std::ssize(telling_names(without_split_words(folder.lexically_relative(root))));
+  return ImageFolder{folder,
+                     real_path(found.front()),
+                     {share, !is_anothers, is_with_file, split == own_split, as_written, -odd_names}};
+}
+
+Path image_folder(const CocoFile& coco, const Path& file, const Path& root) {
   constexpr int64_t most_depth = 3;
-  const auto own_split = split_of(file, root);
-  const auto tried = std::span(coco.images).first(std::min(coco.images.size(), most_tried));
-  Path best = root;
-  std::tuple<int64_t, bool, bool, int64_t, bool> best_score;
+  std::vector<ImageFolder> folders;
   walk_folders(root, [&](const Path& folder) {
-    int64_t found = 0;
-    int64_t as_written = 0;
-    for (const CocoFile::Image& image : tried) {
-      const FoundFile own = find_file(image.file_name, {folder}, Base::own_folder);
-      found += own.path() ? 1 : 0;
-      as_written += own.path() && !own.moved ? 1 : 0;
-    }
-    const auto split = split_of(folder, root);
-    const bool is_another_splits = split && own_split && split != own_split;
-    // A few images may be missing from the right folder.
-    const int64_t share = is_another_splits ? found / 2 : found;
-    const std::tuple score(share, found > 0 && split == own_split, !is_another_splits, as_written,
-                           folder == folder_of(file));
-    if (found > 0 && score > best_score) std::tie(best, best_score) = std::pair(folder, score);
+    if (auto own = as_image_folder(folder, coco, file, root)) folders.push_back(std::move(*own));
     const Path below = folder.lexically_relative(root);
     return std::distance(below.begin(), below.end()) < most_depth;
   });
-  return best;
+  if (folders.empty()) return root;
+  const ImageFolder& best = *std::ranges::max_element(folders, {}, &ImageFolder::merit);
+  for (const ImageFolder& rival : folders) {
+    if (rival.merit != best.merit || rival.first_image == best.first_image) continue;
+    throw InputError({file.string()},
+                     fmt::format("its images may be those in {} or in {}", best.path.string(), rival.path.string()),
+                     "Name the right folder images, or put this file into it.");
+  }
+  return best.path;
 }
 
 /// Joins a file's three lists.

@@ -40,8 +40,10 @@ class YamlKeys {
 
   std::string text(const YAML::Node& node) const {
     if (!node.IsScalar()) {
-      throw InputError(where(node), fmt::format("expected a name or a path, but found {}", node.IsNull() ? "nothing" : "a list or a map"),
-                       "Put it in quotes if it is null, or holds a colon or brackets.");
+      throw InputError(
+          where(node),
+          fmt::format("expected a name or a path, but found {}", node.IsNull() ? "nothing" : "a list or a map"),
+          "Put it in quotes if it is null, or holds a colon or brackets.");
     }
     require_utf8(node.Scalar(), where(node));
     return node.Scalar();
@@ -61,8 +63,9 @@ class YamlKeys {
     try {
       return YAML::Load(lines);
     } catch (const YAML::Exception& fault) {
-      throw InputError({file_, fault.mark.line + 1}, "this is not valid YAML: " + fault.msg,
-                       "Use plain spaces, not tabs or no-break ones; close each bracket; and put Windows' paths in single quotes.");
+      throw InputError(
+          {file_, fault.mark.line + 1}, "this is not valid YAML: " + fault.msg,
+          "Use plain spaces, not tabs or no-break ones; close each bracket; and put Windows' paths in single quotes.");
     }
   }
 
@@ -152,8 +155,11 @@ class SplitFinder {
     const Path path = to_path(trim(written)).lexically_normal();
     std::error_code absent;
     // Roboflow writes ../train/images for what lies beside the file. Above it may be another export's.
-    if (path.native().starts_with("../") && exists(folder_ / path.native().substr(3), absent) && roots_.size() == 1)
-      return (folder_ / path.native().substr(3)).lexically_normal();
+    if (path.native().starts_with("../") && roots_.size() == 1) {
+      const Path beside = (folder_ / path.native().substr(3)).lexically_normal();
+      splits_lie_beside_ = splits_lie_beside_ || exists(beside, absent);
+      if (splits_lie_beside_) return exists(beside, absent) ? std::optional(beside) : std::nullopt;
+    }
     for (Path& root : roots_) {
       if (!exists(root / path, absent)) continue;
       std::swap(root, roots_.front());  // the other splits belong with this one
@@ -176,6 +182,7 @@ class SplitFinder {
   const Audit& audit_;
   std::vector<Path> roots_;     // the likeliest first
   std::map<Path, Path> moved_;  // what was written for each
+  bool splits_lie_beside_ = false;
 };
 
 /// Unlike in Darknet, a file in `labels` comes before one beside the image.
