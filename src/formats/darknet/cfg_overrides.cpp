@@ -37,7 +37,7 @@ void check_order(std::span<const Section> sections, const std::string& name) {
 void fit_filters(std::span<Section> sections) {
   for (size_t index = 1; index < sections.size(); ++index) {
     Section& head = sections[index];
-    const auto channels = head.is_set("classes") ? head_channels(head) : std::nullopt;
+    const auto channels = head.is_set("classes") || head.is_set("num") ? head_channels(head) : std::nullopt;
     if (!channels) continue;
     if (!is_convolution(sections[index - 1])) {
       throw head.fault("classes", fmt::format("no convolution stands before the head at {}", head.origin().text()),
