@@ -6,7 +6,7 @@ project(snugnet VERSION 0.1.0 LANGUAGES CXX)
 
 option(SNUGNET_CUDA "Build the CUDA backend if nvcc and cuDNN are there" ON)
 option(SNUGNET_TESTS "Build the tests" OFF)
-option(SNUGNET_JOIN_TESTS "Compile each test program as one text, which is quicker from cold" OFF)
+option(SNUGNET_JOIN "Compile each folder as one text, which is quicker from cold and slower after an edit" ON)
 option(SNUGNET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SNUGNET_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(SNUGNET_FUZZ "Build the libFuzzer targets, with Clang and the sanitizers of SNUGNET_SANITIZE" OFF)

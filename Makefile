@@ -82,7 +82,7 @@ fuzz:
 
 lint:
 	@tools/install-packages build test lint
-	@$(CONFIGURE) -B build -DSNUGNET_TESTS=ON $(FLAGS) -DSNUGNET_JOIN_TESTS=OFF
+	@$(CONFIGURE) -B build -DSNUGNET_TESTS=ON $(FLAGS) -DSNUGNET_JOIN=OFF
 	@tools/lint
 
 format:

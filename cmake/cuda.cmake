@@ -64,6 +64,7 @@ endif()
 snugnet_admit_architectures("${CMAKE_CUDA_ARCHITECTURES}")  # before nvcc refuses one in its own words
 
 enable_language(CUDA)
+set(CMAKE_INCLUDE_SYSTEM_FLAG_CUDA "-isystem ")  # ccache sees no path in -isystem=, so build folders would share nothing
 if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)  # CMake learnt it in 3.25.2, after Debian 12's
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

@@ -48,10 +48,20 @@ if(SNUGNET_SANITIZE_THREADS)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
 
+# snugnet_join(TARGET) makes it a unity build, under SNUGNET_JOIN. Most of a file's time goes on the same headers.
+function(snugnet_join target)
+  if(SNUGNET_JOIN)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # One file's locals would shadow another's private helpers.
+    target_compile_options(${target} PRIVATE -Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>)
+  endif()
+endfunction()
+
 # snugnet_library(NAME SOURCES ... STANDS_ON ... USES ...): STANDS_ON is passed on to users, USES is private.
 function(snugnet_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;STANDS_ON;USES" ${ARGN})
   add_library(${name} STATIC ${ARG_SOURCES})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${ARG_STANDS_ON} PRIVATE ${ARG_USES})
+  snugnet_join(${name})
 endfunction()

@@ -13,10 +13,7 @@ function(snugnet_test name)
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${ARG_USES})
   target_compile_options(${name} PRIVATE -O0)  # optimising a test takes longer than running it
-  if(SNUGNET_JOIN_TESTS)
-    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-    target_compile_options(${name} PRIVATE -Wno-shadow)
-  endif()
+  snugnet_join(${name})
   # ctest knows each case, so that its summary lists those that were skipped.
   gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 ENVIRONMENT_MODIFICATION GOMP_SPINCOUNT=set:2000)

@@ -8,3 +8,4 @@ set_target_properties(snugnet_cli PROPERTIES OUTPUT_NAME snugnet)
 target_compile_definitions(snugnet_cli PRIVATE SNUGNET_VERSION="${PROJECT_VERSION}")
 target_compile_options(snugnet_cli PRIVATE -O0)  # optimising CLI11 takes a minute, and gains nothing
 target_link_libraries(snugnet_cli PRIVATE snugnet snugnet_report snugnet_train snugnet_video CLI11::CLI11)
+snugnet_join(snugnet_cli)

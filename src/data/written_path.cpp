@@ -40,7 +40,7 @@ FoundFile find_among(std::string_view written, std::vector<Path> folders) {
     if (auto found = find_from(spelling, folders, is_file)) return {{std::move(*found)}};
   }
   if (find_from(path.parent_path(), folders, is_folder)) return {};
-  std::ranges::stable_partition(folders, [](const Path& folder) { return !folder.empty(); });
+  std::stable_partition(folders.begin(), folders.end(), [](const Path& folder) { return !folder.empty(); });
   return find_moved(path, folders);
 }
 

@@ -339,7 +339,8 @@ TEST_F(Downloaded, FaultsAreNamedWithTheirPlace) {
             "instances.json:1: ", "`category_id` 4"},
            {"instances.json", object(R"("category_id": 3, "bbox": [0.1, 0.1, 0.5, 0.5])"),
             "instances.json: ", "fractions"},
-           {"instances.json", coco_file("a.jpg", one + "," + one), "instances.json: ", "left, top, width and height"},
+           {"instances.json", coco_file("a.jpg", fmt::format("{0},{0}", one)),
+            "instances.json: ", "left, top, width and height"},
            {"instances.json", coco_file("gone.jpg", coco_of_a), "instances.json:2: ", "gone.jpg"},
            {"train/images/a.xml", xml_of_a.substr(0, 80), "a.xml:3: ", "cannot read 1 label file"},
            {"train/images/a.xml", voc_file("<object><name>cat</name></object>"), "a.xml:3: ", "has no <bndbox>"}}) {

@@ -13,6 +13,7 @@ if(NOT SNUGNET_FUZZ)
   target_sources(fuzz_targets PRIVATE entry.cpp seeds.cpp)
   target_compile_definitions(fuzz_targets PRIVATE SNUGNET_FUZZ_TARGET=text)
   target_compile_options(fuzz_targets PRIVATE -O0)
+  snugnet_join(fuzz_targets)
   return()
 endif()
 
