@@ -13,6 +13,9 @@ function(snugnet_test name)
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${ARG_USES})
   target_compile_options(${name} PRIVATE -O0)  # optimising a test takes longer than running it
+  if(SNUGNET_SANITIZE)
+    target_compile_options(${name} PRIVATE -fno-sanitize=undefined)  # slow to compile, and it is for the code under test
+  endif()
   snugnet_join(${name})
   # ctest knows each case, so that its summary lists those that were skipped.
   gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
