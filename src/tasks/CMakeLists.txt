@@ -27,3 +27,7 @@ snugnet_library(snugnet_tasks
   STANDS_ON snugnet_data
   USES nlohmann_json::nlohmann_json pugixml::pugixml ZLIB::ZLIB ${YAML_CPP_LIBRARIES})
 target_include_directories(snugnet_tasks SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+
+if(SNUGNET_FUZZ)  # RapidJSON 1.1 adds to its stack's null pointer to find that it must allocate, which Clang reports
+  set_source_files_properties(detection/layouts/coco_file.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+endif()
