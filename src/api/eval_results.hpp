@@ -104,10 +104,13 @@ struct EvalResult {
   double map50_95 = 0;                        // COCO's mean over ten IoUs
   float threshold = 0.25F;                    // of confidence
   std::optional<ErrorAnalysis> analysis;      // only if a page was to be written
+  bool ranks_by_map50_95 = false;             // as a built-in detector's weights do
 
   bool of_detector() const { return !classifier && !pose; }
-  /// The fraction by which weights are best.
+  /// The task's headline figure, as a fraction.
   double score() const { return classifier ? classifier->top1 : pose ? pose->pck : map50; }
+  /// The fraction by which weights are best.
+  double fitness() const { return ranks_by_map50_95 ? map50_95 : score(); }
 };
 
 }  // namespace snugnet

@@ -109,9 +109,14 @@ FitResult fit(const FitRequest& request, const Options& options) {
   if (request.max_slowdown < 1)
     throw InputError("--max-slowdown is a factor of 1 or more", "1.3 allows 30 % more time.");
   if (request.write) ProtectedFiles({request.plan.model}).check(*request.write, "--write");
-  if (request.write && is_cuda_cnn_config(read_text_file(request.plan.model, "model file"))) {
-    throw InputError({request.plan.model.string()}, "a CUDA-CNN config has no place for a size or for subdivisions",
-                     "Leave out --write, and give `train` the result with --set.");
+  if (request.write) {
+    const ModelSource source = read_model_source(request.plan.model, options);
+    if (source.is_built_in() || is_cuda_cnn_config(source.text)) {
+      throw InputError({source.name},
+                       source.is_built_in() ? "a built-in model has no file to copy"
+                                            : "a CUDA-CNN config has no place for a size or for subdivisions",
+                       "Leave out --write, and give `train` the result with --set.");
+    }
   }
   if (!names_darknet(request.plan.framework) && !request.plan.build.empty()) {
     throw InputError("--build is Darknet's, but this is for Snugnet", "Add --framework darknet, or leave out --build.");

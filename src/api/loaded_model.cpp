@@ -50,7 +50,8 @@ void LoadedModel::predict(std::span<const ImageView> images, const Selection& se
 }
 
 void check_selection(const Selection& selection) {
-  if (!(selection.most_overlap >= 0)) throw InputError("the overlap of two boxes is a fraction from 0 to 1");
+  if (!(selection.most_overlap.value_or(0) >= 0))
+    throw InputError("the overlap of two boxes is a fraction from 0 to 1");
   if (selection.top < 1) throw InputError("--top counts from 1");
 }
 

@@ -5,17 +5,32 @@
 #include "api/inputs.hpp"
 #include "cards/card_costs.hpp"
 #include "forecast/comparison.hpp"
+#include "formats/built_in/family.hpp"
 #include "job/job.hpp"
 #include "tasks/task.hpp"
+#include "train/model_choice.hpp"
 
 namespace snugnet {
 namespace {
+
+/// A data set stands for the built-in model that `train` would choose for it.
+ModelSource planned_source(const Path& given, const Options& options) {
+  if (!tasks::is_data_set(given)) return read_model_source(given, options);
+  const int ranks = std::max(static_cast<int>(options.gpus.size()), 1);
+  ModelSource source = model_for_data(given, file_overrides(options), ranks, audit_for(options));
+  options.note(fmt::format("planning {}, as `train` would choose it for this data", source.name));
+  return source;
+}
+
+Model planned_model(const Path& given, const Options& options) {
+  return parse_model_with_head(planned_source(given, options), options.warn);
+}
 
 Rivals rivals_of(const PlanRequest& request, const Options& options) {
   const DarknetRun darknet = darknet_run_of(request);
   const JobSettings settings = job_settings(warning_once(options));
   Rivals rivals = {settings, ChosenCard(settings), darknet};
-  rivals.source = read_model_source(request.model, options);
+  rivals.source = planned_source(request.model, options);
   rivals.model = unless_refused(rivals.refusal, [&] { return parse_model_with_head(rivals.source, settings.warn); });
   return rivals;
 }
@@ -23,12 +38,12 @@ Rivals rivals_of(const PlanRequest& request, const Options& options) {
 }  // namespace
 
 PlanResult plan(const std::filesystem::path& model, const Options& options) {
-  Model read = read_model(model, options);
+  Model read = planned_model(model, options);
   return Job::for_training(std::move(read), open_device(job_settings(options))).forecast();
 }
 
 PlanResult plan_inference(const std::filesystem::path& model, const Options& options) {
-  Model read = read_model(model, options);
+  Model read = planned_model(model, options);
   return Job::for_inference(std::move(read), open_device(job_settings(options))).forecast();
 }
 
@@ -52,6 +67,18 @@ std::vector<CardInfo> cards() {
   for (const Card& card : card_catalogue()) {
     infos.push_back({card.name, fmt::format("{}.{}", card.capability / 10, card.capability % 10), card.usable_bytes,
                      card.measured, is_supported(card)});
+  }
+  return infos;
+}
+
+std::vector<ModelInfo> models(const Options& options) {
+  std::vector<ModelInfo> infos;
+  for (const std::string& name : built_in::model_names()) {
+    const Model model =
+        parse_model({name, built_in::description_of(name).value_or(""), file_overrides(options)}, options.warn);
+    infos.push_back({name, model.recipe.pretraining.value_or(Pretraining{}).repository, operation_count(model.network),
+                     Job::for_training(model, open_device(job_settings(options))).forecast()});
+    infos.back().plan.tensors.clear();
   }
   return infos;
 }

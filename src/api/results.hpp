@@ -56,8 +56,17 @@ struct PlanResult {
   int64_t offloaded_bytes = 0;      // optimiser state included
   std::vector<TensorPlan> tensors;  // at the largest size
   bool inference = false;
-  bool host_fits = true;  // if not, it is the computer's memory that lacks
-  int ranks = 1;          // the figures are those of each
+  bool host_fits = true;         // if not, it is the computer's memory that lacks
+  int ranks = 1;                 // the figures are those of each
+  double estimated_seconds = 0;  // of a training iteration, by the roofline model that plans go by
+};
+
+/// A built-in model, at its usual size, batch and classes.
+struct ModelInfo {
+  std::string name;
+  std::string backbone;    // its name at huggingface.co
+  int64_t operations = 0;  // multiplications and additions for one image, in convolutions and linear layers
+  PlanResult plan;         // for training it
 };
 
 struct CardInfo {

@@ -82,12 +82,15 @@ FitResult fit(const FitRequest& request, const Options& options = {});
 /// The catalogue behind Options::card.
 std::vector<CardInfo> cards();
 
+/// The built-in models, each planned under these options.
+std::vector<ModelInfo> models(const Options& options = {});
+
 /// What the model predicts: "boxes", "classes" or "joints".
 std::string answers_of(const std::filesystem::path& model, const Options& options = {});
 
 struct TrainRequest {
   std::filesystem::path data;                    // a data set's folder, data.yaml or COCO JSON; or a .data file
-  std::filesystem::path model;                   // a Darknet cfg or a CUDA-CNN config
+  std::filesystem::path model;                   // a built-in model's name, or a file; if empty, one for the data
   std::optional<std::filesystem::path> weights;  // to start from
   std::optional<std::filesystem::path> out;      // the folder for checkpoints, in place of the .data file's
   bool resume = false;                           // prefer the last checkpoint to `weights`
@@ -119,6 +122,10 @@ struct TrainRequest {
   bool with_ranks = false;
   bool counts_absent_classes = false;  // as in EvalRequest
   std::optional<int64_t> save_every;   // in place of the .data file's `saveweights`
+  // A built-in model's backbone starts from weights that are downloaded once, unless one of these or `weights` is
+  // given.
+  bool from_scratch = false;
+  std::optional<std::filesystem::path> pretrained;  // a folder with timm's model.safetensors, or such a file
 };
 
 TrainResult train(const TrainRequest& request, const Options& options = {});
@@ -164,7 +171,7 @@ struct PredictRequest {
   std::optional<std::filesystem::path> out;    // a folder for drawings, or one input's .png, .jpg or .mp4
   std::optional<std::filesystem::path> data;   // a .data file, for its names and its `top`
   std::optional<int64_t> top;                  // how many of a classifier's best guesses; if none, 5
-  float most_overlap = 0.45F;                  // of two boxes of one class
+  std::optional<float> most_overlap;           // of two boxes of one class; if none, the model's
 
   // All optional.
   /// Is asked for an image after `images`, and again once that is done, until it gives none. Their drawings
@@ -206,7 +213,7 @@ struct PredictorRequest {
 /// Which of a model's outputs are reported. The fields are as in PredictRequest.
 struct Selection {
   float threshold = 0.25F;
-  float most_overlap = 0.45F;
+  std::optional<float> most_overlap;
   int64_t top = 5;
   std::function<bool(int class_id)> skips_class;
 };

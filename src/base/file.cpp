@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/chunks.hpp"
 #include "base/encoding.hpp"
@@ -88,6 +89,16 @@ void read_text_in_pieces(const Path& path, std::string_view what, const std::fun
                      "Check the path. Each entry takes a line of its own.");
   });
   pass_on(pending.size());
+}
+
+Path cache_folder() {
+  const auto folder_in = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr && *value == '/' ? Path(value) : Path();
+  };
+  if (const Path caches = folder_in("XDG_CACHE_HOME"); !caches.empty()) return caches / "snugnet";
+  const Path home = folder_in("HOME");
+  return home.empty() ? home : home / ".cache" / "snugnet";
 }
 
 }  // namespace snugnet

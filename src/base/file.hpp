@@ -20,6 +20,9 @@ inline constexpr Bytes most_text_bytes = 32 * mebibyte;
 inline constexpr Bytes most_line_bytes = mebibyte;
 inline constexpr int most_lines = 100'000'000;
 
+/// $XDG_CACHE_HOME/snugnet or ~/.cache/snugnet, which may not exist yet. Empty if neither variable is set.
+Path cache_folder();
+
 /// The file's bytes. `what` names its part in the job for messages, such as "model file". Throws InputError.
 std::string read_file(const Path& path, std::string_view what, Bytes most = most_file_bytes);
 

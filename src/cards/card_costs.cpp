@@ -139,6 +139,7 @@ std::vector<Engine> AbsentCard::engines(const Kernel& kernel) {
       [&](const kernel::Convolve& call) { return cuda::own_workspace(call, chip_of(card_)).value_or(4 * mebibyte); },
       [](const kernel::Strided& call) { return cuda::strided_workspace(call); },
       [](const kernel::YoloLoss&) { return mebibyte; },
+      [](const kernel::AnchorFreeLoss& call) { return call.workspace_bytes(); },
       []<class Kind>(const Kind&) { return std::is_base_of_v<kernel::Loss, Kind> ? mebibyte : 0; }};
   const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
   return {{0, std::visit(workspace, kernel), convolve != nullptr && too_large_for_cudnn(*convolve)}};

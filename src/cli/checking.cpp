@@ -13,6 +13,7 @@ void add_check(Program& program) {
   };
   CLI::App& command = program.add_command(program.app, "check", "Finds every fault in a project's files", run);
   add_run_inputs(program, command, *request);
+  add_built_in_options(command, *request);
   add_card_option(program, command);
 }
 

@@ -21,8 +21,7 @@ CLI::App& Program::add_command(CLI::App& parent, const std::string& name, const 
   add_text(command, "--seed", "N", "Fixes the starting weights and every random draw",
            [this](const std::string& text) { options.seed = parse_count("--seed", text); });
   command.add_flag("--deterministic", options.deterministic, "The same bits in every run; turns TF32 off");
-  add_text(command, "--set", "KEY=VALUE",
-           "Overrides a key of [net] or of the heads; subdivisions and anchors may be auto",
+  add_text(command, "--set", "KEY=VALUE", "Overrides one of the model's keys; subdivisions and anchors may be auto",
            [this](const std::string& text) {
              options.overrides.push_back(parse_assignment(text, "--set takes KEY=VALUE", "--set width=608"));
            })

@@ -46,8 +46,7 @@ struct Program {
     json ? print(as_json(result)) : write(coloured_for(stdout, printable(as_text(result))));
   }
 
-  CLI::App app{"Snugnet trains the models of Darknet, DeepPose and CUDA-CNN inside the memory that you have.",
-               "snugnet"};
+  CLI::App app{"Snugnet trains detectors and classifiers inside the memory that you have.", "snugnet"};
   Console console;
   Options options;
   DarknetFlags flags;
@@ -75,7 +74,7 @@ void add_fraction(CLI::App& command, const std::string& name, float& value, cons
 void add_paths(CLI::App& command, const std::string& name, std::vector<std::filesystem::path>& paths,
                const std::string& help);
 
-inline constexpr const char* model_help = "A Darknet .cfg file, or a CUDA-CNN config";
+inline constexpr const char* model_help = "A built-in model, a Darknet .cfg file, or a CUDA-CNN config";
 
 /// [MODEL] WEIGHTS and a `last` argument, whose option it returns. All their words go to `files`, since only those tell
 /// whether MODEL is there.
@@ -89,6 +88,8 @@ std::vector<std::filesystem::path> take_model_and_weights(std::vector<std::files
 // What Snugnet's commands and Darknet's share. The request must outlive the command.
 /// What a run reads, which `check` takes too.
 void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request);
+/// Lets MODEL be left out, and adds what only the built-in models take.
+void add_built_in_options(CLI::App& command, TrainRequest& request);
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request);
 void run_training(Program& program, TrainRequest& request);
 void add_eval_options(CLI::App& command, EvalRequest& request);

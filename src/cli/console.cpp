@@ -44,7 +44,7 @@ void Console::show(const Progress& progress) {
 }
 
 void Console::show(const CheckProgress& progress) {
-  if (is_due()) rewrite(progress_line(progress));
+  if (is_due()) rewrite((terminal_ ? bar(progress.done, progress.total) : "") + progress_line(progress));
 }
 
 void Console::show(const PredictProgress& progress) {

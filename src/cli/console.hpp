@@ -15,9 +15,8 @@ class Console {
 
   void say(const std::string& line);
   void show(const Progress& progress);
-  /// Nothing is shown of a check that is over quickly.
+  /// Nothing is shown of a check that is over quickly. A terminal also gets a bar.
   void show(const CheckProgress& progress);
-  /// Likewise. A terminal also gets a bar.
   void show(const PredictProgress& progress);
   /// Calls `print`, which writes to standard output, and keeps the line of progress below what it has written.
   void print_above(const std::function<void()>& print);

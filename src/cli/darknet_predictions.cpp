@@ -46,7 +46,7 @@ bool is_listed(int64_t class_id, const std::string& list) {
 
 /// The flags that decide which objects are reported.
 void apply_filters(const DarknetFlags& flags, PredictRequest& request) {
-  request.most_overlap = flags.fraction("nms", request.most_overlap);
+  if (flags.has("nms")) request.most_overlap = flags.fraction("nms", 0);
   const std::optional<std::string> skipped = flags.text("skip_classes");
   if (skipped) request.skips_class = [list = *skipped](int class_id) { return is_listed(class_id, list); };
 }

@@ -26,7 +26,8 @@ class PlanCommand {
   explicit PlanCommand(Program& program) : program_(program) {}
 
   void add_options(CLI::App& command) {
-    add_paths(command, "MODEL", request_.models, std::string(model_help) + "; several make a table");
+    add_paths(command, "MODEL", request_.models,
+              std::string(model_help) + "; several make a table. Or DATA, for the model that `train` would choose");
     add_forecast_options(program_, command, request_.plan, "Snugnet beside Darknet");
     add_gpus_option(program_, command);
     command.add_flag("--explain", explain_, "Says why Snugnet keeps, recomputes or offloads each tensor");
@@ -140,6 +141,9 @@ void add_planning_commands(Program& program) {
                                            "Says how much memory Snugnet and Darknet need, and whether they fit",
                                            [planner] { planner->run(); }));
   add_fit(program);
+  add_card_option(program,
+                  program.add_command(program.app, "models", "Lists the built-in models, with their memory and speed",
+                                      [&program] { program.print_result(models(program.options)); }));
   program.app.add_subcommand("cards", "Lists the cards that --card knows")
       ->callback([&program] { program.print_result(cards()); })
       ->add_flag("--json")

@@ -57,7 +57,8 @@ void add_predict_command(Program& program) {
       ->expected(1, CLI::detail::expected_max_vector_size)
       ->allow_extra_args();
   add_predict_options(command, request, DrawingPaths::usual_folder);
-  add_fraction(command, "--nms", request.most_overlap, "The IoU above which a box suppresses a weaker one (0.45)");
+  add_text(command, "--nms", "T", "The IoU above which a box suppresses a weaker one (the model's; 0.45 for a cfg)",
+           [&request](const std::string& text) { request.most_overlap = parse_fraction("--nms", text); });
   add_jsonl_option(command, predicting->printer.jsonl);
   command.add_flag("--no-draw", predicting->draws_nothing, "Writes no drawings")->excludes("--out");
   command.add_flag("--skip-bad-images", predicting->forgives, "Exits with 0 even if an INPUT could not be read");

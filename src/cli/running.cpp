@@ -28,6 +28,7 @@ void add_train(Program& program) {
   CLI::App& command = program.add_command(program.app, "train", "Trains a model",
                                           [&program, request] { run_training(program, *request); });
   add_train_options(program, command, *request);
+  add_built_in_options(command, *request);
   command.add_flag("--map")->description("Validates, as Snugnet does whenever DATA has a validation list");
 }
 
@@ -84,6 +85,17 @@ void add_run_inputs(Program& program, CLI::App& command, TrainRequest& request) 
   command.add_flag("--fine-tune", request.fine_tune, "As --clear, and WEIGHTS may be for another count of classes");
   add_data_flags(command, request);
   add_gpus_option(program, command);
+}
+
+void add_built_in_options(CLI::App& command, TrainRequest& request) {
+  command.get_option("MODEL")->required(false)->description(
+      "small, medium or large; a Darknet .cfg file; or a CUDA-CNN config (small, for the data's task)");
+  command.add_flag("--from-scratch", request.from_scratch, "Starts a built-in model from random weights");
+  add_path(command, "--pretrained", request.pretrained, "A folder with the backbone's model.safetensors (a download)");
+  command.parse_complete_callback([&request] {
+    if (!request.weights && !request.model.empty() && is_weights_file(request.model))
+      request.weights = std::exchange(request.model, {});
+  });
 }
 
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request) {

@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "image/fit_image.hpp"
+
 namespace snugnet {
 namespace {
 
@@ -24,9 +26,20 @@ Rgb mean_colour(const Image& image) {
   return {mean(0), mean(1), mean(2)};
 }
 
+void shrink(Image& image, double scale) {
+  if (scale > 0.75) return;
+  const auto scaled = [&](int64_t side) {
+    return std::max<int64_t>(1, std::llround(scale * static_cast<double>(side)));
+  };
+  const Shape shape = {image.shape.channels, scaled(image.shape.height), scaled(image.shape.width)};
+  Image smaller = {shape, std::vector<uint8_t>(values_in(shape))};
+  fit_image(image, shape.size(), false, smaller.pixels, false);
+  image = std::move(smaller);
+}
+
 }  // namespace
 
-std::shared_ptr<const SourceImage> ImageCache::get(int64_t index, int64_t channels) {
+std::shared_ptr<const SourceImage> ImageCache::get(int64_t index, int64_t channels, const MostScale& most_scale) {
   const Key key = {index, channels};
   {
     const std::scoped_lock lock(mutex_);
@@ -35,6 +48,7 @@ std::shared_ptr<const SourceImage> ImageCache::get(int64_t index, int64_t channe
   // Two threads may now decode the same image, which is rare and costs less than waiting for each other.
   auto source = std::make_shared<SourceImage>();
   source->image = set_.read(index, channels);
+  if (most_scale) shrink(source->image, most_scale(source->image.shape.size()));
   source->mean = mean_colour(source->image);
   const Bytes bytes = std::ssize(source->image.pixels) + bookkeeping;
   const std::scoped_lock lock(mutex_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -22,7 +23,12 @@ class ImageCache {
  public:
   ImageCache(const ImageSet& set, Bytes capacity) : set_(set), room_(capacity) {}
 
-  std::shared_ptr<const SourceImage> get(int64_t index, int64_t channels);
+  /// The largest factor by which an image of this size is ever scaled.
+  using MostScale = std::function<double(Size)>;
+
+  /// An image that is only ever shown much smaller comes scaled down, whether it is kept or not. Then photographs take
+  /// little of the cache, and are seldom decoded twice.
+  std::shared_ptr<const SourceImage> get(int64_t index, int64_t channels, const MostScale& most_scale = {});
 
  private:
   using Key = std::pair<int64_t, int64_t>;  // index and channels

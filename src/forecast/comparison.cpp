@@ -17,9 +17,8 @@ Comparison compare_memory(const Rivals& rivals) {
   Comparison both = {.snugnet_refusal = rivals.refusal};
   if (rivals.model) both.snugnet = plan_on(*rivals.model, open_device(settings));
   if (!wants_cpu(settings)) {
-    both.darknet = unless_refused(both.darknet_refusal, [&] {
-      return DarknetJob(rivals.source, rivals.darknet, rivals.card, settings).describe();
-    });
+    const auto forecast = [&] { return DarknetJob(rivals.source, rivals.darknet, rivals.card, settings).describe(); };
+    if (!rivals.source.is_built_in()) both.darknet = unless_refused(both.darknet_refusal, forecast);
     if (rivals.model && both.snugnet->device == "cpu")
       both.snugnet_on_gpu = plan_on(*rivals.model, rivals.card.context(settings));
   }

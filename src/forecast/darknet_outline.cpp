@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "formats/built_in/description.hpp"
 #include "formats/cuda_cnn/config.hpp"
 #include "formats/darknet/cfg_foreign_keys.hpp"
 #include "formats/darknet/cfg_layers.hpp"
@@ -177,6 +178,7 @@ bool DarknetOutline::is_detector() const {
 
 DarknetOutline parse_darknet_outline(std::string_view text, const std::string& name,
                                      std::span<const Override> overrides, const Warn& warn) {
+  if (built_in::is_description(text)) throw InputError({name}, "Darknet cannot run a built-in model", "");
   if (is_cuda_cnn_config(text)) throw InputError({name}, "Darknet cannot read a CUDA-CNN config", "");
   std::vector<Section> sections = cfg::model_sections(text, name, overrides, warn);
   // A recurrent model has no width, which is not the reason to give.

@@ -72,7 +72,7 @@ void add_snugnet(const Model& model, const DeviceContext& context, const PlanRes
   const Bytes span = shown.fastest_bytes - shown.floor_bytes;
   for (int64_t point = 0; point < intervals && span > 0 && !shown.inference; ++point) {
     const Bytes budget = shown.floor_bytes + span * point * point / (intervals * intervals);
-    profile.curve.push_back({budget, slowdown_of(model, fitting.plan(budget - rest))});
+    profile.curve.push_back({budget, iteration_times(model, fitting.plan(budget - rest)).slowdown()});
   }
   profile.curve.push_back({shown.fastest_bytes, 1});
 }

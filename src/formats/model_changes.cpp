@@ -13,12 +13,12 @@ namespace {
 
 /// Without what only training reads.
 Operation for_inference(Operation operation) {
-  std::visit(
-      Overloaded{[](YoloHead& head) { head.loss = {}; },
-                 [](RegionHead& head) { head.rules = {.softmax = head.rules.softmax}; },
-                 [](ClassHead& head) { head = {}; }, [](JointHead& head) { head = {head.joints}; },
-                 [](Dropout& dropout) { dropout = {}; }, [](BatchNorm& norm) { norm = {norm.epsilon}; }, [](auto&) {}},
-      operation);
+  std::visit(Overloaded{[](YoloHead& head) { head.loss = {}; },
+                        [](RegionHead& head) { head.rules = {.softmax = head.rules.softmax}; },
+                        [](AnchorFreeHead& head) { head.loss = {}; }, [](ClassHead& head) { head = {}; },
+                        [](JointHead& head) { head = {head.joints}; }, [](Dropout& dropout) { dropout = {}; },
+                        [](BatchNorm& norm) { norm = {norm.epsilon}; }, [](auto&) {}},
+             operation);
   return operation;
 }
 
@@ -110,7 +110,7 @@ std::vector<std::string> changed_settings(const ModelSource& before, const Model
 std::vector<Override> overrides_to_keep(const ModelSource& trained, const ModelSource& now) {
   constexpr std::string_view lasting =
       "width height channels classes num_classes joints letter_box mean std standardize crop limbs symmetric_joints "
-      "anchors num scale_x_y new_coords softmax nms_kind beta_nms";
+      "anchors num scale_x_y new_coords softmax nms_kind beta_nms backbone neck depth nms";
   const std::vector<cfg::Section> was = sections_of({trained.name, trained.text});
   const std::vector<cfg::Section> is = sections_of({now.name, now.text});
   if (was.size() != is.size() || was.back().name() != is.back().name()) return {};

@@ -9,12 +9,14 @@ namespace snugnet {
 /// All that a Model is made from.
 struct ModelSource {
   std::string name;  // of the file, for messages
-  std::string text;  // a Darknet cfg or a CUDA-CNN config
+  std::string text;  // a Darknet cfg, a CUDA-CNN config or a built-in model's description
   std::vector<Override> overrides;
 
+  bool is_built_in() const;
   bool operator==(const ModelSource&) const = default;
 };
 
+/// Of a file, or else of the built-in model of this name, where a size alone is a detector.
 /// Throws InputError, which says so if the file is another framework's model.
 std::string read_model_text(const Path& path);
 

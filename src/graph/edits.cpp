@@ -40,13 +40,18 @@ std::optional<Network> with_outputs(Network network, TensorId node, int64_t outp
 std::optional<Network> with_classes(Network network, int64_t classes) {
   const Overloaded recount = {[&](YoloHead& yolo) { return yolo.classes = classes, yolo.channels(); },
                               [&](RegionHead& region) { return region.classes = classes, region.channels(); },
+                              [&](AnchorFreeHead& cells) { return cells.classes = classes; },
                               [&](JointHead& pose) { return pose.joints = classes, 2 * classes; },
                               [&](auto&) { return classes; }};
   const std::vector<TensorId> heads = network.heads();
   for (const TensorId head : heads) {
-    const std::optional<TensorId> source = source_of(network, head);
-    if (!source) return std::nullopt;
-    set_outputs(network.nodes[*source].operation, std::visit(recount, network.nodes[head].operation));
+    const int64_t outputs = std::visit(recount, network.nodes[head].operation);
+    const int first = network.get_if<AnchorFreeHead>(head) != nullptr ? pyramid_levels : 0;
+    for (int input = first; input < std::ssize(network.nodes[head].inputs); ++input) {
+      const std::optional<TensorId> source = source_of(network, head, input);
+      if (!source) return std::nullopt;
+      set_outputs(network.nodes[*source].operation, outputs);
+    }
   }
   std::optional<Network> other = heads.empty() ? std::nullopt : if_valid(std::move(network));
   // A softmax over several pixels has more classes than its source has filters.

@@ -38,6 +38,20 @@ YoloHead RegionHead::as_yolo() const {
   return yolo;
 }
 
+Shape AnchorFreeHead::output_shape(std::span<const Shape> inputs) const {
+  ensure(std::ssize(inputs) == int64_t{2} * pyramid_levels, "an anchor-free head has two inputs for each level");
+  int64_t cells = 0;
+  for (int level = 0; level < pyramid_levels; ++level) {
+    const auto [channels, height, width] = inputs[level];
+    if (channels != int64_t{box_sides} * distance_bins ||
+        inputs[pyramid_levels + level] != Shape{classes, height, width})
+      throw InputError(
+          fmt::format("level {} lacks a map of distances, and one of {} classes of that size", level, classes));
+    cells += height * width;
+  }
+  return {value_first_class + classes, 1, cells};
+}
+
 Shape JointHead::output_shape(std::span<const Shape> inputs) const {
   const Shape& input = only(inputs);
   if (input != Shape{2 * joints, 1, 1}) {

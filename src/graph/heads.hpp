@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "graph/shape.hpp"
+#include "maths/aligned_rules.hpp"
 #include "maths/class_loss.hpp"
+#include "maths/pyramid.hpp"
 #include "maths/yolo_grid.hpp"
 
 namespace snugnet {
@@ -53,6 +55,19 @@ struct RegionHead {
 
   /// A YOLO head with the same layout.
   YoloHead as_yolo() const;
+};
+
+/// The task-aligned loss of an anchor-free detector. Its inputs are each level's distances, the finest first, and then
+/// each level's classes. It decodes them into a row of cells, each with a YOLO head's values and an objectness of 1.
+struct AnchorFreeHead {
+  static constexpr std::string_view name = "anchor-free";
+  static constexpr Targets targets = Targets::boxes;
+
+  int64_t classes = 1;
+  AlignedRules loss;
+
+  Shape output_shape(std::span<const Shape> inputs) const;
+  bool operator==(const AnchorFreeHead&) const = default;
 };
 
 /// A softmax over all the values of its input, which count by channel, row and column.

@@ -62,6 +62,7 @@ std::vector<TensorId> Network::heads() const {
 int64_t Network::classes_of(TensorId head) const {
   return std::visit(Overloaded{[](const YoloHead& yolo) { return yolo.classes; },
                                [](const RegionHead& region) { return region.classes; },
+                               [](const AnchorFreeHead& cells) { return cells.classes; },
                                [&](const ClassHead&) { return values_in(infer_shapes(*this)[head]); },
                                [](const auto&) { return int64_t{0}; }},
                     nodes[head].operation);
@@ -77,8 +78,9 @@ PerTensor<std::optional<TensorId>> sole_readers(const Network& network) {
   return readers;
 }
 
-std::optional<TensorId> source_of(const Network& network, TensorId head) {
-  for (TensorId source = head; (source = network.nodes[source].inputs.front()) != network_input;) {
+std::optional<TensorId> source_of(const Network& network, TensorId head, int input) {
+  for (TensorId source = network.nodes[head].inputs[input]; source != network_input;
+       source = network.nodes[source].inputs.front()) {
     if (is_one_of<Convolution, Linear>(network.nodes[source].operation)) return source;
   }
   return std::nullopt;
@@ -92,6 +94,19 @@ int64_t parameter_count(const Network& network) {
   int64_t total = 0;
   for (const Parameter& parameter : network.parameters) {
     if (!parameter.is_statistic()) total = checked_product({total + parameter.elements()});
+  }
+  return total;
+}
+
+int64_t operation_count(const Network& network) {
+  const Shapes shapes = infer_shapes(network);
+  int64_t total = 0;
+  for (TensorId node = 0; node < network.node_count(); ++node) {
+    const Node& own = network.nodes[node];
+    if (!is_one_of<Convolution, Linear>(own.operation)) continue;
+    const auto* convolution = network.get_if<Convolution>(node);
+    const Shape& walked = shapes[convolution != nullptr && convolution->transposed ? own.inputs.front() : node];
+    total += checked_product({2, network.parameters[own.parameters.front()].elements(), walked.height, walked.width});
   }
   return total;
 }

@@ -107,13 +107,16 @@ class PerTensor {
 /// For each tensor that is read just once, the node that reads it.
 PerTensor<std::optional<TensorId>> sole_readers(const Network& network);
 
-/// The convolution or linear node that gives a head its values, if there is one.
-std::optional<TensorId> source_of(const Network& network, TensorId head);
+/// The convolution or linear node that gives one of a head's inputs its values, if there is one.
+std::optional<TensorId> source_of(const Network& network, TensorId head, int input = 0);
 
 /// Whether the result of training depends on which images share a mini-batch.
 bool uses_batch_norm(const Network& network);
 
 /// How many values a gradient could change.
 int64_t parameter_count(const Network& network);
+
+/// The multiplications and additions that its convolutions and linear nodes do for one image.
+int64_t operation_count(const Network& network);
 
 }  // namespace snugnet

@@ -263,7 +263,7 @@ struct Output {
 using Operation = std::variant<Convolution, Linear, LocallyConnected, BatchNorm, Nonlinearity, NormaliseChannels,
                                LocalResponse, MaxPool, AveragePool, GlobalAverage, SpaceToDepth, Crop, Slice, Concat,
                                Add, Subsample, Multiply, Upsample, Dropout, LayerNorm, Resize, Input, Uniform, Strided,
-                               Supply, Output, YoloHead, RegionHead, ClassHead, JointHead>;
+                               Supply, Output, YoloHead, RegionHead, AnchorFreeHead, ClassHead, JointHead>;
 
 template <class... Kinds>
 bool is_one_of(const Operation& operation) {

@@ -58,9 +58,7 @@ double Schedule::rate_at(int64_t iteration, uint64_t seed) const {
 
 StepScalars Recipe::scalars_at(int64_t iteration, int64_t first_image, uint64_t seed, int64_t restarted) const {
   const auto grown = [&](double momentum) { return static_cast<float>(1 - std::pow(momentum, iteration - restarted)); };
-  // The average replaces the weights in time for the running statistics to follow.
-  constexpr int64_t settling = 1000;
-  const int64_t adoption = schedule.iterations - settling;
+  const int64_t adoption = schedule.iterations - optimiser.ema_settling;
   const bool adopts = adoption > ema_start();
   const bool averages = !adopts || iteration < adoption;
   return {.seed = seed,

@@ -19,6 +19,7 @@ struct Optimiser {
   float beta2 = 0.999F;
   float epsilon = 1e-6F;  // against the sum of a batch's gradients, or under AdamW their mean
   float ema_decay = 0;    // how much of itself the weights' moving average keeps in an iteration; 0: there is none
+  int64_t ema_settling = 1000;  // the average replaces the weights so long before the end, for batch norm to follow
 
   /// How many values it keeps for each weight from one iteration to the next.
   int kept_vectors() const {
@@ -72,6 +73,17 @@ struct Augmentation {
   bool operator==(const Augmentation&) const = default;
 };
 
+/// How a detector's samples are made in place of Augmentation's jitter, zoom and mosaic: each image is scaled from the
+/// size at which it fits the sample, and a part of it is shown.
+struct ScaleJitter {
+  float zoom = 1;    // the largest factor, either way
+  float aspect = 1;  // likewise
+  bool flips_vertically = false;
+  int64_t mosaic_until = 0;  // the last iteration whose samples are tiled from four images
+
+  bool operator==(const ScaleJitter&) const = default;
+};
+
 /// How a classifier's samples are made, beside Augmentation's colours, flip and mosaic.
 struct Framing {
   // An image's shorter side is scaled to between these, and the sample is cut from anywhere in it.
@@ -87,6 +99,7 @@ struct Framing {
   bool cutmix = false;
   int64_t margin = 0;         // outside training, the image is scaled to this much more than the input
   int64_t voting_epochs = 0;  // how often validation also takes a vote among several views; 0: never
+  bool shrinks = false;       // a large image is scaled down to `most_side` once, as it is decoded
 
   bool operator==(const Framing&) const = default;
 };
@@ -113,8 +126,18 @@ struct MultiScale {
 struct Suppression {
   bool weighs_distance = false;  // if not, plain IoU
   float exponent = 0.6F;
+  float most_overlap = 0.45F;  // of two boxes of one class
 
   bool operator==(const Suppression&) const = default;
+};
+
+/// A new run takes the weights of its first layers from a model of huggingface.co.
+struct Pretraining {
+  std::string repository;    // "timm/resnet18.a1_in1k"
+  std::string architecture;  // "resnet18"
+  int layers = 0;
+
+  bool operator==(const Pretraining&) const = default;
 };
 
 /// How a network is trained and its outputs are read.
@@ -130,6 +153,10 @@ struct Recipe {
   Suppression suppression;
   Framing framing;
   PoseCrop pose_crop;
+  std::optional<ScaleJitter> scale_jitter;
+  std::optional<Pretraining> pretraining;
+  bool aligns_corners = true;      // as Darknet resizes an image for inference; if not, as OpenCV does
+  bool ranks_by_map50_95 = false;  // a detector's best weights; if not, by the mAP at one IoU
 
   int64_t batch() const { return mini_batch * subdivisions; }
 

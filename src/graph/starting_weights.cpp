@@ -1,6 +1,7 @@
 #include "graph/starting_weights.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/shape_inference.hpp"
 
@@ -31,6 +32,23 @@ std::optional<ParameterId> find_in_layer(const Network& network, int layer, Para
 /// Whether the parameter has a row for each of the head's channels.
 bool feeds(const Parameter& parameter, const YoloGrid& head) {
   return parameter.shape.front() == int64_t{head.mask_count} * head.channels_per_box();
+}
+
+/// Each level expects a few objects in all, and each side to lie about a cell and a half away. From even bins, the box
+/// of a small object would barely overlap it, and so weigh nothing.
+void start_anchor_free(const Network& network, TensorId head, Weights& weights) {
+  constexpr float expected_objects = 4;
+  constexpr float fall_for_bin = 0.5F;
+  const Shapes shapes = infer_shapes(network);
+  for (int input = 0; input < 2 * pyramid_levels; ++input) {
+    const std::optional<TensorId> source = source_of(network, head, input);
+    const auto bias = source ? network.parameter_of(*source, Parameter::Kind::bias) : std::nullopt;
+    if (!bias) continue;
+    for (float& value : weights.values[network.nodes[*source].parameters.front()]) value *= head_gain;
+    const float odds = std::min(expected_objects / static_cast<float>(values_in(shapes[*source])), 0.1F);
+    for (int channel = 0; float& value : weights.values[*bias])
+      value = input < pyramid_levels ? -fall_for_bin * static_cast<float>(channel++ % distance_bins) : std::log(odds);
+  }
 }
 
 void copy_box_rows(const std::vector<float>& given, const YoloGrid& from, std::vector<float>& own, const YoloGrid& to) {
@@ -112,6 +130,10 @@ class Transfer {
 Weights starting_weights(const Network& network, uint64_t seed, Backbone backbone) {
   Weights weights = initial_weights(network, seed);
   for (const TensorId head : network.heads()) {
+    if (network.get_if<AnchorFreeHead>(head) != nullptr) {
+      start_anchor_free(network, head, weights);
+      continue;
+    }
     const std::optional<TensorId> source = source_of(network, head);
     const std::optional<YoloGrid> boxes = box_layout(network.nodes[head].operation);
     if (!source || (!boxes && backbone == Backbone::random)) continue;

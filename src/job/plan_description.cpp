@@ -66,13 +66,12 @@ const TrainingPass& heaviest_pass(const Step& step) {
   return *heaviest;
 }
 
-double slowdown_of(const Model& model, const Plan& plan) {
+RoutineNotes iteration_times(const Model& model, const Plan& plan) {
   const TrainingPass& pass = heaviest_pass(plan.step);
   const RoutineNotes& learn = plan.notes[static_cast<size_t>(pass.learn)];
   const RoutineNotes& update = plan.notes[static_cast<size_t>(pass.update)];
   const auto mini_batches = static_cast<double>(model.recipe.subdivisions);
-  return (mini_batches * learn.seconds + update.seconds) /
-         (mini_batches * learn.fastest_seconds + update.fastest_seconds);
+  return {mini_batches * learn.seconds + update.seconds, mini_batches * learn.fastest_seconds + update.fastest_seconds};
 }
 
 PlanResult describe_memory(const Network& network, const Device& device, Fitting& fitting, const Plan& plan,
@@ -108,7 +107,9 @@ PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitt
   result.height = largest.height;
   result.host_bytes += fixed_host_bytes(model, plan.step);
   if (inference) return result;
-  result.slowdown = slowdown_of(model, plan);
+  const RoutineNotes times = iteration_times(model, plan);
+  result.estimated_seconds = times.seconds;
+  result.slowdown = times.slowdown();
   add_moves(plan, plan.notes[static_cast<size_t>(heaviest_pass(plan.step).learn)], result);
   return result;
 }

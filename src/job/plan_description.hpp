@@ -22,7 +22,7 @@ std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes);
 /// That of the largest size, with the fewest layers frozen.
 const TrainingPass& heaviest_pass(const Step& step);
 
-/// Of the heaviest pass, against the fastest plan.
-double slowdown_of(const Model& model, const Plan& plan);
+/// Of the mini-batches of the heaviest pass, and their update.
+RoutineNotes iteration_times(const Model& model, const Plan& plan);
 
 }  // namespace snugnet

@@ -30,6 +30,28 @@ class Addresses {
     return {pixels<Element>(view), static_cast<int>(channels), static_cast<int>(height), static_cast<int>(width)};
   }
 
+  template <class Element>
+  Pyramid<Element> pyramid(const kernel::Levels& views) const {
+    Pyramid<Element> all;
+    for (int level = 0; level < pyramid_levels; ++level) {
+      all.levels[level] = {tensor<Element>(views.distances[level]), tensor<Element>(views.classes[level]), all.cells};
+      all.cells += static_cast<int>(all.levels[level].classes.area());
+    }
+    return all;
+  }
+
+  template <class Element>
+  AlignedLoss<Element> aligned_loss(const kernel::AnchorFreeLoss& call, kernel::AnchorFreeLoss::Sums* workspace) const {
+    return {.rules = call.rules,
+            .classes = static_cast<int>(call.classes),
+            .images = call.x.images(),
+            .x = pyramid<Element>(call.x),
+            .dx = pyramid<Element>(call.dx),
+            .targets = {of<TargetBox>(call.targets), call.targets.pitch / static_cast<int64_t>(sizeof(TargetBox))},
+            .assignments = reinterpret_cast<CellAssignment*>(workspace + 1),
+            .total_quality = &workspace->total_quality};
+  }
+
   ChannelTerms terms(const kernel::Terms& terms) const {
     return {of<float>(terms.bias),     of<float>(terms.scale), of<float>(terms.mean),
             of<float>(terms.variance), terms.epsilon,          of<float>(terms.prior_bias)};

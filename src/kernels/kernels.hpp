@@ -6,6 +6,7 @@
 
 #include "kernels/convolution_kernels.hpp"
 #include "kernels/formula_kernels.hpp"
+#include "kernels/pyramid_kernels.hpp"
 #include "kernels/strided_kernel.hpp"
 #include "maths/batch_norm.hpp"
 
@@ -269,17 +270,19 @@ struct AdjustLossScale {
 
 namespace snugnet {
 
-using Kernel = std::variant<
-    kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve, kernel::FusedConvolve,
-    kernel::FusedConvolveBackward, kernel::BatchNormReduce, kernel::BatchNormFinish, kernel::GradientReduce,
-    kernel::GradientFinish, kernel::Activate, kernel::ActivateBackward, kernel::FusedActivateBackward, kernel::Pool,
-    kernel::PoolBackward, kernel::Upsample, kernel::UpsampleBackward, kernel::Drop, kernel::YoloLoss,
-    kernel::YoloDecode, kernel::Accumulate, kernel::SgdStep, kernel::AdjustLossScale, kernel::SumPixels,
-    kernel::ImageMoments, kernel::LoadScaled, kernel::Cut, kernel::Average, kernel::AverageBackward, kernel::Lrn,
-    kernel::LrnBackward, kernel::NormaliseChannels, kernel::NormaliseChannelsBackward, kernel::SpaceToDepth,
-    kernel::Multiply, kernel::Overlay, kernel::LocallyConnected, kernel::RegionLoss, kernel::ClassLoss,
-    kernel::JointLoss, kernel::RegionDecode, kernel::ClassDecode, kernel::JointDecode, kernel::AdamStep, kernel::Ema,
-    kernel::Handover, kernel::Resize, kernel::LayerNorm, kernel::LayerNormBackward, kernel::Strided, kernel::Uniform>;
+using Kernel =
+    std::variant<kernel::LoadImages, kernel::Clear, kernel::Copy, kernel::Sum, kernel::Convolve, kernel::FusedConvolve,
+                 kernel::FusedConvolveBackward, kernel::BatchNormReduce, kernel::BatchNormFinish,
+                 kernel::GradientReduce, kernel::GradientFinish, kernel::Activate, kernel::ActivateBackward,
+                 kernel::FusedActivateBackward, kernel::Pool, kernel::PoolBackward, kernel::Upsample,
+                 kernel::UpsampleBackward, kernel::Drop, kernel::YoloLoss, kernel::YoloDecode, kernel::Accumulate,
+                 kernel::SgdStep, kernel::AdjustLossScale, kernel::SumPixels, kernel::ImageMoments, kernel::LoadScaled,
+                 kernel::Cut, kernel::Average, kernel::AverageBackward, kernel::Lrn, kernel::LrnBackward,
+                 kernel::NormaliseChannels, kernel::NormaliseChannelsBackward, kernel::SpaceToDepth, kernel::Multiply,
+                 kernel::Overlay, kernel::LocallyConnected, kernel::RegionLoss, kernel::ClassLoss, kernel::JointLoss,
+                 kernel::RegionDecode, kernel::ClassDecode, kernel::JointDecode, kernel::AdamStep, kernel::Ema,
+                 kernel::Handover, kernel::Resize, kernel::LayerNorm, kernel::LayerNormBackward, kernel::Strided,
+                 kernel::Uniform, kernel::AnchorFreeLoss, kernel::AnchorFreeDecode>;
 
 inline std::string_view name_of(const Kernel& kernel) {
   return std::visit([](const auto& kind) { return kind.name; }, kernel);

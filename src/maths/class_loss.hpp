@@ -3,21 +3,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include "maths/portable.hpp"
+#include "maths/threads.hpp"
 
 namespace snugnet {
-
-/// The threads that share a loop. This stands for one that has it to itself.
-struct Alone {
-  static constexpr int size = 1;
-  int rank = 0;
-
-  /// Gives each the result over them all.
-  template <class Combine>
-  SNUGNET_PORTABLE float reduce(float own, const Combine& /*combine*/) const {
-    return own;
-  }
-};
 
 /// The softmax of value(0) to value(count - 1).
 template <class Value>

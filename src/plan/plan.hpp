@@ -20,6 +20,8 @@ struct RoutineNotes {
   double seconds = 0;  // estimates
   double fastest_seconds = 0;
   std::vector<Decision> decisions;
+
+  double slowdown() const { return seconds / fastest_seconds; }
 };
 
 /// A step whose every call has an engine, and whose every buffer has a place: in one arena on the device, or in one

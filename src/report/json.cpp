@@ -35,6 +35,7 @@ Json json_of(const PlanResult& result) {
                {"floor_bytes", result.floor_bytes},
                {"host_bytes", result.host_bytes},
                {"slowdown", result.slowdown},
+               {"estimated_seconds", result.estimated_seconds},
                {"fastest_bytes", result.fastest_bytes},
                {"floor_layer", result.floor_layer},
                {"recomputed_bytes", result.recomputed_bytes},
@@ -134,6 +135,13 @@ std::string as_json(const std::vector<CardInfo>& cards) {
                     {"supported", supported}});
   }
   return print({{"cards", list}});
+}
+
+std::string as_json(const std::vector<ModelInfo>& models) {
+  Json list = Json::array();
+  for (const auto& [name, backbone, operations, plan] : models)
+    list.push_back({{"name", name}, {"backbone", backbone}, {"operations", operations}, {"plan", json_of(plan)}});
+  return print({{"models", list}});
 }
 
 std::string as_json(const ExportResult& result) {

@@ -16,6 +16,7 @@ std::string as_json(const Comparison& both);
 std::string as_json(const FitResult& result);
 std::string as_json(const SweepResult& sweep);
 std::string as_json(const std::vector<CardInfo>& cards);
+std::string as_json(const std::vector<ModelInfo>& models);
 std::string as_json(const TrainResult& result);
 std::string as_json(const EvalResult& result);
 std::string as_json(const PredictResult& result);

@@ -53,6 +53,26 @@ std::string as_text(const std::vector<CardInfo>& cards) {
   return text;
 }
 
+std::string as_text(const std::vector<ModelInfo>& models) {
+  constexpr std::string_view row = "{:<19}{:>9}{:>7}{:>12}{:>8}{:>12}{:>12}{:>10}  {}\n";
+  std::string text =
+      fmt::format(row, "model", "size", "batch", "parameters", "GFLOPs", "memory", "floor", "images/s", "backbone");
+  for (const auto& [name, backbone, operations, plan] : models) {
+    const double rate = static_cast<double>(plan.batch) / plan.estimated_seconds;
+    text += fmt::format(row, name, fmt::format("{}x{}", plan.width, plan.height), plan.batch,
+                        fmt::format("{:.1f} M", static_cast<double>(plan.parameters) / 1e6),
+                        fmt::format("{:.1f}", static_cast<double>(operations) / 1e9), format_bytes(plan.device_bytes),
+                        format_bytes(plan.floor_bytes),
+                        plan.fits ? fmt::format("{:.{}f}", rate, rate < 10 ? 1 : 0) : "no fit", backbone);
+  }
+  const PlanResult& any = models.front().plan;
+  return text + fmt::format(
+                    "\nMemory is for training on {} in {}, and the floor is the least that works. Speeds are "
+                    "estimates, without loading.\n`snugnet bench MODEL` measures them. `snugnet plan DATA` gives the "
+                    "memory at the size that suits your data.\n",
+                    any.device_name, any.precision);
+}
+
 std::string as_text(const ExportResult& result) {
   if (result.opset == 0) {
     return fmt::format("wrote {} ({}, {})\n", result.path.string(), format_bytes(result.file_bytes),

@@ -14,6 +14,7 @@ std::string as_text(const DarknetResult& result);
 std::string as_text(const Comparison& both);
 std::string as_text(const FitResult& result);
 std::string as_text(const std::vector<CardInfo>& cards);
+std::string as_text(const std::vector<ModelInfo>& models);
 std::string as_text(const TrainResult& result);
 std::string as_text(const EvalResult& result);
 std::string as_text(const ImageResult& image);

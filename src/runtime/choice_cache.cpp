@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <sstream>
 #include <utility>
 
@@ -53,16 +52,11 @@ void ChoiceCache::save() {
 }
 
 Path cache_file(std::string_view subject) {
-  const auto folder_in = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return value != nullptr && *value == '/' ? Path(value) : Path();
-  };
-  Path folder = folder_in("XDG_CACHE_HOME");
-  if (const Path home = folder_in("HOME"); folder.empty() && !home.empty()) folder = home / ".cache";
+  const Path folder = cache_folder();
   std::string name = lower_case(subject);
   std::ranges::replace_if(
       name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
-  return folder.empty() ? Path() : folder / "snugnet" / (name + ".tsv");
+  return folder.empty() ? Path() : folder / (name + ".tsv");
 }
 
 }  // namespace snugnet

@@ -29,7 +29,7 @@ class ChoiceCache {
   bool has_news_ = false;
 };
 
-/// A file in $XDG_CACHE_HOME/snugnet or ~/.cache/snugnet, named after `subject`. Empty if there is no such folder.
+/// A file in the cache_folder(), named after `subject`. Empty if there is no such folder.
 Path cache_file(std::string_view subject);
 
 }  // namespace snugnet

@@ -33,6 +33,29 @@ Backward lower(Pass& pass, const RegionHead& head) {
   });
 }
 
+Backward lower(Pass& pass, const AnchorFreeHead& head) {
+  const auto levels = [&pass](const auto& view_of) {
+    kernel::Levels views;
+    for (int level = 0; level < pyramid_levels; ++level) {
+      views.distances[level] = view_of(pass.inputs()[level]);
+      views.classes[level] = view_of(pass.inputs()[pyramid_levels + level]);
+    }
+    return views;
+  };
+  const kernel::Levels x = levels([&](TensorId input) { return pass.storage().home(input); });
+  if (!pass.spec().training) pass.emit(kernel::AnchorFreeDecode{head.classes, x, pass.take_outputs()});
+  return [&pass, head, x, levels] {
+    const kernel::Levels dx =
+        levels([&](TensorId input) { return pass.tensor_like(pass.storage().home(input), Role::gradient); });
+    pass.emit(kernel::AnchorFreeLoss{head.loss, head.classes, pass.loss_share(), x, dx, pass.targets(),
+                                     pass.step().loss_scale, pass.loss()});
+    for (int level = 0; level < pyramid_levels; ++level) {
+      pass.gradients().add(pass.inputs()[level], dx.distances[level]);
+      pass.gradients().add(pass.inputs()[pyramid_levels + level], dx.classes[level]);
+    }
+  };
+}
+
 Backward lower(Pass& pass, const ClassHead& head) {
   const ClassRules rules = head.rules;
   if (!pass.spec().training) pass.emit(kernel::ClassDecode{{pass.input(), pass.take_outputs()}, rules.temperature});

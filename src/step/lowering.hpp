@@ -24,6 +24,7 @@ Backward lower(Pass& pass, const Supply& supply);
 // meanwhile.
 Backward lower(Pass& pass, const YoloHead& head);
 Backward lower(Pass& pass, const RegionHead& head);
+Backward lower(Pass& pass, const AnchorFreeHead& head);
 Backward lower(Pass& pass, const ClassHead& head);
 Backward lower(Pass& pass, const JointHead& head);
 Backward lower(Pass& pass, const Output& output);

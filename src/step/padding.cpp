@@ -74,7 +74,8 @@ class Families {
       const auto* nonlinearity = std::get_if<Nonlinearity>(&node.operation);
       facts_of(tensor).loses_zero |= nonlinearity != nullptr && !keeps_zero(nonlinearity->activation);
     } else if (is_head(node.operation)) {
-      facts_of(node.inputs.front()).at_an_end = facts_of(tensor).must_be_exact = true;
+      for (const TensorId input : node.inputs) facts_of(input).at_an_end = true;
+      facts_of(tensor).must_be_exact = true;
     } else {
       for (const TensorId input : node.inputs) facts_of(input).must_be_exact = true;
       (is_one_of<Crop, Input>(node.operation) ? facts_of(tensor).at_an_end : facts_of(tensor).must_be_exact) = true;

@@ -15,7 +15,8 @@ snugnet_library(snugnet_tasks
           detection/coco_score.cpp detection/detection_data.cpp detection/detection_set.cpp detection/detection_task.cpp
           detection/detector.cpp detection/drawing.cpp detection/fitted_anchors.cpp detection/label_files.cpp
           detection/labels.cpp detection/matching.cpp detection/precision_curve.cpp detection/sample_layout.cpp
-          detection/scoring.cpp detection/shapes.cpp detection/suppression.cpp
+          detection/jittered_layout.cpp detection/scoring.cpp detection/shapes.cpp detection/suited_size.cpp
+          detection/suppression.cpp
 
           detection/layouts/class_table.cpp detection/layouts/coco_file.cpp detection/layouts/coco_layout.cpp
           detection/layouts/coco_set.cpp detection/layouts/data_yaml.cpp detection/layouts/label_folders.cpp

@@ -12,6 +12,7 @@
 #include "data/data_file.hpp"
 #include "data/image_set.hpp"
 #include "data/sample_source.hpp"
+#include "data/typical_size.hpp"
 #include "graph/recipe.hpp"
 #include "tasks/inference.hpp"
 #include "tasks/scoring.hpp"
@@ -85,6 +86,8 @@ class DataSets {
 
   /// Keys and values of the model that would otherwise lose some of the training set's targets.
   virtual std::vector<std::pair<std::string, std::string>> needed_settings(const Model& /*model*/) const { return {}; }
+  /// The input that suits the training set, for a model that is usually run at a square of this side.
+  virtual Proportions suited_size(double usual_side) const { return {usual_side}; }
   /// The value of `anchors` that suits the training set. Throws InputError if the model has none.
   virtual std::string best_anchors(const Model& model) const;
 

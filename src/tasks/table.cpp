@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "data/folders.hpp"
+#include "tasks/classification/classification_data.hpp"
 #include "tasks/classification/classification_task.hpp"
 #include "tasks/data_lists.hpp"
 #include "tasks/detection/detection_task.hpp"
+#include "tasks/detection/layouts/data_yaml.hpp"
+#include "tasks/detection/layouts/layout.hpp"
 #include "tasks/pose/pose_task.hpp"
 #include "tasks/task.hpp"
 
@@ -17,7 +21,7 @@ struct TaskRow {
 };
 
 constexpr TaskRow task_table[] = {
-    {is_one_of<YoloHead, RegionHead>, detection},
+    {is_one_of<YoloHead, RegionHead, AnchorFreeHead>, detection},
     {is_one_of<ClassHead>, classification},
     {is_one_of<JointHead>, pose},
 };
@@ -36,6 +40,29 @@ void require_head(const Network& network, const std::string& file) {
   if (!network.heads().empty()) return;
   throw InputError({file}, "this model has no head, so there is no loss to train and no output to read",
                    "End it with [yolo] or [region] for boxes, [softmax] for classes, or [joints] for a pose.");
+}
+
+bool is_data_set(const Path& path) {
+  return is_folder(path) || (is_file(path) && (has_ending(path, ".data .json") || is_data_yaml(path)));
+}
+
+DataKind kind_of_data(const Path& data) {
+  require_file_or_folder(data);
+  const auto needs_model = [&] {
+    return InputError({data.string()}, "the built-in models find boxes and classes, and this data is of joints",
+                      "Name a MODEL after it, such as models/deeppose-resnet50.cfg.");
+  };
+  if (is_csv(data)) throw needs_model();
+  if (!is_layout(data)) {
+    const DataFile file = read_data_file(data, 0, Warn([](const std::string&) {}));
+    if (is_csv(file.train.value_or(""))) throw needs_model();
+    return {file.labels.empty() ? "detector" : "classifier", std::ssize(file.names)};
+  }
+  if (!is_folder(data) || holds_boxes(data)) return {"detector"};
+  if (const std::optional<int64_t> classes = classes_in_folder(data)) return {"classifier", *classes};
+  throw InputError({data.string()}, "this folder holds neither images with boxes nor a folder of images for each class",
+                   "Give the unpacked folder with both the images and their labels: YOLO's .txt files, Pascal VOC's "
+                   ".xml files or a COCO JSON. docs/data-sets.md has the layouts.");
 }
 
 std::unique_ptr<DataSets> read_data_without_model(const Path& data, const DataWanted& wanted, const Audit& audit) {

@@ -44,7 +44,7 @@ struct TargetSizes {
 struct Decoding {
   std::span<const std::string> names;  // of the classes
   float threshold = 0;                 // the rest as in PredictRequest
-  float most_overlap = 0;
+  std::optional<float> most_overlap;
   int64_t top = 1;
   std::function<bool(int class_id)> skips_class;
 };
@@ -94,6 +94,18 @@ const Task& task_of(const Network& network);
 
 /// Throws InputError if the network of this model file has no head, and so no task.
 void require_head(const Network& network, const std::string& file);
+
+/// Tells DATA from a model file, where an argument may be either.
+bool is_data_set(const Path& path);
+
+/// What DATA shows by itself of the model that it needs.
+struct DataKind {
+  std::string_view model;  // "detector" or "classifier"
+  int64_t classes = 0;     // 0 if only reading the labels tells
+};
+
+/// Throws InputError if it shows too little.
+DataKind kind_of_data(const Path& data);
 
 /// For when the model is faulty: some .data files can be checked without it. Otherwise null.
 std::unique_ptr<DataSets> read_data_without_model(const Path& data, const DataWanted& wanted, const Audit& audit);

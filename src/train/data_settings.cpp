@@ -15,6 +15,12 @@ const Override* find_override(const ModelSource& source, std::string_view key) {
   return found == source.overrides.rend() ? nullptr : &*found;
 }
 
+bool settle(ModelSource& source, const std::string& key, const std::string& value) {
+  if (find_override(source, key) != nullptr) return false;
+  source.overrides.push_back({key, value});
+  return true;
+}
+
 bool sets_classes(const ModelSource& source) {
   return find_override(source, "classes") != nullptr || find_override(source, "num_classes") != nullptr;
 }
@@ -31,17 +37,16 @@ bool follow_classes(ModelSource& source, const Model& model, const DataSets& dat
                          : "Score the weights on the classes that they learnt, under the same names.");
   }
   source.overrides.push_back({"classes", std::to_string(classes)});
-  note(fmt::format("using classes={} as in the data, in place of the model's {}", classes, own));
+  if (!source.is_built_in())
+    note(fmt::format("using classes={} as in the data, in place of the model's {}", classes, own));
   return true;
 }
 
 bool make_room_for_targets(ModelSource& source, const Model& model, const DataSets& data, const Warn& note) {
-  if (!data.file().decides_classes) return false;
+  if (!data.file().decides_classes && !source.is_built_in()) return false;
   const size_t before = source.overrides.size();
   for (const auto& [key, value] : data.needed_settings(model)) {
-    if (find_override(source, key) != nullptr) continue;
-    source.overrides.push_back({key, value});
-    note(fmt::format("using {}={}, so that no image loses a target", key, value));
+    if (settle(source, key, value)) note(fmt::format("using {}={}, so that no image loses a target", key, value));
   }
   return source.overrides.size() > before;
 }

@@ -21,6 +21,9 @@ bool make_room_for_targets(ModelSource& source, const Model& model, const DataSe
 void choose_anchors(ModelSource& source, const Model& model, const DataSets& data,
                     const std::optional<RunRecord>& earlier, const Warn& note);
 
+/// Adds an override, unless the key has one. Returns whether it did.
+bool settle(ModelSource& source, const std::string& key, const std::string& value);
+
 /// The last of the overrides for this key.
 const Override* find_override(const ModelSource& source, std::string_view key);
 

@@ -59,8 +59,9 @@ bool History::inherit(const std::string& line, const Past& past) {
     if (iteration == past.iterations)
       inherited_ = {.iteration = iteration, .loss = *loss, .average_loss = average_loss};
   } else if (const auto score = number(score_key_.c_str())) {
-    if (iteration == past.iterations) ended_on_best_ = *score >= best_inherited_;
-    best_inherited_ = std::max(best_inherited_, *score);
+    const double fitness = number("map50_95").value_or(*score);
+    if (iteration == past.iterations) ended_on_best_ = fitness >= best_inherited_;
+    best_inherited_ = std::max(best_inherited_, fitness);
     chart_.add_score(iteration, *score);
   }
   return true;
@@ -83,6 +84,7 @@ void History::add(const Progress& progress) {
 void History::add(int64_t iteration, const EvalResult& validation) {
   chart_.add_score(iteration, validation.score());
   nlohmann::ordered_json record = {{"iteration", iteration}, {score_key_, validation.score()}};
+  if (validation.ranks_by_map50_95) record["map50_95"] = validation.map50_95;
   if (validation.iou_threshold != 0.5F) record["iou_threshold"] = to_seven_digits(validation.iou_threshold);
   unwritten_ += record.dump() + '\n';
   flush_metrics();

@@ -8,12 +8,15 @@
 
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
+#include "data/image_marks.hpp"
 #include "formats/weights_file.hpp"
 #include "job/host_plan.hpp"
 #include "tasks/data_lists.hpp"
 #include "tasks/task.hpp"
+#include "train/built_in_settings.hpp"
 #include "train/cautions.hpp"
 #include "train/data_settings.hpp"
+#include "train/model_choice.hpp"
 #include "train/ranks.hpp"
 #include "train/run_pictures.hpp"
 #include "train/trained_model.hpp"
@@ -58,6 +61,7 @@ Preflight::Preflight(const TrainRequest& request, const RunSettings& settings, P
   read_data();
   if (request.skip_bad_images) decode_images();  // early, as the length of an epoch depends on it
   follow_data();
+  follow_built_in(context ? context->ranks : std::max(static_cast<int>(settings.gpus.size()), 1));
   count_iterations();
   plan_memory(std::move(context));
   if (purpose == Purpose::following) return;
@@ -83,9 +87,9 @@ Bytes Preflight::largest_image_bytes() const {
 
 void Preflight::read_model() {
   audit_.attempt("model", [&] {
-    source = {request_.model.string(), read_model_text(request_.model), settings_.overrides};
+    source = choose_model(request_, settings_.overrides);
     parse(settings_.warn);
-    check_length(request_.model, *model);
+    check_length(source.name, *model);
   });
   end_stage();
 }
@@ -99,18 +103,14 @@ void Preflight::parse(const Warn& warn) {
 }
 
 std::optional<Path> Preflight::resumed_weights(const Path& checkpoints_folder) const {
-  const Path last = RunFolder(checkpoints_folder, request_.model, std::nullopt).weights("last");
+  const Path last = RunFolder(checkpoints_folder, source.name, std::nullopt).weights("last");
   return request_.resume && exists(last) ? std::optional(last) : std::nullopt;
 }
 
 std::optional<RunRecord> Preflight::continued_run(const Path& checkpoints_folder) const {
   const std::optional<Path> last = resumed_weights(checkpoints_folder);
   if (!last && (!request_.weights || request_.clear || request_.fine_tune)) return std::nullopt;
-  try {
-    return stored_record(last ? *last : *request_.weights, [](const std::string&) {});
-  } catch (const InputError&) {
-    return std::nullopt;  // find_start() says what is wrong with it
-  }
+  return readable_record(last ? *last : *request_.weights);
 }
 
 void Preflight::read_data() {
@@ -148,11 +148,36 @@ void Preflight::follow_data() {
   end_stage();
 }
 
+void Preflight::follow_built_in(int ranks) {
+  if (!model || training_size() == 0 || !source.is_built_in()) return;
+  const Warn quiet = [](const std::string&) {};
+  audit_.attempt("model", [&] {
+    const bool resumes = resumed_weights(checkpoint_folder()).has_value();
+    const std::optional<RunRecord> earlier = continued_run(checkpoint_folder());
+    if (earlier && earlier->model.is_built_in() && is_of_data(*earlier)) {
+      keep_recipe(source, earlier->model);
+      parse(quiet);
+    }
+    suit_data(source, *model, *data, settings_.auto_subdivisions ? 1 : ranks);
+    parse(quiet);
+    const std::optional<Pretraining> wanted = model->recipe.pretraining;
+    if (!wanted || resumes || request_.weights) return;
+    pretrained_ = request_.pretrained ? hub::read_pretrained(*request_.pretrained)
+                                      : hub::fetch_pretrained(wanted->repository, settings_.note, request_.on_check);
+    suit_pretrained(source, *model, *pretrained_);
+    parse(quiet);
+  });
+  end_stage();
+}
+
+bool Preflight::is_of_data(const RunRecord& run) const { return is_marked_set(*data->training(), run.image_marks); }
+
 TrainRequest Preflight::request_for_start() const {
   TrainRequest request = request_;
-  if (request.fine_tune || !request.weights || !data->file().decides_classes) return request;
+  if (request.fine_tune || !request.weights || !(data->file().decides_classes || source.is_built_in())) return request;
   const std::optional<Network> theirs = variant_for(*request.weights, model->network);
-  request.fine_tune = theirs && theirs->classes() != model->network.classes();
+  const std::optional<RunRecord> run = source.is_built_in() ? readable_record(*request.weights) : std::nullopt;
+  request.fine_tune = theirs && (theirs->classes() != model->network.classes() || (run && !is_of_data(*run)));
   if (request.fine_tune && !resumed_weights(checkpoint_folder())) {
     settings_.note(fmt::format("fine-tuning {}, which was trained for {}", request.weights->string(),
                                counted(theirs->classes(), "class", "classes")));
@@ -170,8 +195,7 @@ void Preflight::count_iterations() {
     counted.overrides.push_back({"max_batches", std::to_string(iterations)});
     Model scaled = parse_model(counted, [](const std::string&) {});
     scaled.recipe.schedule.validation_epochs = recipe.schedule.validation_epochs;
-    recipe.schedule = scaled.recipe.schedule;
-    model->network = std::move(scaled.network);  // batch norm's momentum follows the length too
+    *model = std::move(scaled);  // batch norm's momentum, the EMA and the mosaic may follow the length too
   }
   recipe.schedule.iterations = iterations;
 }
@@ -212,7 +236,7 @@ void Preflight::find_start() {
   }
   DataFile file = data->file();
   if (request_.save_every) file.save_every = request_.save_every;
-  folder = std::make_unique<RunFolder>(checkpoint_folder(), request_.model, file.names_file);
+  folder = std::make_unique<RunFolder>(checkpoint_folder(), source.name, file.names_file);
   checkpoints = std::make_unique<Checkpoints>(file, recipe, training_size(), data->validation() != nullptr);
   const bool has_folder = audit_.attempt("checkpoints", [&] {
     folder->check_writable();
@@ -220,7 +244,7 @@ void Preflight::find_start() {
   });
   end_stage();
   audit_.attempt("weights", [&] {
-    start = find_starting_point({request_for_start(), settings_, source, *model, *data, *folder});
+    start = find_starting_point({request_for_start(), settings_, source, *model, *data, *folder, pretrained_});
   });
   if (has_folder) {
     audit_.attempt("checkpoints", [&] {
@@ -253,6 +277,7 @@ void Preflight::give_cautions() const {
   if (data) warn_of_data(*data, model.get(), faults.empty(), settings_.warn);
   if (iterations_ahead() <= 0 || training_size() == 0) return;
   warn_of_recipe(source, *model, settings_.warn);
+  if (source.is_built_in()) settings_.note(describe_recipe(*model));
   settings_.note(fmt::format("{} ahead, which is {:.{}f} epochs of the {}{}",
                              counted(iterations_ahead(), "iteration is", "iterations are"), epochs_ahead(),
                              epochs_ahead() < 1 ? 2 : 1, counted(training_size(), "training image", "training images"),

@@ -47,6 +47,7 @@ class Preflight {
   void parse(const Warn& warn);
   void read_data();
   void follow_data();
+  void follow_built_in(int ranks);
   void count_iterations();
   void plan_memory(std::optional<DeviceContext> context);
   void find_start();
@@ -57,7 +58,9 @@ class Preflight {
   std::optional<Path> resumed_weights(const Path& checkpoints_folder) const;
   /// What the checkpoint from which the schedule will go on has stored.
   std::optional<RunRecord> continued_run(const Path& checkpoints_folder) const;
-  /// Where the data has decided the classes, weights for others can only be meant for fine-tuning.
+  bool is_of_data(const RunRecord& run) const;
+  /// Where the data has decided the classes, weights for others can only be meant for fine-tuning. So can a built-in
+  /// model's from other data.
   TrainRequest request_for_start() const;
   int64_t training_size() const;
   Path checkpoint_folder() const;
@@ -66,6 +69,7 @@ class Preflight {
   const RunSettings& settings_;
   Purpose purpose_;
   Audit audit_;
+  std::optional<hub::Pretrained> pretrained_;
 };
 
 /// The kind of the fault that is no fault of a file.

@@ -102,7 +102,9 @@ TrainResult follow(const TrainRequest& request, const RunSettings& settings, Dev
                               .fine_tune = request.fine_tune,
                               .validate = false,
                               .skip_bad_images = request.skip_bad_images,
-                              .ignore_orientation = request.ignore_orientation};
+                              .ignore_orientation = request.ignore_orientation,
+                              .from_scratch = request.from_scratch,
+                              .pretrained = request.pretrained};
   wait_for_leader(team);
   const Preflight ready(quiet, settings, Preflight::Purpose::following, std::move(context));
   const Briefing start = team.from_leader(Briefing{});

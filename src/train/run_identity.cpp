@@ -15,9 +15,9 @@ std::string data_difference(const RunRecord& stored, const DataSets& data) {
     return fmt::format("{} {} is {} in {} (was {})", data.task().traits.label, label->index, excerpt(label->is),
                        data.file().path.string(), excerpt(label->was));
   }
-  if (data.training() == nullptr) return "";
-  const int64_t found = count_marked(*data.training(), stored.image_marks);
-  if (2 * found >= std::ssize(stored.image_marks)) return "";
+  const ImageSet* training = data.training();
+  if (training == nullptr || stored.image_marks.empty() || is_marked_set(*training, stored.image_marks)) return "";
+  const int64_t found = count_marked(*training, stored.image_marks);
   return fmt::format("the training images are others: of {} that the run noted, {} has {}", stored.image_marks.size(),
                      data.file().path.string(), found);
 }

@@ -100,7 +100,7 @@ std::optional<Path> RunKeeper::save_report(const std::optional<EvalResult>& scor
   if (std::error_code absent; ready_.iterations_ahead() == 0 && is_regular_file(file, absent)) return file;
   try {
     write_file(file, as_html(ScoresPage{.weights = folder_.weights("final").filename(),
-                                        .model = request_.model,
+                                        .model = ready_.source.name,
                                         .data = request_.data,
                                         .iteration = ready_.model->recipe.schedule.iterations,
                                         .run = read_run_curves(folder_.metrics(), ready_.data->task().traits),

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/model_changes.hpp"
-#include "formats/safetensors/file.hpp"
+#include "formats/safetensors/weights.hpp"
 #include "graph/starting_weights.hpp"
 #include "train/run_identity.hpp"
 #include "train/saved_states.hpp"
@@ -25,7 +25,7 @@ class Restart {
       : run_(run), recipe_(run.model.recipe), file_(std::move(file)), resumes_(resumes) {}
 
   void apply(StartingPoint& start) {
-    const auto& [request, settings, source, model, data, folder] = run_;
+    const auto& [request, settings, source, model, data, folder, pretrained] = run_;
     // A safetensors file is no checkpoint: it holds the model alone.
     const bool afresh = (request.clear || request.fine_tune || is_safetensors(file_)) && !resumes_;
     check_is_there();
@@ -196,6 +196,22 @@ uint64_t choose_seed(const RunSettings& settings) {
   return settings.deterministic ? 0 : std::random_device()();
 }
 
+void load_backbone(const RunInputs& run, const hub::Pretrained& pretrained, Weights& weights) {
+  const auto [repository, architecture, layers] = run.model.recipe.pretraining.value_or(Pretraining{});
+  try {
+    read_safetensors_weights(pretrained.weights, run.model.network, weights, layers);
+  } catch (const InputError& misfit) {
+    throw InputError(split_lines(misfit.what()).front(),
+                     fmt::format("The backbone takes timm's weights of {}. If these are whole, name their architecture "
+                                 "with --set backbone=NAME.",
+                                 architecture));
+  }
+  run.settings.note(fmt::format("{} for {} starts from {} (licence: {})", run.source.name,
+                                counted(run.model.network.classes(), "class", "classes"),
+                                run.request.pretrained ? pretrained.weights.string() : repository,
+                                pretrained.licence.empty() ? "none is stated" : pretrained.licence));
+}
+
 bool holds_earlier_run(const RunFolder& folder, bool resumes) {
   const std::vector<Path> files = folder.files();
   if (std::ranges::any_of(files, [](const Path& file) { return file.extension() == ".weights"; })) return true;
@@ -207,15 +223,16 @@ bool holds_earlier_run(const RunFolder& folder, bool resumes) {
 }  // namespace
 
 StartingPoint find_starting_point(const RunInputs& run) {
-  const auto& [request, settings, source, model, data, folder] = run;
+  const auto& [request, settings, source, model, data, folder, pretrained] = run;
   const uint64_t seed = choose_seed(settings);
   const Path last = folder.weights("last");
   const bool resumes = request.resume && exists(last);
-  const Backbone backbone = resumes || request.weights ? Backbone::pretrained : Backbone::random;
+  const Backbone backbone = resumes || request.weights || pretrained ? Backbone::pretrained : Backbone::random;
   StartingPoint start = {.weights = starting_weights(model.network, seed, backbone),
                          .state = {model.recipe.optimiser.method, seed},
                          .displaces = holds_earlier_run(folder, request.resume)};
   if (resumes || request.weights) Restart(run, resumes ? last : request.weights.value_or(""), resumes).apply(start);
+  if (pretrained) load_backbone(run, *pretrained, start.weights);
   if (start.displaces) {
     settings.note(fmt::format(
         "the files of an earlier run will move to {} at the first save{}", folder.next_numbered_folder().string(),

@@ -3,6 +3,7 @@
 #include "api/snugnet.hpp"
 #include "formats/model_file.hpp"
 #include "graph/training_state.hpp"
+#include "hub/pretrained.hpp"
 #include "tasks/data_sets.hpp"
 #include "train/run_folder.hpp"
 #include "train/settings.hpp"
@@ -29,9 +30,11 @@ struct RunInputs {
   const Model& model;
   const DataSets& data;
   const RunFolder& folder;
+  const std::optional<hub::Pretrained>& pretrained;  // for a new run of a built-in model
 };
 
-/// The last checkpoint if the request resumes, or else its weights, or else random ones. Throws InputError.
+/// The last checkpoint if the request resumes, or else its weights, or else random ones after any pretrained backbone.
+/// Throws InputError.
 StartingPoint find_starting_point(const RunInputs& run);
 
 }  // namespace snugnet

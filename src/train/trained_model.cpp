@@ -21,6 +21,14 @@ std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn) {
   return std::nullopt;
 }
 
+std::optional<RunRecord> readable_record(const Path& weights) {
+  try {
+    return stored_record(weights, [](const std::string&) {});
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& warn, const Warn& note) {
   std::optional<RunRecord> record = stored_record(weights, warn);
   if (!record) return {source};

@@ -24,4 +24,7 @@ TrainedModel as_stored(const Path& weights, std::span<const Override> overrides,
 /// Of the run that wrote the weights. They may be sound though it is not, so damage to it is only warned of.
 std::optional<RunRecord> stored_record(const Path& weights, const Warn& warn);
 
+/// The same for a caller that will read the weights, and hear then of any fault.
+std::optional<RunRecord> readable_record(const Path& weights);
+
 }  // namespace snugnet

@@ -30,7 +30,7 @@ void Validation::run(int64_t iteration, RunKeeper& keeper, bool again) {
   const bool is_last = iteration == recipe.schedule.iterations;  // and so the one that the run's page shows
   const EvalResult& scores =
       latest_.emplace(score(vote_due(recipe, iteration, ready_.data->training()->size()), is_last));
-  const bool is_best = !best_ || scores.score() >= best_->validation.score();
+  const bool is_best = !best_ || scores.fitness() >= best_->validation.fitness();
   if (is_best && (!again || keeper.may_owe_best())) best_ = {keeper.save_best(), scores};
   if (!again || !keeper.history().ended_on_best().has_value()) keeper.history().add(iteration, scores);
   if (request_.on_validation) request_.on_validation(iteration, scores);

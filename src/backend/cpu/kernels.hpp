@@ -24,6 +24,7 @@ Bytes workspace_bytes(const Kind&) {
 Bytes workspace_bytes(const kernel::GradientReduce& call);
 Bytes workspace_bytes(const kernel::Activate& call);
 Bytes workspace_bytes(const kernel::ActivateBackward& call);
+inline Bytes workspace_bytes(const kernel::AnchorFreeLoss& call) { return call.workspace_bytes(); }
 
 void run(const kernel::LoadImages& call, const Frame& frame);
 void run(const kernel::Clear& call, const Frame& frame);
@@ -49,6 +50,7 @@ void run(const kernel::LayerNormBackward& call, const Frame& frame);
 void run(const kernel::Strided& call, const Frame& frame);
 void run(const kernel::YoloLoss& call, const Frame& frame);
 void run(const kernel::YoloDecode& call, const Frame& frame);
+void run(const kernel::AnchorFreeLoss& call, const Frame& frame);
 void run(const kernel::Accumulate& call, const Frame& frame);
 void run(const kernel::SgdStep& call, const Frame& frame);
 void run(const kernel::AdjustLossScale& call, const Frame& frame);

@@ -1,3 +1,5 @@
+// The losses and the decoding of detectors.
+
 #include <array>
 #include <numeric>
 
@@ -42,6 +44,23 @@ void run(const kernel::YoloDecode& call, const Frame& frame) {
       decoded[value] = grid.decoded(slot, x + grid.start(index, call.x.pitch), value);
     }
   }
+}
+
+void run(const kernel::AnchorFreeLoss& call, const Frame& frame) {
+  const auto loss =
+      frame.at.aligned_loss<float>(call, reinterpret_cast<kernel::AnchorFreeLoss::Sums*>(frame.workspace));
+  const float scale = call.loss_scale ? frame.at.of<LossScale>(call.loss_scale)->scale : 1;
+  const auto for_each = [](int64_t count, const auto& stage) {
+    for_each_share(count, [&](Share share) {
+      for (int64_t index = share.begin; index < share.end; ++index) stage(index, share.index);
+    });
+  };
+  std::array<double, shares> sums = {};
+  for_each(loss.sides(), [&](int64_t side, int /*share*/) { loss.decode(side); });
+  for_each(loss.target_places(), [&](int64_t place, int /*share*/) { loss.claim(place); });
+  for_each(loss.target_places(), [&](int64_t place, int /*share*/) { loss.weigh(place); });
+  for_each(loss.sides(), [&](int64_t side, int share) { sums[share] += loss.differentiate(side, scale); });
+  *frame.at.of<float>(call.loss) += call.share * static_cast<float>(std::accumulate(sums.begin(), sums.end(), 0.0));
 }
 
 }  // namespace snugnet::cpu

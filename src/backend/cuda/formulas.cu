@@ -42,8 +42,8 @@ struct Warp {
   static constexpr int size = warp_threads;
   int rank = threadIdx.x % size;
 
-  template <class Combine>
-  __device__ __forceinline__ float reduce(float own, const Combine& combine) const {
+  template <class Value, class Combine>
+  __device__ __forceinline__ Value reduce(Value own, const Combine& combine) const {
 #pragma unroll
     for (int distance = 1; distance < size; distance *= 2) own = combine(own, __shfl_xor_sync(~0U, own, distance));
     return own;
@@ -73,6 +73,31 @@ __global__ void add_partials(int count, const float* partials, float share, floa
   for_each_index(count, [&](int64_t index) { sum += partials[index]; });
   sum = block_sum(sum);
   if (threadIdx.x == 0) *loss += share * sum;
+}
+
+template <class T>
+__global__ void decode_sides(const SNUGNET_GRID_CONSTANT AlignedLoss<T> loss) {
+  for_each_index(loss.sides(), [&](int64_t side) { loss.decode(side); });
+}
+
+template <class T>
+__global__ void claim_cells(const SNUGNET_GRID_CONSTANT AlignedLoss<T> loss) {
+  for_each_index(loss.target_places() * Warp::size, [&](int64_t index) { loss.claim(index / Warp::size, Warp{}); });
+}
+
+template <class T>
+__global__ void weigh_cells(const SNUGNET_GRID_CONSTANT AlignedLoss<T> loss) {
+  for_each_index(loss.target_places() * Warp::size, [&](int64_t index) { loss.weigh(index / Warp::size, Warp{}); });
+}
+
+template <class T>
+__global__ void differentiate_sides(const SNUGNET_GRID_CONSTANT AlignedLoss<T> loss, const LossScale* loss_scale,
+                                    float* partials) {
+  const float scale = loss_scale != nullptr ? loss_scale->scale : 1;
+  float sum = 0;
+  for_each_index(loss.sides(), [&](int64_t side) { sum += loss.differentiate(side, scale); });
+  sum = block_sum(sum);
+  if (threadIdx.x == 0) partials[blockIdx.x] = sum;
 }
 
 template <class T, class Kind>
@@ -108,6 +133,22 @@ void launch_kind(const Kind& call, DataType precision, const Frame& frame) {
 
 Bytes loss_workspace_bytes(int64_t slots, int multiprocessors) {
   return tile_indices(slots * Warp::size, multiprocessors).grid.x * sizeof(float);
+}
+
+void launch(const kernel::AnchorFreeLoss& call, const Frame& frame) {
+  auto* sums = reinterpret_cast<kernel::AnchorFreeLoss::Sums*>(frame.workspace);
+  float* partials = sums->partial_losses;
+  with_element(call.x.classes.front().type, [&]<class T>(T) {
+    const AlignedLoss<T> loss = frame.at.aligned_loss<T>(call, sums);
+    const Tiling by_target = tile_indices(loss.target_places() * Warp::size, frame.chip.multiprocessors);
+    Tiling by_side = tile_indices(loss.sides(), frame.chip.multiprocessors);
+    by_side.grid.x = std::min<unsigned>(by_side.grid.x, kernel::AnchorFreeLoss::most_partial_losses);
+    start(decode_sides<T>, by_side, frame, loss);
+    start(claim_cells<T>, by_target, frame, loss);
+    start(weigh_cells<T>, by_target, frame, loss);
+    start(differentiate_sides<T>, by_side, frame, loss, frame.at.of<LossScale>(call.loss_scale), partials);
+    start(add_partials, {1, block_threads}, frame, by_side.grid.x, partials, call.share, frame.at.of<float>(call.loss));
+  });
 }
 
 void launch_formula(const Kernel& kernel, const Frame& frame) {

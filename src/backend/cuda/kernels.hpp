@@ -25,6 +25,9 @@ Bytes workspace_bytes([[maybe_unused]] const Kind& call, [[maybe_unused]] int mu
   return 0;
 }
 Bytes workspace_bytes(const kernel::YoloLoss& call, int multiprocessors);
+inline Bytes workspace_bytes(const kernel::AnchorFreeLoss& call, int /*multiprocessors*/) {
+  return call.workspace_bytes();
+}
 inline Bytes workspace_bytes(const kernel::Strided& call, int /*multiprocessors*/) { return strided_workspace(call); }
 
 void launch(const kernel::LoadImages& call, const Frame& frame);
@@ -52,6 +55,7 @@ void launch(const kernel::LayerNormBackward& call, const Frame& frame);
 void launch(const kernel::Strided& call, const Frame& frame);
 void launch(const kernel::YoloLoss& call, const Frame& frame);
 void launch(const kernel::YoloDecode& call, const Frame& frame);
+void launch(const kernel::AnchorFreeLoss& call, const Frame& frame);
 void launch(const kernel::Accumulate& call, const Frame& frame);
 void launch(const kernel::SgdStep& call, const Frame& frame);
 void launch(const kernel::AdjustLossScale& call, const Frame& frame);

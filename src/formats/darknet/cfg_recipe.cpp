@@ -209,7 +209,7 @@ void read_pose_recipe(Section& net, Section& head, Recipe& recipe) {
 void read_head_recipe(Section& head, Recipe& recipe) {
   recipe.augmentation.jitter = head.real("jitter", 0.2F, {0, 0.5});
   recipe.augmentation.zoom = head.real("resize", 1.0F, {0.1, 10});
-  recipe.max_boxes = head.integer("max", 200, {1, 100000});
+  recipe.max_boxes = head.integer("max", 200, box_count);
   recipe.multi_scale.range = scale_range_of(read_random(head));
   recipe.suppression = read_suppression(head);
 }

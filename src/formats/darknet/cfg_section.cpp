@@ -119,6 +119,10 @@ void Section::report_unknown_keys(const Warn& warn) const {
     if (std::ranges::count(asked_for_, key) > 0) continue;
     if (entry.line == 0) {
       std::vector<std::string_view> settable = asked_for_;
+      if (is_among(name_, "detector classifier")) {
+        throw fault(key, fmt::format("a built-in {} has no such setting", name_),
+                    suggest(key, settable, "docs/built-in-models.md lists what --set takes."));
+      }
       settable.insert(settable.end(), {"random", "classes", "anchors", "jitter", "max", "stopbackward"});
       throw fault(key, "there is no such setting",
                   suggest(key, settable,

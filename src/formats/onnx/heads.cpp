@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "formats/onnx/arithmetic.hpp"
 
 namespace snugnet::onnx {
@@ -11,14 +13,18 @@ namespace {
 constexpr int64_t slot_axis = 1;
 constexpr int64_t value_axis = 2;
 
+/// Each pixel becomes so many rows.
+Value by_slot(Graph& graph, const Operand& x, int64_t slots = 1) {
+  const Value channels_last =
+      graph.add("Transpose", {x.value}, {{"perm", Integers{0, row_axis, column_axis, channel_axis}}});
+  return reshape(graph, channels_last, {x.shape.height * x.shape.width * slots, x.shape.channels / slots});
+}
+
 /// YoloGrid's decoding, for all the slots of a head at once.
 class Decoder {
  public:
-  Decoder(Graph& graph, const YoloGrid& grid, const Value& x)
-      : graph_(graph),
-        grid_(grid),
-        slots_(reshape(graph, graph.add("Transpose", {x}, {{"perm", Integers{0, row_axis, column_axis, channel_axis}}}),
-                       {grid.slots_per_image(), grid.channels_per_box()})) {}
+  Decoder(Graph& graph, const YoloGrid& grid, const Operand& x)
+      : graph_(graph), grid_(grid), slots_(by_slot(graph, x, grid.mask_count)) {}
 
   int64_t slot_count() const { return grid_.slots_per_image(); }
 
@@ -71,17 +77,51 @@ class Decoder {
   Value slots_;
 };
 
+/// A box's centre and size are linear in the probabilities of its sides' bins.
+Value anchor_free_boxes(Graph& graph, const Operand& distances) {
+  const auto [bins, rows, columns] = distances.shape;
+  const std::array cell = {1 / static_cast<float>(columns), 1 / static_cast<float>(rows)};
+  Floats gains(bins * 4);
+  for (int64_t bin = 0; bin < bins; ++bin) {
+    const int64_t side = bin / distance_bins;
+    const float distance = static_cast<float>(bin % distance_bins) * cell[side % 2];
+    gains[bin * 4 + value_x + side % 2] = side < 2 ? -distance / 2 : distance / 2;
+    gains[bin * 4 + value_width + side % 2] = distance;
+  }
+  Floats centres;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      centres.insert(centres.end(),
+                     {(static_cast<float>(column) + 0.5F) * cell[0], (static_cast<float>(row) + 0.5F) * cell[1], 0, 0});
+    }
+  }
+  const Value probabilities = graph.add("Softmax", {by_slot(graph, distances, box_sides)}, {{"axis", value_axis}});
+  const Value from_centre = graph.add("MatMul", {reshape(graph, probabilities, {rows * columns, bins}),
+                                                 graph.constant("gains", {bins, 4}, std::move(gains))});
+  return graph.add("Add", {from_centre, graph.constant("centres", {1, rows * columns, 4}, std::move(centres))});
+}
+
 void add_detections(Graph& graph, const Network& network, const PerTensor<Operand>& tensors) {
   std::vector<Value> boxes, scores;
   int64_t slots = 0;
   for (const TensorId head : network.heads()) {
     graph.enter(fmt::format("layer{}", network.nodes[head].layer));
     const Operation& operation = network.nodes[head].operation;
-    const auto& [x, shape] = tensors[network.nodes[head].inputs.front()];
+    if (is_one_of<AnchorFreeHead>(operation)) {
+      const std::vector<TensorId>& inputs = network.nodes[head].inputs;
+      for (int level = 0; level < pyramid_levels; ++level) {
+        const Operand& classes = tensors[inputs[pyramid_levels + level]];
+        boxes.push_back(anchor_free_boxes(graph, tensors[inputs[level]]));
+        scores.push_back(graph.add("Sigmoid", {by_slot(graph, classes)}));
+        slots += classes.shape.height * classes.shape.width;
+      }
+      continue;
+    }
+    const Operand& x = tensors[network.nodes[head].inputs.front()];
     const auto* region = std::get_if<RegionHead>(&operation);
     const Decoder decoder(graph,
-                          region != nullptr ? region->grid(shape.size())
-                                            : std::get<YoloHead>(operation).grid(shape.size(), network.input.size()),
+                          region != nullptr ? region->grid(x.shape.size())
+                                            : std::get<YoloHead>(operation).grid(x.shape.size(), network.input.size()),
                           x);
     Value classes = decoder.raw_classes();
     if (region == nullptr) {

@@ -61,6 +61,30 @@ struct Formula<kernel::RegionDecode, Element> {
   }
 };
 
+template <class Element>
+struct Formula<kernel::AnchorFreeDecode, Element> {
+  int classes;
+  Pyramid<Element> x;
+  Pixels<float> outputs;
+
+  Formula(const kernel::AnchorFreeDecode& call, const Addresses& at)
+      : classes(static_cast<int>(call.classes)),
+        x(at.pyramid<Element>(call.x)),
+        outputs(at.pixels<float>(call.outputs)) {}
+
+  SNUGNET_PORTABLE void operator()(int64_t index) const {
+    const PyramidCell<Element> cell = x.cell(index / x.cells, static_cast<int>(index % x.cells));
+    const Box box = Box::from_edges(cell.edge(0), cell.edge(1), cell.edge(2), cell.edge(3));
+    float* decoded = outputs[index / x.cells] + index % x.cells * (value_first_class + classes);
+    decoded[value_x] = box.x;
+    decoded[value_y] = box.y;
+    decoded[value_width] = box.width;
+    decoded[value_height] = box.height;
+    decoded[value_object] = 1;
+    for (int own = 0; own < classes; ++own) decoded[value_first_class + own] = logistic(cell.classes[own]);
+  }
+};
+
 /// What the softmax of one image is taken of.
 template <class Element>
 struct Logits {

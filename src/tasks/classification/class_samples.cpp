@@ -58,7 +58,12 @@ ClassSamples::ClassSamples(const ClassSet& set, Recipe recipe, uint64_t seed, By
     : set_(set), recipe_(std::move(recipe)), seed_(seed), cache_(set.images(), cache_bytes) {}
 
 void ClassSamples::render(Random& random, int64_t image, const Shape& shape, std::span<uint8_t> pixels) const {
-  const auto source = cache_.get(image, shape.channels);
+  const auto most_scale = [&framing = recipe_.framing](Size size) {
+    return framing.shrinks
+               ? static_cast<double>(framing.most_side) / static_cast<double>(std::min(size.height, size.width))
+               : 1;
+  };
+  const auto source = cache_.get(image, shape.channels, most_scale);
   const Viewpoint viewpoint = draw_viewpoint(random, recipe_, source->image.shape.size(), shape.size());
   const float elastic = recipe_.framing.elastic;
   const Displacement displacement = elastic > 0 ? elastic_displacement(random, shape.size(), elastic) : Displacement{};

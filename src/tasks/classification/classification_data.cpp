@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
 #include "tasks/classification/class_folders.hpp"
 #include "tasks/classification/class_samples.hpp"
 #include "tasks/classification/classifier.hpp"
@@ -31,6 +32,11 @@ class ClassificationData final : public DataSets {
 
   void warn_of_targets(const Model* /*model*/, bool is_whole, const Warn& warn) const override {
     if (is_whole && sets_.training) warn_of_absent_classes(Split::training, "the training set", warn);
+  }
+
+  /// Small images are enlarged, since the backbones halve them five times, but not all the way.
+  Proportions suited_size(double usual_side) const override {
+    return {std::min(std::max(2 * typical_size(*training()).side, 96.0), usual_side)};
   }
 
   bool run_keeps_names() const override { return !file().names_file; }
@@ -84,6 +90,24 @@ std::unique_ptr<DataSets> read_listed_classes(const tasks::Task& task, DataFile 
     return read_class_list(list, file.path.parent_path(), labels, audit, split == Split::training);
   });
   return std::make_unique<ClassificationData>(task, std::move(file), std::move(sets));
+}
+
+std::optional<int64_t> classes_in_folder(const Path& folder) {
+  const Warn quiet = [](const std::string&) {};
+  const auto packed = has_training_folder(folder) ? std::nullopt : read_packed_sets(folder, 3, 100, quiet);
+  if (packed && packed->training) {
+    int32_t highest = 0;
+    for (int64_t index = 0; index < packed->training->images().size(); ++index)
+      highest = std::max(highest, packed->training->class_of(index));
+    return highest + 1;
+  }
+  // Labels in a format that Snugnet cannot read must not make classes of the folders that hold them.
+  const auto is_part = [](const std::string& name) {
+    return is_among(lower_case(name), "images img imgs jpegimages masks labels annotations");
+  };
+  const std::optional<ClassSets> loose = read_class_folders(folder, quiet);
+  if (!loose || loose->names.size() < 2 || std::ranges::any_of(loose->names, is_part)) return std::nullopt;
+  return 0;
 }
 
 std::unique_ptr<DataSets> read_classes_in(const tasks::Task& task, const Path& folder, const Model& model,

@@ -35,7 +35,7 @@ void classify(Inference& inference, const Model& model, const ImageSet& images, 
   const auto load = [&](int64_t index, std::span<uint8_t> pixels) {
     Image storage;
     const ImageView image = LentImages::view(images, index, inference.shape().channels, storage);
-    fill_with_image(image, inference.shape().size(), model.recipe.framing.margin, pixels);
+    fill_with_image(image, inference.shape().size(), model.recipe.framing.margin, pixels, model.recipe.aligns_corners);
     return image.shape.size();
   };
   const auto read = [&](Size image, std::span<const float> outputs) {

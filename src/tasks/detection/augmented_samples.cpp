@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "data/epoch_order.hpp"
 #include "image/resample.hpp"
-#include "tasks/detection/sample_layout.hpp"
+#include "tasks/detection/jittered_layout.hpp"
 
 namespace snugnet {
 namespace {
@@ -28,13 +29,13 @@ std::vector<Tap> taps(Range area, Range frame, Range crop, bool mirrored, int64_
 }
 
 void render(const Tile& tile, const SourceImage& source, const SampleSlot& slot) {
-  const auto& [image, crop, frame, area, mirrored, colour] = tile;
+  const auto& [image, crop, frame, area, mirrored, colour, upside_down, background, least_shown] = tile;
   const std::vector<Tap> rows =
-      taps({area.top, area.height}, {frame.top, frame.height}, {crop.top, crop.height}, false, image.height);
+      taps({area.top, area.height}, {frame.top, frame.height}, {crop.top, crop.height}, upside_down, image.height);
   const std::vector<Tap> columns =
       taps({area.left, area.width}, {frame.left, frame.width}, {crop.left, crop.width}, mirrored, image.width);
   const int64_t row_bytes = slot.shape.width * slot.shape.channels;
-  resample(source.image, {rows, columns, source.mean, colour},
+  resample(source.image, {rows, columns, background.value_or(source.mean), colour},
            slot.pixels.subspan(area.top * row_bytes + area.left * slot.shape.channels), row_bytes);
 }
 
@@ -56,17 +57,31 @@ AugmentedSamples::AugmentedSamples(const DetectionSet& set, const Recipe& recipe
   }
 }
 
+std::vector<int64_t> AugmentedSamples::choose_images(Random& random, int64_t iteration, int64_t index) const {
+  if (!recipe_.scale_jitter) return draw_images(random, recipe_.augmentation, set_.size());
+  std::vector<int64_t> images = {image_in_epochs((iteration - 1) * recipe_.batch() + index, set_.size(), seed_)};
+  while (iteration <= recipe_.scale_jitter->mosaic_until && images.size() < mosaic_tiles)
+    images.push_back(random.below(set_.size()));
+  return images;
+}
+
 void AugmentedSamples::draw(int64_t iteration, int64_t index, const SampleSlot& slot) const {
   Random random(seed_, Draw::sample, iteration, index);
-  const std::vector<int64_t> images = draw_images(random, recipe_.augmentation, set_.size());
+  const std::vector<int64_t> images = choose_images(random, iteration, index);
+  const std::optional<ScaleJitter>& jitter = recipe_.scale_jitter;
+  const auto most_scale = [&](Size image) {
+    return jitter ? jitter->zoom * fitting_scale(image, slot.shape.size()) : 1;
+  };
   std::vector<std::shared_ptr<const SourceImage>> sources;
   std::vector<Size> sizes;
   for (const int64_t image : images) {
-    sources.push_back(cache_.get(image, slot.shape.channels));
+    sources.push_back(cache_.get(image, slot.shape.channels, most_scale));
     sizes.push_back(sources.back()->image.shape.size());
   }
 
-  const std::vector<Tile> tiles = draw_tiles(random, recipe_, sizes, slot.shape.size());
+  const std::vector<Tile> tiles =
+      jitter ? draw_jittered_tiles(random, recipe_.augmentation, *jitter, sizes, slot.shape.size())
+             : draw_tiles(random, recipe_, sizes, slot.shape.size());
   std::vector<TargetBox> targets;
   for (size_t i = 0; i < tiles.size(); ++i) {
     render(tiles[i], *sources[i], slot);

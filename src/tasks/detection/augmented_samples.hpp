@@ -4,11 +4,12 @@
 #include "data/image_cache.hpp"
 #include "data/sample_source.hpp"
 #include "graph/recipe.hpp"
+#include "maths/random.hpp"
 #include "tasks/detection/detection_set.hpp"
 
 namespace snugnet {
 
-/// Draws images from a set, with replacement, and augments them as the recipe says.
+/// Draws images from a set, and augments them as the recipe says.
 class AugmentedSamples final : public SampleSource {
  public:
   /// Keeps decoded images while they take no more than `cache_bytes`. `set` must outlive this object.
@@ -17,6 +18,8 @@ class AugmentedSamples final : public SampleSource {
   void draw(int64_t iteration, int64_t index, const SampleSlot& slot) const override;
 
  private:
+  std::vector<int64_t> choose_images(Random& random, int64_t iteration, int64_t index) const;
+
   const DetectionSet& set_;
   Recipe recipe_;
   uint64_t seed_;

@@ -9,7 +9,9 @@
 #include "tasks/detection/augmented_samples.hpp"
 #include "tasks/detection/fitted_anchors.hpp"
 #include "tasks/detection/layouts/layout_sets.hpp"
+#include "tasks/detection/sample_layout.hpp"
 #include "tasks/detection/scoring.hpp"
+#include "tasks/detection/suited_size.hpp"
 
 namespace snugnet {
 namespace {
@@ -28,13 +30,15 @@ class DetectionData final : public DataSets {
   }
 
   std::vector<std::pair<std::string, std::string>> needed_settings(const Model& model) const override {
-    int64_t most = 0;
-    for (int64_t index = 0; index < sets_.training->size(); ++index)
-      most = std::max(most, std::ssize(sets_.training->targets(index)));
+    // Darknet's mosaic shows about one image's worth of boxes, and a zoomed one more.
+    const int64_t most = targets(Split::training).most_boxes * (model.recipe.scale_jitter ? int64_t{mosaic_tiles} : 1);
     if (most <= model.recipe.max_boxes) return {};
     return {{"max", std::to_string(most)}};
   }
 
+  Proportions suited_size(double usual_side) const override {
+    return suited_detector_size(*sets_.training, usual_side);
+  }
   std::string best_anchors(const Model& model) const override { return fitted_anchors(*sets_.training, model); }
 
   bool run_keeps_names() const override { return file().decides_classes && !given_names().empty(); }

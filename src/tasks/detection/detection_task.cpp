@@ -71,7 +71,8 @@ class DetectionTask final : public Task {
   Metadata export_metadata(const Model& model) const override {
     const Suppression& rule = model.recipe.suppression;
     Metadata metadata = {{"resize", model.recipe.letterbox ? "letterbox" : "stretch"},
-                         {"nms", rule.weighs_distance ? "diou" : "iou"}};
+                         {"nms", rule.weighs_distance ? "diou" : "iou"},
+                         {"nms_threshold", fmt::format("{}", rule.most_overlap)}};
     if (rule.weighs_distance) metadata["nms_exponent"] = fmt::format("{}", rule.exponent);
     return metadata;
   }

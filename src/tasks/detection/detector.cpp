@@ -28,15 +28,17 @@ void detect(Inference& inference, const Model& model, const ImageSet& images, co
             const TakeFindings<Detection>& found) {
   const Shape& shape = inference.shape();
   const int64_t classes = model.network.classes();
+  Suppression rule = model.recipe.suppression;
+  rule.most_overlap = limits.most_overlap.value_or(rule.most_overlap);
   const auto load = [&](int64_t index, std::span<uint8_t> pixels) {
     Image storage;
     const ImageView image = LentImages::view(images, index, shape.channels, storage);
-    return std::pair(image.shape.size(), fit_image(image, shape.size(), model.recipe.letterbox, pixels));
+    return std::pair(image.shape.size(),
+                     fit_image(image, shape.size(), model.recipe.letterbox, pixels, model.recipe.aligns_corners));
   };
   const auto read = [&](const std::pair<Size, Box>& fitted, std::span<const float> outputs) {
     return Findings<Detection>{
-        fitted.first, suppress_overlaps(candidates_in(outputs, classes, limits.least_confidence, fitted.second),
-                                        model.recipe.suppression, limits.most_overlap)};
+        fitted.first, suppress_overlaps(candidates_in(outputs, classes, limits.least_confidence, fitted.second), rule)};
   };
   inference.run(images.size(), load, read, found);
 }

@@ -9,7 +9,7 @@ namespace snugnet {
 
 struct DetectionLimits {
   float least_confidence = 0;
-  float most_overlap = usual_overlap;
+  std::optional<float> most_overlap;  // in place of the model's
 };
 
 /// Calls `found` for each image in order, with boxes as fractions of the image.

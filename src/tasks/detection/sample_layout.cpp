@@ -10,7 +10,6 @@
 namespace snugnet {
 namespace {
 
-constexpr size_t mosaic_tiles = 4;
 constexpr double least_mosaic_share = 0.2;  // of each side, for each tile
 
 /// Toward zero, as Darknet rounds. The limit keeps absurd settings from overflowing.
@@ -137,11 +136,13 @@ std::optional<Box> box_in_sample(const Box& box, const Tile& tile, Size sample) 
   const Box frame = tile.frame.as_box(sample);
   const float x = (box.x - crop.left()) / crop.width;
   const float y = (box.y - crop.top()) / crop.height;
-  const Box moved = {frame.left() + (tile.mirrored ? 1 - x : x), frame.top() + y, box.width / crop.width,
-                     box.height / crop.height};
+  const Box moved = {frame.left() + (tile.mirrored ? 1 - x : x), frame.top() + (tile.upside_down ? 1 - y : y),
+                     box.width / crop.width, box.height / crop.height};
   const Box shown = clipped(moved, tile.area.as_box(sample));
   const Box pixel = Rectangle{0, 0, 1, 1}.as_box(sample);
-  return shown.width >= pixel.width && shown.height >= pixel.height ? std::optional(shown) : std::nullopt;
+  const bool counts =
+      shown.width >= pixel.width && shown.height >= pixel.height && shown.area() >= tile.least_shown * moved.area();
+  return counts ? std::optional(shown) : std::nullopt;
 }
 
 }  // namespace snugnet

@@ -11,6 +11,8 @@
 
 namespace snugnet {
 
+inline constexpr size_t mosaic_tiles = 4;
+
 /// One image's part in a training sample: all that is random about it, and no pixels.
 /// The `crop` of the image is mirrored if so marked, stretched over `frame`, and shown within `area`.
 struct Tile {
@@ -20,6 +22,9 @@ struct Tile {
   Rectangle area;   // in the sample, and within the frame
   bool mirrored = false;
   ColourShift colour;
+  bool upside_down = false;
+  std::optional<Rgb> background;  // in place of the image's mean colour
+  float least_shown = 0;          // of a box's area, for it to count
 };
 
 /// Which of a set's images make a sample: one, or four for a mosaic.
@@ -28,7 +33,7 @@ std::vector<int64_t> draw_images(Random& random, const Augmentation& augmentatio
 /// A tile for each of these images. Together their areas cover the sample.
 std::vector<Tile> draw_tiles(Random& random, const Recipe& recipe, std::span<const Size> images, Size sample);
 
-/// What the sample shows of a box in the tile's image, unless that is under a pixel wide or high.
+/// What the sample shows of a box in the tile's image, unless that is too little, or under a pixel wide or high.
 std::optional<Box> box_in_sample(const Box& box, const Tile& tile, Size sample);
 
 }  // namespace snugnet

@@ -50,7 +50,8 @@ EvalResult score_detector(Inference& inference, const Model& model, const Detect
                        .detections = scores.detections,
                        .average_iou = scores.average_iou,
                        .map50_95 = coco_scores.mean,
-                       .threshold = scoring.threshold};
+                       .threshold = scoring.threshold,
+                       .ranks_by_map50_95 = model.recipe.ranks_by_map50_95};
   for (size_t index = 0; index < scores.classes.size(); ++index) {
     result.classes.push_back(
         result_of_class(names[index], scores.classes[index], coco_scores.classes[index], scoring.threshold));

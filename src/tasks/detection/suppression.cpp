@@ -20,10 +20,11 @@ bool is_finite(const Detection& detection) {
          std::isfinite(box.area());
 }
 
-bool overlaps(const Box& a, const Box& b, const Suppression& rule, float most_overlap) {
+bool overlaps(const Box& a, const Box& b, const Suppression& rule) {
   const float plain = iou(a, b);
-  if (plain <= most_overlap) return false;
-  return plain - (rule.weighs_distance ? std::pow(relative_centre_distance(a, b), rule.exponent) : 0) > most_overlap;
+  if (plain <= rule.most_overlap) return false;
+  return plain - (rule.weighs_distance ? std::pow(relative_centre_distance(a, b), rule.exponent) : 0) >
+         rule.most_overlap;
 }
 
 /// Detections filed by the cell of the image that holds their centre. Cells at the border also take all beyond it.
@@ -70,8 +71,7 @@ Box reach_of(const Box& box, float t) {
 }
 
 /// `ranked` is of one class, best first.
-void keep_survivors(std::span<const Detection> ranked, const Suppression& rule, float most_overlap,
-                    std::vector<Detection>& survivors) {
+void keep_survivors(std::span<const Detection> ranked, const Suppression& rule, std::vector<Detection>& survivors) {
   const CentreGrid grid(ranked);
   std::vector<char> settled(ranked.size());
   for (size_t index = 0; index < ranked.size(); ++index) {
@@ -80,17 +80,16 @@ void keep_survivors(std::span<const Detection> ranked, const Suppression& rule, 
     survivors.push_back(ranked[index]);
     const Box& box = ranked[index].box;
     if (box.area() <= 0) continue;
-    grid.for_each_in(reach_of(box, most_overlap), [&](size_t other) {
-      if (!settled[other] && overlaps(box, ranked[other].box, rule, most_overlap)) settled[other] = true;
+    grid.for_each_in(reach_of(box, rule.most_overlap), [&](size_t other) {
+      if (!settled[other] && overlaps(box, ranked[other].box, rule)) settled[other] = true;
     });
   }
 }
 
 }  // namespace
 
-std::vector<Detection> suppress_overlaps(std::vector<Detection> candidates, const Suppression& rule,
-                                         float most_overlap) {
-  ensure(most_overlap >= 0, "the overlap that suppresses a box is not negative");
+std::vector<Detection> suppress_overlaps(std::vector<Detection> candidates, const Suppression& rule) {
+  ensure(rule.most_overlap >= 0, "the overlap that suppresses a box is not negative");
   std::erase_if(candidates, [](const Detection& candidate) { return !is_finite(candidate); });
   std::ranges::sort(candidates, [](const Detection& a, const Detection& b) {
     return a.class_id != b.class_id ? a.class_id < b.class_id : outranks(a, b);
@@ -98,7 +97,7 @@ std::vector<Detection> suppress_overlaps(std::vector<Detection> candidates, cons
   std::vector<Detection> survivors;
   for (std::span<const Detection> rest = candidates; !rest.empty();) {
     const size_t count = std::ranges::upper_bound(rest, rest.front().class_id, {}, &Detection::class_id) - rest.begin();
-    keep_survivors(rest.first(count), rule, most_overlap, survivors);
+    keep_survivors(rest.first(count), rule, survivors);
     rest = rest.subspan(count);
   }
   std::ranges::sort(survivors, outranks);

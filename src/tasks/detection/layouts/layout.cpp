@@ -61,6 +61,16 @@ Layout find_layout(const Path& data, bool trains, const Audit& audit) {
                                                             : coco_layout(data, files);
 }
 
+bool holds_boxes(const Path& folder) {
+  const auto describes_set = [](const Path& file) {
+    return is_data_yaml(file) || is_darknet_data_file(file) || is_coco_file(file);
+  };
+  const auto has_labels = [&](std::string_view ending) {
+    return !LabelFolders(folder, ending).labelled_folders().empty();
+  };
+  return !Survey(folder).files(describes_set).empty() || has_labels(".txt") || has_labels(".xml");
+}
+
 Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
 }  // namespace snugnet

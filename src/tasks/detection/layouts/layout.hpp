@@ -33,6 +33,9 @@ struct Layout {
 /// sets. Without `trains`, a training set may be lacking.
 Layout find_layout(const Path& data, bool trains, const Audit& audit);
 
+/// Whether the folder holds anything that find_layout() would take for labels of boxes.
+bool holds_boxes(const Path& folder);
+
 /// "." for a path that has no folder.
 Path folder_of(const Path& path);
 

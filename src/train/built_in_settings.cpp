@@ -1,0 +1,117 @@
+#include "train/built_in_settings.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/text.hpp"
+#include "formats/built_in/description.hpp"
+#include "formats/darknet/cfg_schedule.hpp"
+#include "train/data_settings.hpp"
+
+namespace snugnet {
+namespace {
+
+bool is_given(const ModelSource& source, std::string_view key) { return find_override(source, key) != nullptr; }
+bool has_length(const ModelSource& source) { return is_given(source, "max_batches") || is_given(source, "epochs"); }
+
+/// If one side is given, the other follows it.
+Size suited_input(const ModelSource& source, const Model& model, const DataSets& data) {
+  const Size own = model.network.input.size();
+  const bool has_width = is_given(source, "width");
+  const bool has_height = is_given(source, "height");
+  if (has_width && has_height) return own;
+  auto [side, aspect] = data.suited_size(static_cast<double>(has_width ? own.height : own.width));
+  const double wider = std::sqrt(aspect);
+  if (has_width) side = static_cast<double>(own.width) / wider;
+  if (has_height) side = static_cast<double>(own.height) * wider;
+  const auto whole = [](double length) {
+    return std::max<int64_t>(1, std::llround(length / built_in::coarsest_stride)) * built_in::coarsest_stride;
+  };
+  return {has_height ? own.height : whole(side / wider), has_width ? own.width : whole(side * wider)};
+}
+
+/// Large inputs give batch norm enough pixels from fewer images.
+int64_t suited_mini_batch(int64_t usual, Size input) {
+  constexpr int64_t most_pixels = int64_t{16} * 672 * 672;
+  int64_t images = usual;
+  while (images > 4 && images * input.height * input.width > most_pixels) images /= 2;
+  return images;
+}
+
+/// The model's own length is for a set of 500 images. A larger set gets more iterations, but fewer epochs.
+int64_t suited_length(const Recipe& recipe, int64_t images, int ranks) {
+  constexpr double usual_images = 500;
+  const double growth = std::pow(static_cast<double>(images) / usual_images, 0.75) / ranks;
+  const double factor = std::max(growth, 1.0) * (recipe.pretraining ? 1 : 2);
+  return 100 * std::max<int64_t>(1, std::llround(static_cast<double>(recipe.schedule.iterations) * factor / 100));
+}
+
+/// A mirror turns a left hand into a right one, and a b into a d.
+bool is_handed(std::span<const std::string> names) {
+  const auto is_glyph = [](const std::string& name) { return name.size() == 1; };
+  const auto has_side = [](const std::string& name) { return lower_case(name).find("left") != std::string::npos; };
+  return std::ranges::count_if(names, is_glyph) >= 10 || std::ranges::any_of(names, has_side);
+}
+
+}  // namespace
+
+void keep_settings(ModelSource& source, const ModelSource& earlier,
+                   const std::function<bool(const std::string&)>& chosen) {
+  const ModelSource given = source;
+  for (const auto& [spelt, value] : earlier.overrides) {
+    const std::string key = lower_case(trim(spelt));
+    if (chosen(key) && !is_given(given, key)) source.overrides.push_back({key, value});
+  }
+}
+
+void keep_recipe(ModelSource& source, const ModelSource& earlier) {
+  source.text = earlier.text;
+  keep_settings(source, earlier, [other_length = has_length(source)](const std::string& key) {
+    return key != "classes" && !(other_length && is_among(key, cfg::length_keys));
+  });
+}
+
+void suit_pretrained(ModelSource& source, const Model& model, const hub::Pretrained& pretrained) {
+  const auto& [architecture, mean, deviation] = pretrained.config;
+  const std::string own = model.recipe.pretraining.value_or(Pretraining{}).architecture;
+  if (!architecture.empty() && architecture != own && !settle(source, "backbone", architecture)) {
+    throw InputError({pretrained.weights.string()},
+                     fmt::format("these weights are of {}, and the backbone is set to {}", excerpt(architecture), own),
+                     "Leave out --set backbone, or give other weights.");
+  }
+  const InputScaling& scaling = model.network.scaling;
+  if (!mean.empty() && mean != scaling.mean) settle(source, "mean", fmt::format("{}", fmt::join(mean, ",")));
+  if (!deviation.empty() && deviation != scaling.deviation)
+    settle(source, "std", fmt::format("{}", fmt::join(deviation, ",")));
+}
+
+void suit_data(ModelSource& source, const Model& model, const DataSets& data, int ranks) {
+  const auto choose = [&](const char* key, int64_t value) { return settle(source, key, std::to_string(value)); };
+  const Recipe& recipe = model.recipe;
+  const Size input = suited_input(source, model, data);
+  choose("width", input.width);
+  choose("height", input.height);
+  if (is_given(source, "batch") || is_given(source, "subdivisions")) {
+    ranks = 1;
+  } else {
+    choose("batch", ranks * suited_mini_batch(recipe.mini_batch, input));
+    choose("subdivisions", ranks);
+  }
+  if (!has_length(source)) choose("max_batches", suited_length(recipe, data.training()->size(), ranks));
+  if (is_handed(data.given_names())) choose("flip", 0);
+}
+
+std::string describe_recipe(const Model& model) {
+  const auto& [network, recipe] = model;
+  const std::optional<ScaleJitter>& jitter = recipe.scale_jitter;
+  return fmt::format(
+      "recipe: width={} height={} batch={}{} max_batches={} flip={:d}; AdamW with learning_rate={} decay={}, a cosine "
+      "decay and ema_alpha={:.4g}{}",
+      network.input.width, network.input.height, recipe.batch(),
+      recipe.subdivisions > 1 ? fmt::format(" subdivisions={}", recipe.subdivisions) : "", recipe.schedule.iterations,
+      recipe.augmentation.flip, recipe.schedule.rate, recipe.optimiser.decay, recipe.optimiser.ema_decay,
+      jitter && jitter->mosaic_until > 0 ? fmt::format("; mosaic until iteration {}", jitter->mosaic_until) : "");
+}
+
+}  // namespace snugnet

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "api/snugnet.hpp"
+#include "data/audit.hpp"
+#include "formats/model_file.hpp"
+
+namespace snugnet {
+
+/// The request's MODEL. Where it names none, the built-in model that its weights are of, or else one for its data.
+/// Throws InputError.
+ModelSource choose_model(const TrainRequest& request, std::vector<Override> overrides);
+
+/// The built-in model that `train` would make of this data alone, but for the pretrained weights.
+ModelSource model_for_data(const Path& data, std::vector<Override> overrides, int ranks, const Audit& audit);
+
+}  // namespace snugnet
