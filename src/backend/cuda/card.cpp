@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <mutex>
+#include <set>
 
 #include "backend/cuda/check.hpp"
 #include "backend/cuda/kernels.hpp"
@@ -50,14 +52,21 @@ void check_cudnn_runs_on(const std::string& card, int capability) {
                      "Put the folder of cuDNN 9.10 or older first in LD_LIBRARY_PATH.");
 }
 
+/// The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
+/// again as far as a kernel needs, but not for a graph that exists already: so only a process's first job may lower it.
+cudaError_t shrink_stack(int index, bool as_guest) {
+  static std::mutex mutex;
+  static std::set<int> opened;
+  const std::scoped_lock lock(mutex);
+  return opened.insert(index).second && !as_guest ? cudaDeviceSetLimit(cudaLimitStackSize, 0) : cudaSuccess;
+}
+
 /// With no room for their code, CUDA and cuDNN would each fail later, and in words that hide the cause.
 void open_context(int index, const Card& card, bool as_guest) {
   constexpr Bytes least_room = 64 * mebibyte;
   const std::optional<NvmlCard> before = nvml_card_at(pci_address(index));
   cudaError_t status = cudaSetDevice(index);
-  // The default stack, times every thread that the card can hold, is 250 MiB on an H100. The driver raises the limit
-  // again as far as a kernel needs.
-  if (status == cudaSuccess && !as_guest) status = cudaDeviceSetLimit(cudaLimitStackSize, 0);
+  if (status == cudaSuccess) status = shrink_stack(index, as_guest);
   if (status == cudaErrorDevicesUnavailable) {
     throw Error(fmt::format("cuda:{} takes only one process at a time, and has one", index),
                 "nvidia-smi shows it. Wait for it, or pick another card with --device.");
