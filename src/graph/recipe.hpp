@@ -80,6 +80,7 @@ struct ScaleJitter {
   float aspect = 1;  // likewise
   bool flips_vertically = false;
   int64_t mosaic_until = 0;  // the last iteration whose samples are tiled from four images
+  float mixup = 0;           // the share of those samples that are blended with another
 
   bool operator==(const ScaleJitter&) const = default;
 };
@@ -139,6 +140,8 @@ struct Pretraining {
 
   bool operator==(const Pretraining&) const = default;
 };
+
+inline constexpr int64_t most_boxes_in_sample = 100'000;
 
 /// How a network is trained and its outputs are read.
 struct Recipe {

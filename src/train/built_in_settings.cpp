@@ -43,7 +43,7 @@ int64_t suited_mini_batch(int64_t usual, Size input) {
 int64_t suited_length(const Recipe& recipe, int64_t images, int ranks) {
   constexpr double usual_images = 500;
   const double growth = std::pow(static_cast<double>(images) / usual_images, 0.75) / ranks;
-  const double factor = std::max(growth, 1.0) * (recipe.pretraining ? 1 : 2);
+  const double factor = std::max(growth, 1.0) * (recipe.pretraining ? 1 : 1.5);
   return 100 * std::max<int64_t>(1, std::llround(static_cast<double>(recipe.schedule.iterations) * factor / 100));
 }
 
@@ -111,7 +111,9 @@ std::string describe_recipe(const Model& model) {
       network.input.width, network.input.height, recipe.batch(),
       recipe.subdivisions > 1 ? fmt::format(" subdivisions={}", recipe.subdivisions) : "", recipe.schedule.iterations,
       recipe.augmentation.flip, recipe.schedule.rate, recipe.optimiser.decay, recipe.optimiser.ema_decay,
-      jitter && jitter->mosaic_until > 0 ? fmt::format("; mosaic until iteration {}", jitter->mosaic_until) : "");
+      jitter && jitter->mosaic_until > 0
+          ? fmt::format("; mosaic{} until iteration {}", jitter->mixup > 0 ? " and mixup" : "", jitter->mosaic_until)
+          : "");
 }
 
 }  // namespace snugnet

@@ -103,12 +103,12 @@ void finish_detector(Section& section, Blocks& net, const Levels& backbone, int6
   recipe.scale_jitter = {.zoom = section.real("zoom", 1.0F, factor),
                          .aspect = section.real("aspect", 1.0F, factor),
                          .flips_vertically = section.flag("flip_vertical"),
-                         .mosaic_until = std::llround(mosaic_share * static_cast<double>(recipe.schedule.iterations))};
+                         .mosaic_until = std::llround(mosaic_share * static_cast<double>(recipe.schedule.iterations)),
+                         .mixup = section.real("mixup_share", 0.0F, fraction)};
   recipe.max_boxes = section.integer("max", recipe.max_boxes, cfg::box_count);
   recipe.suppression.most_overlap = section.real("nms", recipe.suppression.most_overlap, fraction);
   recipe.letterbox = recipe.ranks_by_map50_95 = true;
-  const AlignedRules loss = {.score_power = section.real("score_power", 0.5F, {0, 10}),
-                             .class_weight = section.real("class_weight", 1.0F, from_zero),
+  const AlignedRules loss = {.class_weight = section.real("class_weight", 1.0F, from_zero),
                              .box_weight = section.real("box_weight", 1.0F, from_zero),
                              .distribution_weight = section.real("distribution_weight", 1.0F, from_zero)};
   add_detector(net, backbone, {section.integer("neck", 64, {8, 1024}), section.integer("depth", 1, {0, 16})},

@@ -6,7 +6,7 @@
 namespace snugnet::cfg {
 
 inline constexpr Range image_side = {1, 65536};
-inline constexpr Range box_count = {1, 100000};
+inline constexpr Range box_count = {1, most_boxes_in_sample};
 inline constexpr Range epoch_count = {0, 1e6};
 inline constexpr float usual_bn_momentum = 0.01F;
 

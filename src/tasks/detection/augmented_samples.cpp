@@ -57,32 +57,51 @@ AugmentedSamples::AugmentedSamples(const DetectionSet& set, const Recipe& recipe
   }
 }
 
-std::vector<int64_t> AugmentedSamples::choose_images(Random& random, int64_t iteration, int64_t index) const {
-  if (!recipe_.scale_jitter) return draw_images(random, recipe_.augmentation, set_.size());
-  std::vector<int64_t> images = {image_in_epochs((iteration - 1) * recipe_.batch() + index, set_.size(), seed_)};
-  while (iteration <= recipe_.scale_jitter->mosaic_until && images.size() < mosaic_tiles)
-    images.push_back(random.below(set_.size()));
-  return images;
-}
-
 void AugmentedSamples::draw(int64_t iteration, int64_t index, const SampleSlot& slot) const {
   Random random(seed_, Draw::sample, iteration, index);
-  const std::vector<int64_t> images = choose_images(random, iteration, index);
-  const std::optional<ScaleJitter>& jitter = recipe_.scale_jitter;
-  const auto most_scale = [&](Size image) {
-    return jitter ? jitter->zoom * fitting_scale(image, slot.shape.size()) : 1;
+  std::vector<TargetBox> targets;
+  if (recipe_.scale_jitter) {
+    draw_jittered(random, *recipe_.scale_jitter, iteration, index, slot, targets);
+  } else {
+    const auto lay_out = [&](std::span<const Size> sizes) {
+      return draw_tiles(random, recipe_, sizes, slot.shape.size());
+    };
+    paint(draw_images(random, recipe_.augmentation, set_.size()), {}, lay_out, slot, targets);
+  }
+  deal(random, std::move(targets), slot.boxes);
+}
+
+void AugmentedSamples::draw_jittered(Random& random, ScaleJitter jitter, int64_t iteration, int64_t index,
+                                     const SampleSlot& slot, std::vector<TargetBox>& targets) const {
+  const Size size = slot.shape.size();
+  const auto most_scale = [size, zoom = jitter.zoom](Size image) { return zoom * fitting_scale(image, size); };
+  const bool mosaic = iteration <= jitter.mosaic_until;
+  // The run ends on many images as inference shows them. Only those teach what is labelled at a true edge.
+  if (!mosaic && random.coin()) jitter.zoom = jitter.aspect = 1;
+  const auto paint_from = [&](int64_t first, const SampleSlot& target) {
+    std::vector<int64_t> images = {first};
+    while (mosaic && images.size() < mosaic_tiles) images.push_back(random.below(set_.size()));
+    const auto lay_out = [&](std::span<const Size> sizes) {
+      return draw_jittered_tiles(random, recipe_.augmentation, jitter, sizes, size);
+    };
+    paint(images, most_scale, lay_out, target, targets);
   };
+  paint_from(image_in_epochs((iteration - 1) * recipe_.batch() + index, set_.size(), seed_), slot);
+  if (!mosaic || random.uniform() >= jitter.mixup) return;
+  std::vector<uint8_t> other(slot.pixels.size());
+  paint_from(random.below(set_.size()), {slot.shape, other});
+  std::ranges::transform(slot.pixels, other, slot.pixels.begin(), [](uint8_t a, uint8_t b) { return (a + b + 1) / 2; });
+}
+
+void AugmentedSamples::paint(std::span<const int64_t> images, const ImageCache::MostScale& most_scale,
+                             const LayOut& lay_out, const SampleSlot& slot, std::vector<TargetBox>& targets) const {
   std::vector<std::shared_ptr<const SourceImage>> sources;
   std::vector<Size> sizes;
   for (const int64_t image : images) {
     sources.push_back(cache_.get(image, slot.shape.channels, most_scale));
     sizes.push_back(sources.back()->image.shape.size());
   }
-
-  const std::vector<Tile> tiles =
-      jitter ? draw_jittered_tiles(random, recipe_.augmentation, *jitter, sizes, slot.shape.size())
-             : draw_tiles(random, recipe_, sizes, slot.shape.size());
-  std::vector<TargetBox> targets;
+  const std::vector<Tile> tiles = lay_out(sizes);
   for (size_t i = 0; i < tiles.size(); ++i) {
     render(tiles[i], *sources[i], slot);
     for (const TargetBox& target : set_.targets(images[i])) {
@@ -90,7 +109,6 @@ void AugmentedSamples::draw(int64_t iteration, int64_t index, const SampleSlot& 
         targets.push_back({*box, target.class_id});
     }
   }
-  deal(random, std::move(targets), slot.boxes);
 }
 
 }  // namespace snugnet

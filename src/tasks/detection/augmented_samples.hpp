@@ -4,8 +4,8 @@
 #include "data/image_cache.hpp"
 #include "data/sample_source.hpp"
 #include "graph/recipe.hpp"
-#include "maths/random.hpp"
 #include "tasks/detection/detection_set.hpp"
+#include "tasks/detection/sample_layout.hpp"
 
 namespace snugnet {
 
@@ -18,7 +18,13 @@ class AugmentedSamples final : public SampleSource {
   void draw(int64_t iteration, int64_t index, const SampleSlot& slot) const override;
 
  private:
-  std::vector<int64_t> choose_images(Random& random, int64_t iteration, int64_t index) const;
+  using LayOut = std::function<std::vector<Tile>(std::span<const Size> images)>;
+
+  // These two fill the slot's pixels, and add to `targets`.
+  void draw_jittered(Random& random, ScaleJitter jitter, int64_t iteration, int64_t index, const SampleSlot& slot,
+                     std::vector<TargetBox>& targets) const;
+  void paint(std::span<const int64_t> images, const ImageCache::MostScale& most_scale, const LayOut& lay_out,
+             const SampleSlot& slot, std::vector<TargetBox>& targets) const;
 
   const DetectionSet& set_;
   Recipe recipe_;

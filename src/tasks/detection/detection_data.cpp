@@ -30,8 +30,10 @@ class DetectionData final : public DataSets {
   }
 
   std::vector<std::pair<std::string, std::string>> needed_settings(const Model& model) const override {
-    // Darknet's mosaic shows about one image's worth of boxes, and a zoomed one more.
-    const int64_t most = targets(Split::training).most_boxes * (model.recipe.scale_jitter ? int64_t{mosaic_tiles} : 1);
+    // Darknet's mosaic shows about one image's worth of boxes. A zoomed one may show all four, and be blended with
+    // another.
+    const int64_t images = model.recipe.scale_jitter ? 2 * mosaic_tiles : 1;
+    const int64_t most = std::min(images * targets(Split::training).most_boxes, most_boxes_in_sample);
     if (most <= model.recipe.max_boxes) return {};
     return {{"max", std::to_string(most)}};
   }

@@ -29,7 +29,7 @@ Band draw_crop(Random& random, Band band, int64_t sample, int64_t image, double 
 
 Tile draw_jittered_tile(Random& random, const Augmentation& augmentation, const ScaleJitter& jitter, Size image,
                         Size sample, Band rows, Band columns) {
-  constexpr float least_shown = 0.2F;  // a sliver is no example of its class
+  constexpr float least_shown = 0.3F;  // a sliver is no example of its class
   const double scale = fitting_scale(image, sample) * random.factor(jitter.zoom);
   const double wider = std::sqrt(random.factor(jitter.aspect));
   const bool mirrored = augmentation.flip && random.coin();
