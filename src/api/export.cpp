@@ -45,6 +45,7 @@ onnx::Metadata metadata_of(const Model& model, const TrainedModel& trained, cons
   onnx::Metadata metadata = task.export_metadata(model);
   metadata["answers"] = task.traits.outputs;
   metadata["pixels"] = network.input.channels == 1 ? "grey, 0 to 1" : "RGB, 0 to 1";
+  if (!model.recipe.aligns_corners) metadata["align_corners"] = "0";
   if (has_class_names(task, request.names, options.warn)) {
     metadata["names"] =
         nlohmann::json(class_names(request.names, trained, request.weights, network.classes(), options.note)).dump();
