@@ -185,9 +185,11 @@ struct AlignedLoss {
   }
 
  private:
+  /// In a rehearsal the list holds any bytes, and a target's class and edges become indices.
   SNUGNET_PORTABLE bool is_target(int64_t place) const {
     const auto& [box, class_id] = targets.data[place];
-    return class_id >= 0 && box.width > 0 && box.height > 0;
+    const bool finite = fabsf(box.x) + fabsf(box.y) + box.width + box.height < INFINITY;
+    return class_id >= 0 && class_id < classes && box.width > 0 && box.height > 0 && finite;
   }
   SNUGNET_PORTABLE int number_of(int64_t place) const { return static_cast<int>(place % targets.pitch); }
   SNUGNET_PORTABLE CellAssignment* cells_of(int64_t place) const {
