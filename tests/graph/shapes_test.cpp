@@ -52,6 +52,19 @@ TEST(Shapes, EachRuleStatesTheValuesItGot) {
   EXPECT_THAT(fault_of(head(4), {{24, 3, 4}}), HasSubstr("Set filters=27"));
 }
 
+TEST(Shapes, AnAnchorFreeHeadGivesARowOfCellsAndNamesTheLevelThatMisfits) {
+  const std::vector<Shape> maps = {{64, 4, 6}, {64, 2, 3}, {64, 1, 2}, {3, 4, 6}, {3, 2, 3}, {3, 1, 2}};
+  EXPECT_EQ(shape_of(AnchorFreeHead{3}, maps), (Shape{8, 1, 32}));
+  const auto fault_with = [&](size_t input, const Shape& shape) {
+    std::vector<Shape> others = maps;
+    others[input] = shape;
+    return fault_of(AnchorFreeHead{3}, others);
+  };
+  EXPECT_THAT(fault_with(0, {60, 4, 6}), HasSubstr("level 0"));
+  EXPECT_THAT(fault_with(4, {3, 3, 2}), HasSubstr("level 1"));
+  EXPECT_THAT(fault_with(5, {4, 1, 2}), AllOf(HasSubstr("level 2"), HasSubstr("3 classes")));
+}
+
 /// Goes down by three and up again, so that only multiples of three work.
 std::vector<Chain> hourglass() {
   return {{{convolution(4)}},   {{convolution(4, 3, 3)}}, {{Upsample{3}}},
@@ -66,6 +79,29 @@ TEST(Networks, KnowTheirShapesAndHeads) {
   EXPECT_EQ(shapes[3], (Shape{8, 6, 9}));
   EXPECT_THAT(network.heads(), ElementsAre(5));
   EXPECT_EQ(network.classes(), 3);
+}
+
+TEST(Networks, OtherClassesChangeEachLevelsClassesAndNothingElse) {
+  const Network network = anchor_free_detector({3, 16, 24}, 3);
+  EXPECT_EQ(network.classes(), 3);
+  for (const int64_t classes : {1, 64}) {
+    const Network other = with_classes(network, classes).value();
+    EXPECT_EQ(other.classes(), classes);
+    EXPECT_TRUE(are_alike(other, anchor_free_detector({3, 16, 24}, classes)));
+  }
+}
+
+TEST(Networks, CountTwoOperationsForEachUseOfAWeight) {
+  const auto count = [](const Operation& operation) {
+    return operation_count(network_of({4, 6, 10}, {{{operation, Nonlinearity{Activation::relu}, Output{}}}}));
+  };
+  const Window window = convolution(8, 3, 2).window;
+  EXPECT_EQ(count(Convolution{8, window}), 2 * (8 * 4 * 3 * 3) * (3 * 5));
+  EXPECT_EQ(count(Convolution{8, window, 4}), 2 * (8 * 3 * 3) * (3 * 5));
+  EXPECT_EQ(count(Convolution{8, window, 1, true, Size{1, 1}}), 2 * (8 * 4 * 3 * 3) * (6 * 10)) << "transposed";
+  EXPECT_EQ(count(Linear{7}), 2 * 7 * (4 * 6 * 10));
+  EXPECT_EQ(count(BatchNorm{}), 0);
+  EXPECT_EQ(operation_count(anchor_free_detector({4, 16, 24}, 3)), 2 * (4 * 4 * 3 * 3 + 4 * (64 + 3)) * (96 + 24 + 6));
 }
 
 TEST(Networks, AMisfitOffersSizesOnlyIfTheSizeIsToBlame) {

@@ -43,6 +43,25 @@ TEST(StartingWeights, EveryHeadGivesItsPrior) {
   }
 }
 
+TEST(StartingWeights, AnAnchorFreeHeadExpectsAFewSmallObjectsOnEachLevel) {
+  const Network network = anchor_free_detector({3, 16, 24}, 3);
+  const Weights weights = starting_weights(network, 1, Backbone::random);
+  const auto values = [&](const std::string& name) { return weights.values[id_of(network, name)]; };
+  const float odds[] = {4.F / (3 * 8 * 12), 4.F / (3 * 4 * 6), 0.1F};  // the last has too few cells for four objects
+  for (int level = 0; level < pyramid_levels; ++level) {
+    const std::string number = std::to_string(level);
+    EXPECT_THAT(values("classes." + number + ".bias"), Each(FloatNear(std::log(odds[level]), 1e-5F)));
+    const std::vector<float> bins = values("boxes." + number + ".bias");
+    for (size_t side = 0; side < box_sides; ++side)
+      EXPECT_NEAR(SideDistribution<float>(&bins[side * distance_bins]).mean(), 1.5, 0.05);
+    for (const char* map : {"boxes.", "classes."})
+      EXPECT_THAT(values(map + number + ".weight"), Each(::testing::AllOf(FloatNear(0, 0.01F), ::testing::Ne(0))));
+    const ParameterId stem = id_of(network, "down." + number + ".weight");
+    EXPECT_EQ(weights.values[stem], initial_weights(network, 1).values[stem]);
+  }
+  EXPECT_EQ(starting_weights(network, 1, Backbone::pretrained), weights);
+}
+
 TEST(TransferredWeights, KeepBoxesAndObjectnessButNotClasses) {
   const Network from = ending_in(yolo(3), 16);
   const Network to = ending_in(yolo(1), 12);

@@ -275,6 +275,7 @@ void add_optimiser(Cases& cases) {
 
 std::vector<KernelCase> kernel_cases() {
   Cases cases = head_cases();
+  std::ranges::move(anchor_free_cases(), std::back_inserter(cases));
   std::ranges::move(formula_cases(), std::back_inserter(cases));
   std::ranges::move(fused_cases(), std::back_inserter(cases));
   std::ranges::move(tensor_cases(), std::back_inserter(cases));

@@ -78,6 +78,7 @@ std::vector<KernelCase> kernel_cases();
 /// Its parts for the heads, for the fused convolutions, for the other kernels of kernels/formula_kernels.hpp, and for
 /// those that only guests use.
 std::vector<KernelCase> head_cases();
+std::vector<KernelCase> anchor_free_cases();
 std::vector<KernelCase> fused_cases();
 std::vector<KernelCase> formula_cases();
 std::vector<KernelCase> tensor_cases();

@@ -5,6 +5,7 @@
 #include "maths/random.hpp"
 #include "plan/memory_use.hpp"
 #include "plan/validator.hpp"
+#include "runtime/backend.hpp"
 #include "support/networks.hpp"
 #include "support/random_network.hpp"
 
@@ -132,6 +133,25 @@ TEST(Planner, FrozenLayersCostNeitherActivationsNorOptimiserState) {
   EXPECT_LT(frozen[Role::activation], whole[Role::activation] / 4);
   EXPECT_LT(frozen[Role::optimiser], whole[Role::optimiser] / 4);
   EXPECT_EQ(use_with(9, 800), whole) << "a thaw is planned from the start";
+}
+
+TEST(Planner, MoreBoxesCostAnAnchorFreeHeadOnlyTheirPlacesInTheList) {
+  constexpr int64_t mini_batch = 4;
+  const auto cpu = open_backend("cpu", {});
+  const auto bytes_with = [&](int64_t boxes) {
+    const Model model = {anchor_free_detector({3, 32, 48}, 3), {.mini_batch = mini_batch, .max_boxes = boxes}};
+    const Plan plan = make_plan(training_step(model, cpu->target(DataType::fp32)), *cpu);
+    std::map<Role, Bytes> bytes;
+    for (const Buffer& buffer : plan.step.buffers) bytes[buffer.role] += buffer.bytes;
+    return std::pair(bytes, plan.arena_bytes);
+  };
+  auto [few, small_arena] = bytes_with(16);
+  const auto [many, large_arena] = bytes_with(16 + 4096);
+  constexpr Bytes longer_lists = mini_batch * 4096 * 20;
+  EXPECT_GT(few[Role::workspace], 0);
+  few[Role::input] += longer_lists;
+  EXPECT_EQ(many, few);
+  EXPECT_LE(large_arena, small_arena + longer_lists);
 }
 
 /// A plan at its floor, to be spoilt.

@@ -91,6 +91,8 @@ void run(const kernel::YoloLoss& call, Memory& memory);
 void run(const kernel::YoloDecode& call, Memory& memory);
 void run(const kernel::RegionLoss& call, Memory& memory);
 void run(const kernel::RegionDecode& call, Memory& memory);
+void run(const kernel::AnchorFreeLoss& call, Memory& memory);
+void run(const kernel::AnchorFreeDecode& call, Memory& memory);
 void run(const kernel::ClassLoss& call, Memory& memory);
 void run(const kernel::ClassDecode& call, Memory& memory);
 void run(const kernel::JointLoss& call, Memory& memory);

@@ -19,6 +19,8 @@ PlainNetwork::PlainNetwork(const Network& network, const Weights& weights, const
     add_parameters(network, node, weights);
     if (network.get_if<Output>(node) != nullptr) {
       add_output(tensors_[network.nodes[node].inputs.front()], batch);
+    } else if (const auto* head = network.get_if<AnchorFreeHead>(node)) {
+      add_anchor_free(*head, network.nodes[node].inputs);
     } else {
       is_head(network.nodes[node].operation) ? add_head(network, node) : add_node(network, node);
     }
@@ -200,6 +202,21 @@ void PlainNetwork::add_head(const Network& network, TensorId node) {
     heads_.emplace_back(kernel::JointLoss{loss});
     heads_.emplace_back(kernel::JointDecode{decode(values_in(x.shape))});
   }
+}
+
+void PlainNetwork::add_anchor_free(const AnchorFreeHead& head, const std::vector<TensorId>& inputs) {
+  kernel::Levels x, dx;
+  const auto take = [&](TensorId input) {
+    const View own = tensors_[input];
+    return inputs_and_gradients_.emplace_back(own, memory_.add(own.type, own.images, own.shape));
+  };
+  for (int level = 0; level < pyramid_levels; ++level) {
+    std::tie(x.distances[level], dx.distances[level]) = take(inputs[level]);
+    std::tie(x.classes[level], dx.classes[level]) = take(inputs[pyramid_levels + level]);
+  }
+  outputs_.push_back(memory_.add(DataType::fp32, x.images(), {x.cells() / x.images() * (5 + head.classes), 1, 1}));
+  heads_.emplace_back(kernel::AnchorFreeLoss{head.loss, head.classes, loss_share_, x, dx, targets_, {}, loss_});
+  heads_.emplace_back(kernel::AnchorFreeDecode{head.classes, x, outputs_.back()});
 }
 
 void PlainNetwork::add_output(const View& x, const MiniBatch& batch) {

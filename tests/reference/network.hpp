@@ -40,6 +40,7 @@ class PlainNetwork {
   void add_node(const Network& network, TensorId node);
   void add_batch_norm(const BatchNorm& norm, kernel::Terms terms, const View& x, const View& y);
   void add_head(const Network& network, TensorId node);
+  void add_anchor_free(const AnchorFreeHead& head, const std::vector<TensorId>& inputs);
   void add_output(const View& x, const MiniBatch& batch);
   void move(ParameterId parameter, std::span<const float> direction, double distance);
   double objective();

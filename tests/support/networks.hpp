@@ -40,6 +40,21 @@ inline std::vector<Operation> normalised_convolution(int64_t filters, int64_t si
   return {convolution(filters, size, 1, false), BatchNorm{}, Nonlinearity{activation}};
 }
 
+/// Three strided convolutions, each with a map of distances and one of classes, named "boxes.0" to "classes.2".
+inline Network anchor_free_detector(const Shape& input, int64_t classes) {
+  NetworkBuilder net(input);
+  std::vector<TensorId> maps(size_t{2} * pyramid_levels);
+  TensorId x = network_input;
+  for (int level = 0; level < pyramid_levels; ++level) {
+    const std::string number = std::to_string(level);
+    x = net.add(convolution(4, 3, 2), {x}, "down." + number);
+    maps[level] = net.add(convolution(int64_t{box_sides} * distance_bins), {x}, "boxes." + number);
+    maps[pyramid_levels + level] = net.add(convolution(classes), {x}, "classes." + number);
+  }
+  net.add(AnchorFreeHead{classes}, maps);
+  return net.finish();
+}
+
 inline Network with_first_layers_frozen(Network network, int layers, int64_t until = never) {
   return with_frozen(
       std::move(network), [&](const Parameter& parameter) { return parameter.layer < layers; }, until);

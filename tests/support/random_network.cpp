@@ -26,6 +26,23 @@ class RandomNetwork {
     return builder_.finish();
   }
 
+  Network with_anchor_free_head() {
+    const std::set<TensorId> ends = loose_ends();
+    std::vector<TensorId> levels(ends.begin(), ends.end());
+    while (levels.size() < pyramid_levels) levels.push_back(pick([](const Shape&) { return true; }));
+    std::vector<TensorId> inputs(size_t{2} * pyramid_levels);
+    for (int level = 0; level < pyramid_levels; ++level) {
+      // Few cells keep the reference quick. And neighbours that an upsampling made alike would tie for a target.
+      const Window window = {{1, 1}, {2 + random_.below(2), 2 + random_.below(2)}};
+      add(Convolution{int64_t{box_sides} * distance_bins, window}, {levels[level]});
+      inputs[level] = last();
+      add(Convolution{2, window}, {levels[level]});
+      inputs[pyramid_levels + level] = last();
+    }
+    add(AnchorFreeHead{2, {.class_weight = 0.5F, .box_weight = 7.5F, .distribution_weight = 1.5F}}, inputs);
+    return builder_.finish();
+  }
+
   Network with_outputs() {
     for (const TensorId end : loose_ends()) add(Output{}, {end});
     return builder_.finish();
@@ -247,7 +264,9 @@ class RandomNetwork {
 }  // namespace
 
 Network random_network(uint64_t seed, int layers, bool keeps_size) {
-  return RandomNetwork(seed, layers, keeps_size).with_heads();
+  RandomNetwork network(seed, layers, keeps_size);
+  // By the seed, so that a test of only the first few has one too.
+  return seed % 7 == 0 ? network.with_anchor_free_head() : network.with_heads();
 }
 
 Network random_network_without_loss(uint64_t seed, int layers) {
