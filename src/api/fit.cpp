@@ -57,7 +57,7 @@ std::string spelt(const Changes& changes, std::string_view prefix) {
 std::unique_ptr<Trial> trial_of(const FitRequest& request, Options options) {
   std::erase_if(options.overrides, is_auto_subdivisions);
   if (names_darknet(request.plan.framework)) return darknet_trial(darknet_job(request.plan, options));
-  Model model = read_model(request.plan.model, options);
+  Model model = planned_model(request.plan.model, options);
   return snugnet_trial(std::move(model), open_device(job_settings(options)), request.plan.inference,
                        request.max_slowdown);
 }
@@ -110,7 +110,7 @@ FitResult fit(const FitRequest& request, const Options& options) {
     throw InputError("--max-slowdown is a factor of 1 or more", "1.3 allows 30 % more time.");
   if (request.write) ProtectedFiles({request.plan.model}).check(*request.write, "--write");
   if (request.write) {
-    const ModelSource source = read_model_source(request.plan.model, options);
+    const ModelSource source = planned_source(request.plan.model, options);
     if (source.is_built_in() || is_cuda_cnn_config(source.text)) {
       throw InputError({source.name},
                        source.is_built_in() ? "a built-in model has no file to copy"

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "tasks/task.hpp"
 #include "train/data_settings.hpp"
+#include "train/model_choice.hpp"
 
 namespace snugnet {
 namespace {
@@ -66,10 +67,18 @@ ModelSource read_model_source(const Path& file, const Options& options) {
   return {file.string(), read_model_text(file), file_overrides(options)};
 }
 
+ModelSource planned_source(const Path& given, const Options& options) {
+  if (!tasks::is_data_set(given)) return read_model_source(given, options);
+  const int ranks = std::max(static_cast<int>(options.gpus.size()), 1);
+  ModelSource source = model_for_data(given, file_overrides(options), ranks, audit_for(options));
+  options.note(fmt::format("taking {}, as `train` would choose it for this data", source.name));
+  return source;
+}
+
 TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options) {
-  TrainedModel trained = file.empty()
-                             ? as_stored(weights, file_overrides(options), options.warn)
-                             : as_trained(read_model_source(file, options), weights, options.warn, options.note);
+  TrainedModel trained = file.empty() ? as_stored(weights, file_overrides(options), options.warn)
+                                      : as_trained(read_model_source(model_of_weights(file, weights), options), weights,
+                                                   options.warn, options.note);
   if (std::ranges::any_of(options.overrides, is_auto_anchors) && find_override(trained.source, "anchors") == nullptr) {
     throw InputError({weights.string()},
                      "--set anchors=auto is for training, and no anchors are stored with these weights",
@@ -105,6 +114,10 @@ Model read_model(const Path& file, const Options& options) {
   return parse_model_with_head(read_model_source(file, options), options.warn);
 }
 
+Model planned_model(const Path& given, const Options& options) {
+  return parse_model_with_head(planned_source(given, options), options.warn);
+}
+
 DarknetRun darknet_run_of(const PlanRequest& request) {
   return darknet_run_named(request.framework, request.build, request.inference, request.map);
 }
@@ -113,7 +126,7 @@ DarknetJob darknet_job(const PlanRequest& request, const Options& options) {
   const JobSettings settings = job_settings(options);
   const ChosenCard card(settings);
   const DarknetRun run = darknet_run_of(request);
-  return {read_model_source(request.model, options), run, card, settings};
+  return {planned_source(request.model, options), run, card, settings};
 }
 
 Audit audit_for(const Options& options) {

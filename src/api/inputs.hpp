@@ -23,6 +23,8 @@ bool is_auto_subdivisions(const std::pair<std::string, std::string>& setting);
 std::vector<Override> file_overrides(const Options& options);
 
 ModelSource read_model_source(const Path& file, const Options& options);
+/// For a job that reads no data, a data set stands for the built-in model that `train` would choose for it.
+ModelSource planned_source(const Path& given, const Options& options);
 /// With the settings of the run that trained these weights. If `file` is empty, the model that that run stored.
 TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options);
 
@@ -35,9 +37,10 @@ struct ScoredInputs {
 /// The model as it was trained, and the data to score it on.
 ScoredInputs read_scored_inputs(const EvalRequest& request, const Options& options, const Audit& audit);
 
-/// These two refuse a network without a head.
+/// These refuse a network without a head.
 Model parse_model_with_head(const ModelSource& source, const Warn& warn);
 Model read_model(const Path& file, const Options& options);
+Model planned_model(const Path& given, const Options& options);
 
 /// Throws InputError for an unknown build, or a build or a flag that the fork lacks.
 DarknetRun darknet_run_of(const PlanRequest& request);

@@ -8,23 +8,9 @@
 #include "formats/built_in/family.hpp"
 #include "job/job.hpp"
 #include "tasks/task.hpp"
-#include "train/model_choice.hpp"
 
 namespace snugnet {
 namespace {
-
-/// A data set stands for the built-in model that `train` would choose for it.
-ModelSource planned_source(const Path& given, const Options& options) {
-  if (!tasks::is_data_set(given)) return read_model_source(given, options);
-  const int ranks = std::max(static_cast<int>(options.gpus.size()), 1);
-  ModelSource source = model_for_data(given, file_overrides(options), ranks, audit_for(options));
-  options.note(fmt::format("planning {}, as `train` would choose it for this data", source.name));
-  return source;
-}
-
-Model planned_model(const Path& given, const Options& options) {
-  return parse_model_with_head(planned_source(given, options), options.warn);
-}
 
 Rivals rivals_of(const PlanRequest& request, const Options& options) {
   const DarknetRun darknet = darknet_run_of(request);

@@ -91,10 +91,12 @@ class Sweeper {
   void add_row(const Path& model, const std::vector<std::string>& values) {
     Options options = options_;
     for (size_t index = 0; index < values.size(); ++index) add_override(options, result_.keys[index], values[index]);
-    const ModelSource source = read_model_source(model, options);
-    SweepRow row = {model.filename().string(), values};
+    options.note = [](const std::string&) {};  // each row would repeat what it found in a data set
+    const ModelSource source = planned_source(model, options);
+    SweepRow row = {Path(source.name).filename().string(), values};
     std::string refusal;
-    if (result_.has_darknet) add_darknet(source, options, row, refusal);
+    if (result_.has_darknet && !(source.is_built_in() && result_.has_snugnet))
+      add_darknet(source, options, row, refusal);
     if (result_.has_snugnet) add_snugnet(source, row, refusal);
     if (!row.darknet_bytes && !row.floor_bytes) throw InputError(refusal);
     if (!refusal.empty()) options.warn(refusal);

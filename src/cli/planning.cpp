@@ -113,7 +113,7 @@ void add_fit(Program& program) {
   CLI::App& command =
       program.add_command(program.app, "fit", "Finds the best settings for a card",
                           [&program, request] { program.print_result(fit(*request, program.options)); });
-  add_path(command, "MODEL", request->plan.model, model_help)->required();
+  add_path(command, "MODEL", request->plan.model, std::string(model_help) + ". Or DATA, as for `plan`")->required();
   add_forecast_options(program, command, request->plan, "snugnet");
   command
       .add_option("--vary", request->vary,

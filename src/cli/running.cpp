@@ -57,7 +57,7 @@ void add_bench(Program& program) {
   CLI::App& command =
       program.add_command(program.app, "bench", "Measures training speed and memory on generated images",
                           [&program, request] { program.print_result(bench(*request, program.options)); });
-  add_path(command, "MODEL", request->model, model_help)->required();
+  add_path(command, "MODEL", request->model, std::string(model_help) + ". Or DATA, as for `plan`")->required();
   add_text(command, "--iterations", "N", "How many to time (about three seconds' worth)",
            [request](const std::string& text) { request->iterations = parse_count("--iterations", text); });
   command.add_flag("--breakdown", request->breakdown, "Also says where the time goes, by kind of kernel");

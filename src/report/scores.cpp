@@ -33,6 +33,11 @@ std::pair<std::string, std::string> headline(const EvalResult& result) {
   return {"Top 1", figures};
 }
 
+/// What follows the headline where another figure picks the best weights.
+std::string deciding_figure(const EvalResult& result) {
+  return result.ranks_by_map50_95 ? fmt::format("; mAP@0.5:0.95: {}", percent(result.map50_95)) : "";
+}
+
 std::string coco_line(const EvalResult& result) {
   return result.of_detector() ? fmt::format("mAP@0.5:0.95: {}\n", percent(result.map50_95)) : "";
 }
@@ -113,7 +118,8 @@ std::string as_text(const TrainResult& result) {
   text += fmt::format("Weights: {}\n", result.weights.string());
   if (!result.best) return text;
   const auto [name, figures] = headline(result.best->validation);
-  return text + fmt::format("Best: {}, with {}: {}\n", result.best->weights.string(), name, figures);
+  return text + fmt::format("Best: {}, with {}: {}{}\n", result.best->weights.string(), name, figures,
+                            deciding_figure(result.best->validation));
 }
 
 std::string as_text(const EvalResult& result) {
@@ -128,7 +134,7 @@ std::string as_text(const EvalResult& result) {
 
 std::string validation_line(int64_t iteration, const EvalResult& result) {
   const auto [name, figures] = headline(result);
-  return fmt::format("{} at iteration {}: {}", name, iteration, figures);
+  return fmt::format("{} at iteration {}: {}{}", name, iteration, figures, deciding_figure(result));
 }
 
 std::string as_json(const TrainResult& result) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "data/written_path.hpp"
 #include "formats/built_in/description.hpp"
 #include "formats/darknet/cfg_schedule.hpp"
 #include "train/data_settings.hpp"
@@ -66,7 +67,7 @@ void keep_settings(ModelSource& source, const ModelSource& earlier,
 }
 
 void keep_recipe(ModelSource& source, const ModelSource& earlier) {
-  source.text = earlier.text;
+  if (!is_file(source.name)) source.text = earlier.text;  // the family may change, but an edit to a file is meant
   keep_settings(source, earlier, [other_length = has_length(source)](const std::string& key) {
     return key != "classes" && !(other_length && is_among(key, cfg::length_keys));
   });
@@ -99,7 +100,8 @@ void suit_data(ModelSource& source, const Model& model, const DataSets& data, in
     choose("subdivisions", ranks);
   }
   if (!has_length(source)) choose("max_batches", suited_length(recipe, data.training()->size(), ranks));
-  if (is_handed(data.given_names())) choose("flip", 0);
+  const bool may_be_digits = !recipe.scale_jitter && data.given_names().empty();  // MNIST's files name no class
+  if (may_be_digits || is_handed(data.given_names())) choose("flip", 0);
 }
 
 std::string describe_recipe(const Model& model) {

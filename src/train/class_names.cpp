@@ -63,7 +63,9 @@ std::vector<std::string> class_names(const std::optional<Path>& given, const Tra
     note(fmt::format("using the class names of the run that trained {}; --names gives others", weights.string()));
     return model.names;
   }
-  return names_beside(model.source.name, classes).value_or(with_numbered_rest({}, static_cast<int64_t>(classes)));
+  const std::vector<std::string> numbered = with_numbered_rest({}, static_cast<int64_t>(classes));
+  // A built-in model lies in no project's folder, so the names beside it would be another run's.
+  return model.source.is_built_in() ? numbered : names_beside(model.source.name, classes).value_or(numbered);
 }
 
 }  // namespace snugnet

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "data/folders.hpp"
 #include "data/written_path.hpp"
 #include "formats/built_in/description.hpp"
 #include "formats/built_in/family.hpp"
@@ -29,12 +30,24 @@ void check_start(const TrainRequest& request, const ModelSource& source) {
 }
 
 /// A model that was asked for by its whole name takes any data that its task can read.
-int64_t stated_classes(const Path& data) {
+tasks::DataKind apparent_kind(const Path& data) {
   try {
-    return tasks::kind_of_data(data).classes;
+    return tasks::kind_of_data(data);
   } catch (const InputError&) {
-    return 0;
+    return {};
   }
+}
+
+bool is_size_alone(const Path& model) { return built_in::is_size(model.native()) && !is_file(model); }
+
+std::string kind_of_model(const ModelSource& built_in) { return std::string(sections_of(built_in).front().name()); }
+
+/// Folders of classes may hold boxes too, but a detector can do nothing without them.
+void check_kind(const TrainRequest& request, const ModelSource& source, const tasks::DataKind& kind) {
+  if (kind.model != "classifier" || !is_folder(request.data) || kind_of_model(source) != "detector") return;
+  throw InputError({request.data.string()},
+                   fmt::format("these images have classes but no boxes, and {} finds boxes", source.name),
+                   "Leave out MODEL and WEIGHTS for a classifier, or give the folder that holds the labels too.");
 }
 
 }  // namespace
@@ -42,7 +55,7 @@ int64_t stated_classes(const Path& data) {
 ModelSource choose_model(const TrainRequest& request, std::vector<Override> overrides) {
   ModelSource source = {request.model.string(), "", std::move(overrides)};
   const std::optional<ModelSource> trained = built_in_model_of(request.weights);
-  std::optional<int64_t> classes;
+  std::optional<tasks::DataKind> kind;
   if (source.name.empty() && request.weights) {
     if (!trained) {
       throw InputError({request.weights->string()},
@@ -53,22 +66,27 @@ ModelSource choose_model(const TrainRequest& request, std::vector<Override> over
     source.name = trained->name;
     source.text = trained->text;
   } else {
-    if (source.name.empty() || (built_in::is_size(source.name) && !is_file(source.name))) {
-      const tasks::DataKind kind = tasks::kind_of_data(request.data);
-      source.name = fmt::format("{}-{}", kind.model, source.name.empty() ? built_in::usual_size : source.name);
-      classes = kind.classes;
+    if (source.name.empty() || is_size_alone(source.name)) {
+      kind = tasks::kind_of_data(request.data);
+      source.name = fmt::format("{}-{}", kind->model, source.name.empty() ? built_in::usual_size : source.name);
     }
     source.text = read_model_text(source.name);
   }
   check_start(request, source);
   if (!source.is_built_in()) return source;
 
-  if (!classes) classes = stated_classes(request.data);
-  if (*classes > 0) settle(source, "classes", std::to_string(*classes));
+  if (!kind) kind = apparent_kind(request.data);
+  check_kind(request, source, *kind);
+  if (kind->classes > 0) settle(source, "classes", std::to_string(kind->classes));
   if (request.from_scratch) source.overrides.push_back({"pretrained", "0"});
   if (trained)
     keep_settings(source, *trained, [](const std::string& key) { return is_among(key, built_in::graph_keys); });
   return source;
+}
+
+Path model_of_weights(const Path& given, const Path& weights) {
+  const std::optional<ModelSource> trained = is_size_alone(given) ? built_in_model_of(weights) : std::nullopt;
+  return trained ? Path(fmt::format("{}-{}", kind_of_model(*trained), given.string())) : given;
 }
 
 ModelSource model_for_data(const Path& data, std::vector<Override> overrides, int ranks, const Audit& audit) {

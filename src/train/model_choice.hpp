@@ -10,6 +10,9 @@ namespace snugnet {
 /// Throws InputError.
 ModelSource choose_model(const TrainRequest& request, std::vector<Override> overrides);
 
+/// A size alone, such as "small", is of the kind of model that trained these weights. Any other MODEL stays as it is.
+Path model_of_weights(const Path& given, const Path& weights);
+
 /// The built-in model that `train` would make of this data alone, but for the pretrained weights.
 ModelSource model_for_data(const Path& data, std::vector<Override> overrides, int ranks, const Audit& audit);
 

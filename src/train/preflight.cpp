@@ -25,10 +25,12 @@
 namespace snugnet {
 namespace {
 
-void check_length(const Path& file, const Model& model) {
+void check_length(const ModelSource& source, const Model& model) {
   const Schedule& schedule = model.recipe.schedule;
   if (schedule.iterations > 0 || schedule.epochs > 0) return;
-  throw InputError({file.string()}, "[net] does not say how long to train",
+  if (source.is_built_in())
+    throw InputError({source.name}, "the run has no length", "Set max_batches or epochs to 1 or more.");
+  throw InputError({source.name}, "[net] does not say how long to train",
                    tasks::task_of(model.network).traits.length_advice);
 }
 
@@ -89,7 +91,9 @@ void Preflight::read_model() {
   audit_.attempt("model", [&] {
     source = choose_model(request_, settings_.overrides);
     parse(settings_.warn);
-    check_length(source.name, *model);
+    check_length(source, *model);
+    if (settings_.auto_anchors && source.is_built_in())
+      throw InputError("--set anchors=auto: the built-in models have no anchors", "Leave it out.");
   });
   end_stage();
 }
@@ -154,7 +158,9 @@ void Preflight::follow_built_in(int ranks) {
   audit_.attempt("model", [&] {
     const bool resumes = resumed_weights(checkpoint_folder()).has_value();
     const std::optional<RunRecord> earlier = continued_run(checkpoint_folder());
-    if (earlier && earlier->model.is_built_in() && is_of_data(*earlier)) {
+    const bool is_of_model =
+        earlier && earlier->model.is_built_in() && earlier->model.name == Path(source.name).filename();
+    if (is_of_model && is_of_data(*earlier)) {
       keep_recipe(source, earlier->model);
       parse(quiet);
     }

@@ -5,9 +5,6 @@
 namespace snugnet::built_in {
 namespace {
 
-/// The running statistics follow the last twenty mini-batches or so.
-constexpr BatchNorm usual_norm = {.momentum = 0.05F};
-
 Window square_window(int64_t size, int64_t stride) {
   const int64_t half = size / 2;
   return {{size, size}, {stride, stride}, {half, half, half, half}};
@@ -26,7 +23,7 @@ Feature Blocks::conv(Feature x, const Conv& conv, const std::string& name, const
   const Convolution convolution = {conv.filters, square_window(conv.size, conv.stride),
                                    conv.depthwise ? conv.filters : 1, norm_name.empty()};
   TensorId y = builder_.add(convolution, {x.tensor}, name);
-  if (!norm_name.empty()) y = builder_.add(usual_norm, {y}, norm_name);
+  if (!norm_name.empty()) y = builder_.add(batch_norm, {y}, norm_name);
   if (conv.activation != Activation::linear) y = builder_.add(Nonlinearity{conv.activation}, {y});
   builder_.end_layer();
   return {y, conv.filters};

@@ -25,6 +25,7 @@ class Blocks {
   Blocks(NetworkBuilder& builder, Location origin) : builder_(builder), origin_(std::move(origin)) {}
 
   Learning learning;  // of the layers from now on
+  BatchNorm batch_norm;
 
   int layer_count() const { return builder_.draft().layer_count(); }
 

@@ -86,6 +86,11 @@ Optimiser read_adamw(Section& section, int64_t iterations) {
           .ema_settling = std::min<int64_t>(iterations / 4, 100)};
 }
 
+/// In a very short run the running statistics must move faster, or their starting values would spoil inference.
+float norm_momentum(int64_t iterations) {
+  return std::clamp(iterations > 0 ? 20 / static_cast<float>(iterations) : 0, 0.05F, 0.25F);
+}
+
 Recipe read_shared_recipe(Section& section, const Warn& warn) {
   const cfg::Batch batch = cfg::read_batch(section, warn);
   Recipe recipe = {.mini_batch = batch.mini_batch, .subdivisions = batch.subdivisions, .aligns_corners = false};
@@ -162,6 +167,7 @@ Model parse_description(std::string_view text, const std::string& name, std::spa
 
   NetworkBuilder builder(input, read_input_scaling(section));
   Blocks net(builder, {name});
+  net.batch_norm.momentum = norm_momentum(recipe.schedule.iterations);
   net.learning.group.rate_scale = pretrained ? backbone_rate : 1;
   const Levels levels = architecture.trunk(net);
   const Feature pooled = detects ? Feature{} : architecture.pool(net, levels.back());
