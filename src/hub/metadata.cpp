@@ -27,7 +27,8 @@ Announcement parse_headers(std::string_view headers) {
     const std::string value = value_of(headers, of_hub);
     return value.empty() ? value_of(headers, of_mirror) : value;
   };
-  const std::string tag = either("x-linked-etag", "etag");
+  std::string tag = either("x-linked-etag", "etag");
+  if (tag.starts_with("W/")) tag.erase(0, 2);  // a proxy that compresses marks it as weak
   const bool is_sha256 = tag.size() == 64 && tag.find_first_not_of("0123456789abcdef") == std::string::npos;
   return {is_sha256 ? tag : "",
           std::max<Bytes>(parse_integer(either("x-linked-size", "content-length")).value_or(0), 0)};

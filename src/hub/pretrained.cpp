@@ -43,9 +43,12 @@ void check_name(const std::string& repository) {
 bool is_whole(const Path& folder) {
   Digest digest;
   const char* found = SHA256File((folder / weights_name).c_str(), digest.data());
-  std::error_code absent;
-  return found != nullptr && exists(folder / checksum_name, absent) && exists(folder / config_name, absent) &&
-         read_file(folder / checksum_name, "checksum") == found;
+  try {
+    parse_config(read_file(folder / config_name, "model's config"), {});
+    return found != nullptr && read_file(folder / checksum_name, "checksum") == found;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 void download_model(const std::string& repository, const Path& folder, const Warn& note,
@@ -102,8 +105,15 @@ Pretrained fetch_pretrained(const std::string& repository, const Warn& note,
     if (!folder.is_absolute()) throw DownloadFailed("neither HOME nor XDG_CACHE_HOME says where to keep it");
     if (!is_whole(folder)) download_model(repository, folder, note, on_progress);
   } catch (const DownloadFailed& failure) {
+    const std::string cause = fmt::format("cannot download the pretrained backbone {}: {}", repository, failure.what());
+    // The hub answers 401 for a model that is not there, as it might be a private one.
+    if (cause.find("error: 404") != std::string::npos || cause.find("error: 401") != std::string::npos) {
+      throw InputError(cause,
+                       "The server has no such public model. Check the name in --set backbone, and HF_ENDPOINT. "
+                       "Or add --pretrained FOLDER, or --from-scratch.");
+    }
     throw InputError(
-        fmt::format("cannot download the pretrained backbone {}: {}", repository, failure.what()),
+        cause,
         fmt::format(
             "Without a connection, bring {} and {} from {}/{}/tree/main in a folder, and add --pretrained FOLDER.\n"
             "  Or add --from-scratch to go on without it, which takes longer and learns less from few images.",

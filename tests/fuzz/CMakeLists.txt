@@ -1,11 +1,11 @@
 set(targets
-  coco_json cuda_cnn_config darknet_cfg darknet_outline data_file data_yaml image image_list joints packed_sets
-  safetensors state_file text video voc_xml weights)
+  coco_json cuda_cnn_config darknet_cfg darknet_outline data_file data_yaml description hub_metadata image image_list
+  joints packed_sets safetensors state_file text video voc_xml weights)
 list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
 
 add_library(fuzz_targets STATIC harness.cpp ${sources})
 target_link_libraries(fuzz_targets
-  PUBLIC test_support snugnet_forecast snugnet_runtime snugnet_tasks snugnet_video
+  PUBLIC test_support snugnet_forecast snugnet_hub snugnet_runtime snugnet_tasks snugnet_video
          JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)
 
 if(NOT SNUGNET_FUZZ)

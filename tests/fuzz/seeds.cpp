@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/output.hpp"
+#include "formats/built_in/family.hpp"
 #include "formats/darknet/weights.hpp"
 #include "formats/safetensors/weights.hpp"
 #include "formats/state_file.hpp"
@@ -69,6 +70,11 @@ void add_models(Seeds& seeds) {
   const std::string config = read_file(testing::source_folder() / "tests/fuzz/every-layer.txt", "seed");
   seeds.add("cuda_cnn_config", config);
   seeds.add("cuda_cnn_config", config, "classes=100\nwidth=40\n");
+  for (const std::string& name : built_in::model_names()) {
+    seeds.add("description", built_in::description_of(name).value_or(""),
+              "backbone=me/mobilenetv3_small_100.tag\nepochs=3\nmean=0.5,0.5,0.5\nstopbackward=9\n");
+  }
+  seeds.add("description", "[detector]\nbackbone=resnet18\nwidth=64\nheight=32\n");
 }
 
 void add_checkpoints(Seeds& seeds) {
@@ -131,6 +137,10 @@ void add_text_files(Seeds& seeds) {
   }
   for (const std::string& text : {"1.5 GiB"s, "+6000"s, "key\t3\nother\t-1\n"s, "gr\xFCn green\r"s, in_utf16("a\r\nb")})
     seeds.add("text", text);
+  seeds.add("hub_metadata", "HTTP/2 302\r\nX-Linked-ETag: \"" + std::string(64, 'a') +
+                                "\"\r\nX-Linked-Size: 9\r\n\r\nHTTP/2 200\r\netag: W/\"1\"\r\ncontent-length: 9\r\n");
+  seeds.add("hub_metadata", R"({"architecture": "resnet18", "pretrained_cfg": {"mean": [0.5, 0, 1], "std": [1]}})");
+  seeds.add("hub_metadata", "---\nlicense: other\nlicense_name: 'own'\n---\n# A model\n");
 }
 
 void add_layouts(Seeds& seeds) {
