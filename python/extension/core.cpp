@@ -1,6 +1,7 @@
 // The C++ API for python/snugnet, which alone calls it. Results cross as the command's JSON and text.
 
 #include "arguments.hpp"
+#include "formats/weights_file.hpp"
 
 namespace snugnet::python {
 namespace {
@@ -35,7 +36,14 @@ TrainRequest run_request_from(nb::handle arguments) {
   take(arguments, "resume", request.resume);
   take(arguments, "clear", request.clear);
   take(arguments, "fine_tune", request.fine_tune);
-  request.on_check = [](const CheckProgress&) { heed_signals(); };
+  take(arguments, "from_scratch", request.from_scratch);
+  take(arguments, "pretrained", request.pretrained);
+  if (!request.weights && is_weights_file(request.model)) request.weights = std::exchange(request.model, {});
+  request.on_check = [arguments](const CheckProgress& progress) {
+    heed_signals();
+    const nb::gil_scoped_acquire held;
+    arguments.attr("on_check")(progress.done, progress.total, to_python(progress_line(progress)));
+  };
   return request;
 }
 
@@ -95,6 +103,11 @@ nb::tuple fit_job(nb::handle arguments) {
   take(arguments, "max_slowdown", request.max_slowdown);
   take(arguments, "write", request.write);
   return report(without_gil([&] { return fit(request, options); }));
+}
+
+nb::tuple models_job(nb::handle arguments) {
+  const Options options = options_from(arguments);
+  return report(without_gil([&] { return models(options); }));
 }
 
 nb::tuple train_job(nb::handle arguments, nb::handle watcher) {
@@ -174,6 +187,7 @@ NB_MODULE(_core, core) {
   core.attr("version") = SNUGNET_VERSION;
   core.def("plan", plan_job);
   core.def("fit", fit_job);
+  core.def("models", models_job);
   core.def("train", train_job);
   core.def("check", check_job);
   core.def("doctor", doctor_job);

@@ -145,7 +145,8 @@ Predictor load(nb::handle arguments) {
 }
 
 /// Each image is a path or a memoryview.
-nb::list predict_with(const Predictor& predictor, const nb::list& images, float threshold, float nms, int64_t top) {
+nb::list predict_with(const Predictor& predictor, const nb::list& images, float threshold, std::optional<float> nms,
+                      int64_t top) {
   std::vector<Predictor::Input> inputs(images.size());
   std::vector<std::optional<Pixels>> arrays(images.size());
   for (size_t index = 0; index < images.size(); ++index) {
@@ -173,7 +174,7 @@ void add_predictions(nb::module_& core) {
   core.def("predict", predict_job);
   nb::class_<Predictor>(core, "Predictor")
       .def_static("load", load, nb::keep_alive<0, 1>())  // its options hold a handle of the arguments
-      .def("predict", predict_with)
+      .def("predict", predict_with, nb::arg("images"), nb::arg("threshold"), nb::arg("nms").none(), nb::arg("top"))
       .def("names", &Predictor::names)
       .def("plan", [](const Predictor& predictor) { return report(predictor.plan()); });
 }

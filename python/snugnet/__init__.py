@@ -6,7 +6,7 @@ from types import ModuleType
 from snugnet import _core
 from snugnet._arguments import Options
 from snugnet.errors import DoesNotFit, Error, InputError, SnugnetWarning
-from snugnet.jobs import bench, check, doctor, evaluate, export, fit, plan, predict, train
+from snugnet.jobs import bench, check, doctor, evaluate, export, fit, models, plan, predict, train
 from snugnet.model import Model
 from snugnet.results import (
     Benchmark,
@@ -16,6 +16,7 @@ from snugnet.results import (
     Evaluation,
     Export,
     Fit,
+    Models,
     Plan,
     Prediction,
     Progress,
@@ -36,6 +37,7 @@ __all__ = [
     "Fit",
     "InputError",
     "Model",
+    "Models",
     "Options",
     "Plan",
     "Prediction",
@@ -49,6 +51,7 @@ __all__ = [
     "evaluate",
     "export",
     "fit",
+    "models",
     "plan",
     "predict",
     "train",

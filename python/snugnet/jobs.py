@@ -20,6 +20,7 @@ from snugnet.results import (
     Evaluation,
     Export,
     Fit,
+    Models,
     Plan,
     Prediction,
     Progress,
@@ -67,7 +68,8 @@ def plan(
 ) -> Plan | DarknetPlan:
     """How much memory the model needs: with no `framework`, Snugnet's plan, with Darknet's in `darknet`.
 
-    A plan that does not fit is a result, not an exception.
+    A data set in place of `model` stands for the built-in model that train() would choose for it. A plan that does not
+    fit is a result, not an exception.
     """
     report = _core.plan(
         gather(
@@ -106,11 +108,18 @@ def fit(
     return read(Fit, _core.fit(arguments))
 
 
+def models(*, card: str | None = None, **options: Unpack[Options]) -> Models:
+    """The built-in models, each with a plan for training it at its usual size."""
+    return read(Models, _core.models(gather(options, card=card)))
+
+
 def train(
     data: AnyPath,
-    model: AnyPath,
+    model: AnyPath | None = None,
     weights: AnyPath | None = None,
     *,
+    from_scratch: bool = False,
+    pretrained: AnyPath | None = None,
     out: AnyPath | None = None,
     resume: bool = False,
     clear: bool = False,
@@ -126,10 +135,16 @@ def train(
     progress: bool | None = None,
     **options: Unpack[Options],
 ) -> Training:
-    """Trains from `weights` or from scratch, and validates if `data` has a validation set.
+    """Trains a model, and validates if `data` has a validation set.
 
-    `data` is a data set's folder, its data.yaml or COCO JSON, or a .data file. A terminal or a notebook shows a
-    progress bar, unless there is an `on_iteration` or `progress` says otherwise.
+    `data` is a data set's folder, its data.yaml or COCO JSON, or a .data file. `model` is "small" (the default),
+    "medium" or "large" for a built-in model that suits the data, or a model file. train(data, weights) takes the
+    built-in model that the run stored.
+
+    Without `weights`, a model file starts from scratch, and a built-in model from a backbone that is downloaded once.
+    `pretrained` is a folder with that backbone instead, and `from_scratch` does without.
+
+    A terminal or a notebook shows a progress bar, unless there is an `on_iteration` or `progress` says otherwise.
 
     Once `should_stop` says yes, the run saves and returns. On Ctrl-C, or an exception from a callback, it saves and
     then raises. `resume` goes on from there.
@@ -137,8 +152,10 @@ def train(
     arguments = gather(
         options,
         data=data,
-        model=model,
+        model=model or "",
         weights=weights,
+        from_scratch=from_scratch,
+        pretrained=pretrained,
         out=out,
         resume=resume,
         clear=clear,
@@ -150,6 +167,7 @@ def train(
         ignore_orientation=ignore_orientation,
     )
     bar = bar_for(progress, on_iteration is not None)
+    arguments.on_check = bar.show
     bar.make_way_for(arguments)
     with Watcher(on_iteration, on_validation, should_stop, bar) as watcher:
         with bar:
@@ -160,9 +178,11 @@ def train(
 
 def check(
     data: AnyPath,
-    model: AnyPath,
+    model: AnyPath | None = None,
     weights: AnyPath | None = None,
     *,
+    from_scratch: bool = False,
+    pretrained: AnyPath | None = None,
     card: str | None = None,
     out: AnyPath | None = None,
     resume: bool = False,
@@ -171,14 +191,17 @@ def check(
     allow_missing_labels: bool = False,
     skip_bad_images: bool = False,
     ignore_orientation: bool = False,
+    progress: bool | None = None,
     **options: Unpack[Options],
 ) -> Check:
     """All that train() would refuse or warn of, and a summary of the data. A fault is a result, not an exception."""
     arguments = gather(
         options,
         data=data,
-        model=model,
+        model=model or "",
         weights=weights,
+        from_scratch=from_scratch,
+        pretrained=pretrained,
         card=card,
         out=out,
         resume=resume,
@@ -188,7 +211,11 @@ def check(
         skip_bad_images=skip_bad_images,
         ignore_orientation=ignore_orientation,
     )
-    return read(Check, _core.check(arguments))
+    bar = bar_for(progress, has_callback=False)
+    arguments.on_check = bar.show
+    bar.make_way_for(arguments)
+    with bar:
+        return read(Check, _core.check(arguments))
 
 
 def doctor(**options: Unpack[Options]) -> Checkup:
@@ -240,7 +267,7 @@ def predict(
     images: Image | Iterable[Image] | None = None,
     *,
     threshold: float = 0.25,
-    nms: float = 0.45,
+    nms: float | None = None,
     top: int = 5,
     names: AnyPath | None = None,
     out: AnyPath | None = None,
@@ -257,7 +284,7 @@ def predict(
     folder or a list, a glob, a camera's device, and a stream's URL. `out` is a folder for drawings, or one input's
     .png, .jpg or .mp4. `on_prediction` takes each as it comes, in place of the list, which a long video would fill.
 
-    Each call loads the model. Model loads it once.
+    `nms` is by default the model's. Each call loads the model. Model loads it once.
     """
     model, weights, images = with_optional_model(model=model, weights=weights, images=images)
     listed = one_by_one(images)
@@ -281,7 +308,7 @@ def predict(
         weights=weights,
         files=files,
         threshold=fraction("threshold", threshold),
-        nms=fraction("nms", nms),
+        nms=None if nms is None else fraction("nms", nms),
         top=top,
         names=names,
         out=out,

@@ -49,19 +49,19 @@ class Model:
 
     @overload
     def __call__(  # type: ignore[overload-overlap]  # types do not tell an array of four dimensions from one image
-        self, images: Image, *, threshold: float = ..., nms: float = ..., top: int = ...
+        self, images: Image, *, threshold: float = ..., nms: float | None = ..., top: int = ...
     ) -> Prediction: ...
     @overload
     def __call__(
-        self, images: Iterable[Image], *, threshold: float = ..., nms: float = ..., top: int = ...
+        self, images: Iterable[Image], *, threshold: float = ..., nms: float | None = ..., top: int = ...
     ) -> list[Prediction]: ...
     def __call__(
-        self, images: Any, *, threshold: float = 0.25, nms: float = 0.45, top: int = 5
+        self, images: Any, *, threshold: float = 0.25, nms: float | None = None, top: int = 5
     ) -> Prediction | list[Prediction]:
         """The prediction for one image, or a list for several: arrays of uint8 in grey or RGB, PIL images or paths."""
         several = is_several(images)
         listed = list(images) if several else [images]
-        selection = fraction("threshold", threshold), fraction("nms", nms), top
+        selection = fraction("threshold", threshold), None if nms is None else fraction("nms", nms), top
         found: list[Prediction] = []
         for first in range(0, len(listed), self._batch):  # so that Ctrl-C is heard, and few are converted at once
             batch = [image if is_file(image) else pixels_of(image) for image in listed[first : first + self._batch]]

@@ -67,6 +67,7 @@ class Plan(Forecast):
     floor_bytes: int  # the least `memory` that works
     fastest_bytes: int  # the least `memory` for full speed
     slowdown: float
+    estimated_seconds: float  # of a training iteration, without loading; 0 for inference and for a PyTorch model
     recomputed_bytes: int
     offloaded_bytes: int
     unplanned_bytes: int
@@ -79,6 +80,19 @@ class Plan(Forecast):
     # Of a PyTorch model:
     pytorch: PyTorchPlan | None = None
     largest_batch: int | None = None  # that fits the budget, if a card or `memory` was given
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuiltInModel:
+    name: str
+    backbone: str  # its name at huggingface.co
+    operations: int  # multiplications and additions for one image
+    plan: Plan  # for training it at its usual size, batch and classes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Models(Result):
+    models: list[BuiltInModel]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,13 @@ def project(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def isolation(tmp_path, monkeypatch):
+    """No test may reach huggingface.co or the user's cache."""
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "caches"))
+
+
 @pytest.fixture(scope="session")
 def source():
     return SOURCE

@@ -123,7 +123,8 @@ def test_a_terminal_gets_a_bar_and_a_log_nothing(monkeypatch, capfd):
         while not shown.endswith("end"):
             shown += os.read(ours, 4096).decode()
     os.close(ours)
-    assert shown.startswith("\r\033[K[######..............] 1/3  loss")
+    before, _ = shown.split("\r\033[K[######..............] 1/3  loss")
+    assert "images/s" not in before
     assert "[####################] 3/3" in shown
 
 
