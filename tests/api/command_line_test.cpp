@@ -70,7 +70,7 @@ TEST_F(CommandLine, WrongArgumentsAreNamed) {
   const std::pair<const char*, const char*> faults[] = {
       {"trian net.data net.cfg", "Did you mean train?"},
       {"train net.data net.cfg start.weights -clear", "Did you mean --clear?"},
-      {"train net.data", "MODEL"},
+      {"train", "DATA"},
       {"train net.cfg net.data", "net.data"},
       {"plan absent.cfg", "absent.cfg"},
       {"plan start.weights", "start.weights"},

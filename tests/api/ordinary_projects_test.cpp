@@ -196,9 +196,12 @@ TEST_F(OrdinaryProject, AdviceCanBeFollowed) {
   for (const auto& [file, kind] :
        {std::pair("best.pt", "PyTorch"), {"a.onnx", "ONNX"}, {"a.safetensors", "safetensors"}}) {
     project.write(file, scene);
-    for (const char* command : {"plan", "train net.data"})
-      EXPECT_THAT(failure_of(fmt::format("{} {}", command, file), 2), says(kind, "MODEL is a Darknet .cfg file"));
+    for (const char* command : {"plan {}", "train net.data {} start.weights"})
+      EXPECT_THAT(failure_of(fmt::format(fmt::runtime(command), file), 2),
+                  says(kind, "MODEL is a built-in model, a Darknet .cfg file"));
   }
+  EXPECT_THAT(failure_of("train net.data best.pt", 2), says("PyTorch"));
+  EXPECT_THAT(failure_of("train net.data start.weights", 2), says("no built-in model", "Name their MODEL"));
   EXPECT_EQ(run("help train").out, run("train --help").out);
   EXPECT_THAT(refusal("memory", "--set batch=1048576 --memory 1GiB", 3), says("batch=1048576"));
 

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <cstdlib>
 #include <set>
 
 #include "api/snugnet.hpp"
@@ -15,6 +16,18 @@
 #include "tasks/detection/shapes.hpp"
 
 namespace snugnet::testing {
+
+/// No test may reach huggingface.co or the user's cache, in this process or in one that it starts.
+inline const class Isolation {
+ public:
+  Isolation() noexcept {
+    setenv("HF_HUB_OFFLINE", "1", 1);
+    setenv("XDG_CACHE_HOME", caches_.path().c_str(), 1);
+  }
+
+ private:
+  ScratchFolder caches_;
+} isolation;
 
 struct Outcome {
   int exit_code = 0;  // -1 after a signal

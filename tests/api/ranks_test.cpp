@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "api/built_in_data.hpp"
 #include "api/command_line.hpp"
 #include "base/bytes.hpp"
 #include "support/devices.hpp"
@@ -100,6 +101,22 @@ class Ranks : public ::testing::Test {
 TEST_F(Ranks, TwoMatchOneProcess) { expect_as_one_process(2, "--set max_batches=5", 1e-4); }
 
 TEST_F(Ranks, FourMatchOneProcess) { expect_as_one_process(4, "--set max_batches=5", 1e-4); }
+
+TEST_F(Ranks, MatchItOnABuiltInModelWithTheBatchThatTheyPrint) {
+  ColouredBlocks{}.write_boxes(project / "boxes");
+  const std::string words =
+      "train boxes --from-scratch --device cpu --deterministic --set backbone=mobilenetv3_small_100 --set neck=16 "
+      "--set width=64 --set max_batches=3 ";
+  const Json shared = project.json_of("OMP_NUM_THREADS=1 " + under_mpirun(2, words + "--out shared"));
+  const std::string said = project.read("stderr");
+  ASSERT_THAT(said, ::testing::ContainsRegex(" batch=[0-9]+ subdivisions=2 "));
+  const int batch = std::stoi(said.substr(said.find(" batch=") + 7));
+  const Json alone = project.json_of(
+      "OMP_NUM_THREADS=1 " + command(fmt::format("{} --set batch={} --set subdivisions=2 --out alone", words, batch)));
+  EXPECT_EQ(shared.at("ranks"), 2);
+  for (const char* key : {"first_loss", "loss"})
+    EXPECT_NEAR(shared.at(key).get<double>() / alone.at(key).get<double>(), 1, 1e-4) << key;
+}
 
 TEST_F(Ranks, MatchItUnderAdamAndAMovingAverage) {
   expect_as_one_process(2, "--set max_batches=5 --set adam=1 --set eps=0.001 --set ema_alpha=0.9", 1e-4);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -67,3 +68,46 @@ class Exported:
         self.result = snugnet("export", model, weights, self.path, *network.options)
         self.output_names = [output["name"] for output in self.result["outputs"]]
         self.predicted = predict(model, weights, images, "--threshold", 0.01, *network.options)
+
+
+def enliven(file):
+    """Gives a .safetensors file random weights, under which the input still shows in the last layers."""
+    random = np.random.default_rng(1)
+    data = bytearray(file.read_bytes())
+    start = 8 + int.from_bytes(data[:8], "little")
+    for name, tensor in json.loads(data[8:start]).items():
+        if name == "__metadata__":
+            continue
+        shape = tensor["shape"]
+        values = np.frombuffer(data, np.float32, np.prod(shape), start + tensor["data_offsets"][0])
+        if len(shape) > 1:
+            values[:] = random.normal(0, np.prod(shape[1:]) ** -0.5, values.size)
+        elif name.endswith(("weight", "running_var")):
+            values[:] = random.uniform(0.8, 1.4, values.size)
+        else:
+            values[:] = random.normal(0, 0.1, values.size)
+    file.write_bytes(data)
+
+
+class ExportedBuiltIn:
+    """As Exported, of a built-in model."""
+
+    def __init__(self, name, folder):
+        project = shutil.copytree(
+            ROOT / "tests/steps" / ("yolo-mse" if "detector" in name else "classifier"), folder / "run"
+        )
+        options = [f"--set={setting}" for setting in ("width=96", "height=64", "batch=2", "max_batches=1")]
+        run = snugnet("train", "net.data", name, "--from-scratch", "--device", "cpu", *options, cwd=project)
+        weights = folder / "net.safetensors"
+        snugnet("export", project / run["weights"], weights)
+        enliven(weights)
+        self.path = str(folder / "net.onnx")
+        self.result = snugnet("export", weights, self.path)
+        self.output_names = [output["name"] for output in self.result["outputs"]]
+        margin = int(self.result["metadata"].get("margin", 0))
+        images, batch = write_noise(folder, (96 + margin, 64 + margin), 3)
+        self.batch = np.ascontiguousarray(batch[:, :, margin // 2 :, margin // 2 :][:, :, :64, :96])
+        self.predicted = predict(name, weights, images, "--threshold", 0.01)
+        # Or any input would pass.
+        answers = [(image.get("objects") or image["classes"])[0]["confidence"] for image in self.predicted]
+        assert np.ptp(answers) > 1e-3

@@ -42,6 +42,7 @@ def test_metadata_holds_names_and_preprocessing(tmp_path):
         "pixels": "RGB, 0 to 1",
         "resize": "letterbox",
         "nms": "diou",
+        "nms_threshold": "0.45",
         "nms_exponent": "0.7",
     }
 

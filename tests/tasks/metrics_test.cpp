@@ -51,10 +51,10 @@ TEST(SuppressOverlaps, OnlyASurvivorOfTheSameClassSuppresses) {
 TEST(SuppressOverlaps, DistanceSavesABoxThatIoUAloneWouldDrop) {
   // IoU is 0.6 and the relative distance 0.0025 / 0.1025, so the overlap is 0.492 with exponent 0.6 and 0.576 with 1.
   const Detections pair = {{square_at(0.30F), 0, 0.9F}, {square_at(0.35F), 0, 0.8F}};
-  EXPECT_EQ(suppress_overlaps(pair, {}, 0.5F).size(), 1);
-  EXPECT_EQ(suppress_overlaps(pair, {true, 0.6F}, 0.5F).size(), 2);
-  EXPECT_EQ(suppress_overlaps(pair, {true, 0.6F}, 0.49F).size(), 1);
-  EXPECT_EQ(suppress_overlaps(pair, {true, 1}, 0.5F).size(), 1);
+  EXPECT_EQ(suppress_overlaps(pair, {.most_overlap = 0.5F}).size(), 1);
+  EXPECT_EQ(suppress_overlaps(pair, {true, 0.6F, 0.5F}).size(), 2);
+  EXPECT_EQ(suppress_overlaps(pair, {true, 0.6F, 0.49F}).size(), 1);
+  EXPECT_EQ(suppress_overlaps(pair, {true, 1, 0.5F}).size(), 1);
 }
 
 TEST(SuppressOverlaps, TiesFallTheSameWayInAnyOrder) {
@@ -86,7 +86,7 @@ TEST(SuppressOverlaps, AgreesWithComparingEveryPair) {
       if (std::ranges::none_of(expected, suppresses)) expected.push_back(next);
     }
     std::ranges::reverse(candidates);
-    RC_ASSERT(confidences(suppress_overlaps(candidates, {weighs_distance}, most)) == confidences(expected));
+    RC_ASSERT(confidences(suppress_overlaps(candidates, {weighs_distance, 0.6F, most})) == confidences(expected));
   }));
 }
 

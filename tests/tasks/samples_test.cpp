@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <set>
 
 #include "base/workers.hpp"
@@ -12,6 +13,7 @@
 #include "image/image_files.hpp"
 #include "support/files.hpp"
 #include "tasks/detection/augmented_samples.hpp"
+#include "tasks/detection/jittered_layout.hpp"
 #include "tasks/detection/labels.hpp"
 #include "tasks/detection/sample_layout.hpp"
 #include "tasks/detection/shapes.hpp"
@@ -247,6 +249,123 @@ TEST(SampleLayout, TilesCoverTheSampleWhateverTheSettings) {
     }
     RC_ASSERT(covered == sample.height * sample.width);
   }));
+}
+
+/// The share of the pixels inside the boxes, but for their blurred edges, that have the colour of their class.
+double share_of_own_colour(const Sample& sample) {
+  double inside = 0;
+  double own = 0;
+  for (const TargetBox& target : sample.targets) {
+    const Rectangle box = sample.pixels_of(target.box, -2);
+    for (int64_t y = box.top; y < box.bottom(); ++y) {
+      for (int64_t x = box.left; x < box.right(); ++x, ++inside) own += sample.at(y, x)[target.class_id] == 200 ? 1 : 0;
+    }
+  }
+  return inside > 0 ? own / inside : 1;
+}
+
+/// The share of the pixels in a class's colour that lie in a box of that class.
+double share_in_boxes(const Sample& sample) {
+  double coloured = 0;
+  double boxed = 0;
+  for (int64_t i = 0; i < std::ssize(sample.image.pixels); ++i) {
+    if (sample.image.pixels[i] != 200) continue;
+    const auto covers = [&, width = sample.image.shape.width](const TargetBox& target) {
+      return target.class_id == i % 3 && holds(sample.pixels_of(target.box, 1), i / 3 / width, i / 3 % width);
+    };
+    ++coloured;
+    boxed += std::ranges::any_of(sample.targets, covers) ? 1 : 0;
+  }
+  return coloured > 0 ? boxed / coloured : 1;
+}
+
+TEST_F(Augmented, JitteredBoxesFollowThePixelsUnderFlipsZoomAndMosaic) {
+  for (const Size size : {Size{96, 128}, Size{150, 70}, Size{200, 320}}) add_blocks(size);
+  const DetectionSet blocks = set();
+  std::vector<double> shares;
+  EXPECT_TRUE(rc::check([&](uint64_t seed, bool flips, bool flips_vertically, bool mosaic) {
+    const ScaleJitter jitter = {*rc::gen::element(1.F, 1.5F, 2.F), *rc::gen::element(1.F, 1.3F), flips_vertically,
+                                mosaic ? 1 : 0};
+    const AugmentedSamples samples(blocks, {.augmentation = {.flip = flips}, .scale_jitter = jitter}, seed, 0);
+    const Sample sample(samples, 1, 0, {3, 64, 96});
+    RC_ASSERT(share_of_own_colour(sample) == 1);
+    shares.push_back(share_in_boxes(sample));
+    if (!mosaic && jitter.zoom == 1 && jitter.aspect == 1) RC_ASSERT(sample.targets.size() == 3 && shares.back() == 1);
+  }));
+  // Only slivers go without a box.
+  EXPECT_GT(std::reduce(shares.begin(), shares.end()) / static_cast<double>(shares.size()), 0.9);
+}
+
+TEST_F(Augmented, TheMosaicEndsAndThenEachEpochShowsEveryImageOnce) {
+  for (int32_t class_id = 0; class_id < 3; ++class_id) add(ramps({3, 32, 32}), {{{0.5F, 0.5F, 1, 1}, class_id}});
+  const DetectionSet whole = set();
+  const AugmentedSamples samples(whole, {.mini_batch = 3, .scale_jitter = ScaleJitter{.mosaic_until = 5}}, 1, mebibyte);
+  for (int64_t iteration = 1; iteration < 10; ++iteration) {
+    std::multiset<int32_t> classes;
+    for (int64_t index = 0; index < 3; ++index) {
+      for (const TargetBox& target : Sample(samples, iteration, index, {3, 32, 32}).targets)
+        classes.insert(target.class_id);
+    }
+    if (iteration <= 5) {
+      EXPECT_GT(classes.size(), 3) << iteration;
+    } else {
+      EXPECT_THAT(classes, ElementsAre(0, 1, 2)) << iteration;
+    }
+  }
+}
+
+TEST_F(Augmented, MixupBlendsTwoMosaicsAndKeepsTheBoxesOfBothUntilTheMosaicEnds) {
+  add_blocks({96, 128});
+  const DetectionSet blocks = set();
+  const AugmentedSamples plain(blocks, {.scale_jitter = ScaleJitter{.mosaic_until = 1}}, 1, mebibyte);
+  const AugmentedSamples mixed(blocks, {.scale_jitter = ScaleJitter{.mosaic_until = 1, .mixup = 1}}, 1, mebibyte);
+  const Shape shape = {3, 96, 128};
+  const Sample alone(plain, 1, 0, shape);
+  const Sample blend(mixed, 1, 0, shape);
+  EXPECT_GT(blend.targets.size(), alone.targets.size());
+  EXPECT_NE(blend.image.pixels, alone.image.pixels);
+  for (size_t i = 0; i < alone.image.pixels.size(); ++i) ASSERT_GE(2 * blend.image.pixels[i], alone.image.pixels[i]);
+  EXPECT_TRUE(Sample(mixed, 2, 0, shape) == Sample(plain, 2, 0, shape));
+}
+
+TEST_F(Augmented, AShrunkImageGivesTheSameSampleWhetherItIsKeptOrNot) {
+  add(ramps({3, 300, 400}), {{{0.4F, 0.5F, 0.3F, 0.6F}, 1}});
+  const DetectionSet photo = set();
+  const Recipe recipe = {.augmentation = everything, .scale_jitter = ScaleJitter{1.5F, 1.2F, true, 2, 0.5F}};
+  const Bytes room = 50 * kibibyte;  // which the image fits only when it is shrunk
+  const AugmentedSamples uncached(photo, recipe, 7, 0);
+  const AugmentedSamples cached(photo, recipe, 7, room);
+  for (int64_t iteration = 1; iteration < 4; ++iteration)
+    EXPECT_TRUE(Sample(cached, iteration, 0, {3, 32, 64}) == Sample(uncached, iteration, 0, {3, 32, 64})) << iteration;
+
+  ImageCache cache(photo, room);
+  const auto tenth = [](Size) { return 0.1; };
+  const auto kept = cache.get(0, 3, tenth);
+  EXPECT_EQ(kept->image.shape, (Shape{3, 30, 40}));
+  EXPECT_EQ(cache.get(0, 3, tenth), kept);
+}
+
+TEST(JitteredLayout, TilesCoverTheSampleAndFlipOnlyIfAsked) {
+  std::set<std::pair<bool, bool>> flips_seen;
+  EXPECT_TRUE(rc::check([&](uint64_t seed, bool flips, bool flips_vertically) {
+    const auto size = [](int64_t least) {
+      return Size{*rc::gen::inRange<int64_t>(least, 900), *rc::gen::inRange<int64_t>(least, 900)};
+    };
+    const Size sample = size(32);
+    const std::vector images(*rc::gen::element<size_t>(1, mosaic_tiles), size(1));
+    const ScaleJitter jitter = {*rc::gen::element(1.F, 10.F), *rc::gen::element(1.F, 10.F), flips_vertically};
+    Random random(seed, Draw::sample);
+    int64_t covered = 0;
+    for (const Tile& tile : draw_jittered_tiles(random, {.flip = flips}, jitter, images, sample)) {
+      RC_ASSERT(tile.crop.height > 0 && tile.crop.width > 0 && tile.area.height > 0 && tile.area.width > 0);
+      RC_ASSERT(tile.area.bottom() <= sample.height && tile.area.right() <= sample.width);
+      RC_ASSERT((flips || !tile.mirrored) && (flips_vertically || !tile.upside_down));
+      flips_seen.emplace(tile.mirrored, tile.upside_down);
+      covered += tile.area.height * tile.area.width;
+    }
+    RC_ASSERT(covered == sample.height * sample.width);
+  }));
+  EXPECT_EQ(flips_seen.size(), 4);
 }
 
 TEST(GeneratedShapes, EachFillsItsBoxAsItsClassSaysAndStandsOut) {

@@ -15,6 +15,7 @@ std::string_view outputs_of_head(const Operation& head) {
 TEST(TaskTable, GoesByTheTypeOfTheHead) {
   EXPECT_EQ(outputs_of_head(YoloHead{}), "boxes");
   EXPECT_EQ(outputs_of_head(RegionHead{}), "boxes");
+  EXPECT_EQ(outputs_of_head(AnchorFreeHead{}), "boxes");
   EXPECT_EQ(outputs_of_head(ClassHead{}), "classes");
   EXPECT_EQ(outputs_of_head(JointHead{}), "joints");
 }

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 os.environ.setdefault("YOLO_OFFLINE", "true")
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 @pytest.fixture(autouse=True)
