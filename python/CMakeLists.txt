@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   extension/core.cpp extension/graph.cpp extension/guest.cpp extension/predictions.cpp)
 target_compile_options(nanobind-static PRIVATE -w)  # our warnings are for our own code
-target_link_libraries(_core PRIVATE snugnet snugnet_formats snugnet_job snugnet_report snugnet_video)
+target_link_libraries(_core PRIVATE snugnet snugnet_job snugnet_report snugnet_video)
 target_compile_definitions(_core PRIVATE SNUGNET_VERSION="${PROJECT_VERSION}")
 install(TARGETS _core snugnet_cli DESTINATION ${SNUGNET_MODULE_DIR})
 

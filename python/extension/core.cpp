@@ -1,7 +1,6 @@
 // The C++ API for python/snugnet, which alone calls it. Results cross as the command's JSON and text.
 
 #include "arguments.hpp"
-#include "formats/weights_file.hpp"
 
 namespace snugnet::python {
 namespace {
@@ -38,7 +37,6 @@ TrainRequest run_request_from(nb::handle arguments) {
   take(arguments, "fine_tune", request.fine_tune);
   take(arguments, "from_scratch", request.from_scratch);
   take(arguments, "pretrained", request.pretrained);
-  if (!request.weights && is_weights_file(request.model)) request.weights = std::exchange(request.model, {});
   request.on_check = [arguments](const CheckProgress& progress) {
     heed_signals();
     const nb::gil_scoped_acquire held;

@@ -2,6 +2,7 @@
 
 #include "api/inputs.hpp"
 #include "tasks/task.hpp"
+#include "train/model_choice.hpp"
 #include "train/preflight.hpp"
 
 namespace snugnet {
@@ -42,7 +43,8 @@ CheckResult check(const TrainRequest& request, const Options& options) {
     if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
   };
   gathering.note = [&](const std::string& note) { result.notes.push_back(note); };
-  const Preflight checked(request, gathering, Preflight::Purpose::checking);
+  const TrainRequest meant = with_weights_in_place(request);
+  const Preflight checked(meant, gathering, Preflight::Purpose::checking);
   result.faults = checked.faults;
   result.only_memory_lacks = result.faults.size() == 1 && result.faults.front().kind == memory_fault;
   if (checked.job) result.plan = checked.job->forecast();

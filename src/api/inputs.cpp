@@ -68,10 +68,11 @@ ModelSource read_model_source(const Path& file, const Options& options) {
 }
 
 ModelSource planned_source(const Path& given, const Options& options) {
-  if (!tasks::is_data_set(given)) return read_model_source(given, options);
-  const int ranks = std::max(static_cast<int>(options.gpus.size()), 1);
-  ModelSource source = model_for_data(given, file_overrides(options), ranks, audit_for(options));
-  options.note(fmt::format("taking {}, as `train` would choose it for this data", source.name));
+  if (!options.planned_data && !tasks::is_data_set(given)) return read_model_source(given, options);
+  const int ranks = job_settings(options).auto_subdivisions ? 1 : std::max(static_cast<int>(options.gpus.size()), 1);
+  ModelSource source = model_for_data(options.planned_data.value_or(given), options.planned_data ? given : Path(),
+                                      file_overrides(options), ranks, audit_for(options));
+  options.note(fmt::format("taking {} as `train` would for this data", source.name));
   return source;
 }
 

@@ -32,6 +32,8 @@ struct Options {
   std::vector<int> gpus;
   /// Hears what was chosen on the user's behalf, such as the size that a run stored.
   Warn note = [](const std::string&) {};
+  /// For forecasts: a data set that the model follows, as it would in train().
+  std::optional<std::filesystem::path> planned_data;
 };
 
 /// What training this model would take. A plan that does not fit is a result, not an exception.

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "report/html.hpp"
+#include "tasks/task.hpp"
 #include "train/protected_files.hpp"
 
 namespace snugnet::cli {
@@ -26,8 +27,9 @@ class PlanCommand {
   explicit PlanCommand(Program& program) : program_(program) {}
 
   void add_options(CLI::App& command) {
-    add_paths(command, "MODEL", request_.models,
-              std::string(model_help) + "; several make a table. Or DATA, for the model that `train` would choose");
+    add_paths(
+        command, "MODEL", request_.models,
+        std::string(model_help) + "; several make a table. After DATA, or left out there, as `train` would take it");
     add_forecast_options(program_, command, request_.plan, "Snugnet beside Darknet");
     add_gpus_option(program_, command);
     command.add_flag("--explain", explain_, "Says why Snugnet keeps, recomputes or offloads each tensor");
@@ -41,6 +43,11 @@ class PlanCommand {
   }
 
   void run() {
+    std::vector<Path>& given = request_.models;
+    if (given.size() > 1 && tasks::is_data_set(given[0]) && !tasks::is_data_set(given[1])) {
+      program_.options.planned_data = given.front();
+      given.erase(given.begin());
+    }
     if (request_.models.size() > 1 || !request_.sweeps.empty() || !format_.empty()) return print_table();
     PlanRequest& request = request_.plan;
     request.model = request_.models.front();

@@ -92,10 +92,6 @@ void add_built_in_options(CLI::App& command, TrainRequest& request) {
       "small, medium or large; a Darknet .cfg file; or a CUDA-CNN config (small, for the data's task)");
   command.add_flag("--from-scratch", request.from_scratch, "Starts a built-in model from random weights");
   add_path(command, "--pretrained", request.pretrained, "A folder with the backbone's model.safetensors (a download)");
-  command.parse_complete_callback([&request] {
-    if (!request.weights && !request.model.empty() && is_weights_file(request.model))
-      request.weights = std::exchange(request.model, {});
-  });
 }
 
 void add_train_options(Program& program, CLI::App& command, TrainRequest& request) {

@@ -110,7 +110,10 @@ std::string more_cards(const PlanResult& plan) {
     counts += fmt::format("{}{}", counts.empty() ? "" : " or ", cards);
   }
   if (counts.empty()) {
-    return fmt::format("More cards would save Snugnet no memory, and cannot share subdivisions={}.", plan.subdivisions);
+    return fmt::format(
+        "More cards would save Snugnet no memory. To share the work, each needs a mini-batch, and here "
+        "subdivisions={}.",
+        plan.subdivisions);
   }
   return fmt::format("With --gpus, Snugnet is up to {} times as fast on as many cards, but needs no less of each.",
                      counts);

@@ -1,5 +1,7 @@
 // The one place that knows every task.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "data/folders.hpp"
@@ -8,6 +10,7 @@
 #include "tasks/data_lists.hpp"
 #include "tasks/detection/detection_task.hpp"
 #include "tasks/detection/layouts/data_yaml.hpp"
+#include "tasks/detection/layouts/label_folders.hpp"
 #include "tasks/detection/layouts/layout.hpp"
 #include "tasks/pose/pose_task.hpp"
 #include "tasks/task.hpp"
@@ -59,10 +62,17 @@ DataKind kind_of_data(const Path& data) {
     return {file.labels.empty() ? "detector" : "classifier", std::ssize(file.names)};
   }
   if (!is_folder(data) || holds_boxes(data)) return {"detector"};
+  constexpr std::string_view insist = "If its folders are the classes, name classifier-small after it.";
+  if (!LabelFolders(data, ".json").labelled_folders().empty()) {
+    throw InputError({data.string()}, "its images each have a .json file, as from LabelMe, which Snugnet does not read",
+                     fmt::format("Export the boxes for YOLO, COCO or Pascal VOC. {}", insist));
+  }
   if (const std::optional<int64_t> classes = classes_in_folder(data)) return {"classifier", *classes};
-  throw InputError({data.string()}, "this folder holds neither images with boxes nor a folder of images for each class",
-                   "Give the unpacked folder with both the images and their labels: YOLO's .txt files, Pascal VOC's "
-                   ".xml files or a COCO JSON. docs/data-sets.md has the layouts.");
+  throw InputError(
+      {data.string()}, "this folder holds neither images with boxes nor a folder of images for each class",
+      fmt::format("Give the unpacked folder with both the images and their labels: YOLO's .txt files, Pascal VOC's "
+                  ".xml files or a COCO JSON. docs/data-sets.md has the layouts.\n  {}",
+                  insist));
 }
 
 std::unique_ptr<DataSets> read_data_without_model(const Path& data, const DataWanted& wanted, const Audit& audit) {

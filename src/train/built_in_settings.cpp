@@ -26,8 +26,9 @@ Size suited_input(const ModelSource& source, const Model& model, const DataSets&
   const double wider = std::sqrt(aspect);
   if (has_width) side = static_cast<double>(own.width) / wider;
   if (has_height) side = static_cast<double>(own.height) * wider;
-  const auto whole = [](double length) {
-    return std::max<int64_t>(1, std::llround(length / built_in::coarsest_stride)) * built_in::coarsest_stride;
+  const int64_t unit = aspect == 1 && (has_width || has_height) ? 1 : built_in::coarsest_stride;
+  const auto whole = [unit](double length) {
+    return std::max<int64_t>(1, std::llround(length / static_cast<double>(unit))) * unit;
   };
   return {has_height ? own.height : whole(side / wider), has_width ? own.width : whole(side * wider)};
 }
@@ -41,16 +42,18 @@ int64_t suited_mini_batch(int64_t usual, Size input) {
 }
 
 /// The model's own length is for a set of 500 images. A larger set gets more iterations, but fewer epochs.
-int64_t suited_length(const Recipe& recipe, int64_t images, int ranks) {
+int64_t suited_length(const Recipe& recipe, int64_t images, double batch_growth) {
   constexpr double usual_images = 500;
-  const double growth = std::pow(static_cast<double>(images) / usual_images, 0.75) / ranks;
+  const double growth = std::pow(static_cast<double>(images) / usual_images, 0.75) / batch_growth;
   const double factor = std::max(growth, 1.0) * (recipe.pretraining ? 1 : 1.5);
   return 100 * std::max<int64_t>(1, std::llround(static_cast<double>(recipe.schedule.iterations) * factor / 100));
 }
 
 /// A mirror turns a left hand into a right one, and a b into a d.
 bool is_handed(std::span<const std::string> names) {
-  const auto is_glyph = [](const std::string& name) { return name.size() == 1; };
+  const auto is_glyph = [](const std::string& name) {
+    return std::ranges::count_if(name, [](char byte) { return (byte & 0xC0) != 0x80; }) == 1;  // in UTF-8
+  };
   const auto has_side = [](const std::string& name) { return lower_case(name).find("left") != std::string::npos; };
   return std::ranges::count_if(names, is_glyph) >= 10 || std::ranges::any_of(names, has_side);
 }
@@ -93,24 +96,26 @@ void suit_data(ModelSource& source, const Model& model, const DataSets& data, in
   const Size input = suited_input(source, model, data);
   choose("width", input.width);
   choose("height", input.height);
-  if (is_given(source, "batch") || is_given(source, "subdivisions")) {
-    ranks = 1;
-  } else {
-    choose("batch", ranks * suited_mini_batch(recipe.mini_batch, input));
-    choose("subdivisions", ranks);
+  int64_t batch = recipe.batch();
+  if (!is_given(source, "subdivisions")) {
+    if (!is_given(source, "batch")) batch = ranks * suited_mini_batch(recipe.mini_batch, input);
+    choose("batch", batch);
+    if (batch % ranks == 0) choose("subdivisions", ranks);
   }
-  if (!has_length(source)) choose("max_batches", suited_length(recipe, data.training()->size(), ranks));
+  const double batch_growth = static_cast<double>(batch) / static_cast<double>(recipe.batch());
+  if (!has_length(source)) choose("max_batches", suited_length(recipe, data.training()->size(), batch_growth));
   const bool may_be_digits = !recipe.scale_jitter && data.given_names().empty();  // MNIST's files name no class
   if (may_be_digits || is_handed(data.given_names())) choose("flip", 0);
 }
 
-std::string describe_recipe(const Model& model) {
+std::string describe_recipe(const ModelSource& source, const Model& model) {
   const auto& [network, recipe] = model;
   const std::optional<ScaleJitter>& jitter = recipe.scale_jitter;
   return fmt::format(
-      "recipe: width={} height={} batch={}{} max_batches={} flip={:d}; AdamW with learning_rate={} decay={}, a cosine "
+      "{}'s recipe: width={} height={} batch={}{} max_batches={} flip={:d}; AdamW with learning_rate={} decay={}, a "
+      "cosine "
       "decay and ema_alpha={:.4g}{}",
-      network.input.width, network.input.height, recipe.batch(),
+      source.name, network.input.width, network.input.height, recipe.batch(),
       recipe.subdivisions > 1 ? fmt::format(" subdivisions={}", recipe.subdivisions) : "", recipe.schedule.iterations,
       recipe.augmentation.flip, recipe.schedule.rate, recipe.optimiser.decay, recipe.optimiser.ema_decay,
       jitter && jitter->mosaic_until > 0

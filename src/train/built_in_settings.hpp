@@ -24,6 +24,6 @@ void suit_pretrained(ModelSource& source, const Model& model, const hub::Pretrai
 void suit_data(ModelSource& source, const Model& model, const DataSets& data, int ranks);
 
 /// One line, in the words of --set.
-std::string describe_recipe(const Model& model);
+std::string describe_recipe(const ModelSource& source, const Model& model);
 
 }  // namespace snugnet

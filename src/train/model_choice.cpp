@@ -2,14 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/text.hpp"
 #include "data/folders.hpp"
 #include "data/written_path.hpp"
 #include "formats/built_in/description.hpp"
 #include "formats/built_in/family.hpp"
+#include "formats/weights_file.hpp"
+#include "tasks/data_lists.hpp"
 #include "tasks/task.hpp"
 #include "train/built_in_settings.hpp"
 #include "train/data_settings.hpp"
+#include "train/run_folder.hpp"
 #include "train/trained_model.hpp"
 
 namespace snugnet {
@@ -42,20 +47,49 @@ bool is_size_alone(const Path& model) { return built_in::is_size(model.native())
 
 std::string kind_of_model(const ModelSource& built_in) { return std::string(sections_of(built_in).front().name()); }
 
-/// Folders of classes may hold boxes too, but a detector can do nothing without them.
+/// Folders of classes may hold boxes too, so a classifier that is asked for by name may have them.
 void check_kind(const TrainRequest& request, const ModelSource& source, const tasks::DataKind& kind) {
+  if (kind.model == "detector" && request.model.empty() && kind_of_model(source) == "classifier") {
+    throw InputError(
+        {request.data.string()}, fmt::format("these images have boxes, and {} finds none", source.name),
+        fmt::format("Leave out WEIGHTS for a detector. If the folders are classes, name {} before WEIGHTS.",
+                    source.name));
+  }
   if (kind.model != "classifier" || !is_folder(request.data) || kind_of_model(source) != "detector") return;
   throw InputError({request.data.string()},
                    fmt::format("these images have classes but no boxes, and {} finds boxes", source.name),
                    "Leave out MODEL and WEIGHTS for a classifier, or give the folder that holds the labels too.");
 }
 
+/// The built-in model whose run --resume would go on with, the smallest first. Empty if there is none.
+std::string resumed_model(const TrainRequest& request, std::string_view kind) {
+  if (!request.resume) return "";
+  const Path folder = request.out ? *request.out
+                      : is_layout(request.data)
+                          ? Path(usual_backup)
+                          : read_data_file(request.data, 0, Warn([](const std::string&) {})).backup;
+  for (const std::string& name : built_in::model_names()) {
+    const bool is_meant =
+        request.weights ? request.weights->filename().string().starts_with(name) : name.starts_with(kind);
+    if (is_meant && exists(RunFolder(folder, name, std::nullopt).weights("last"))) return name;
+  }
+  return "";
+}
+
 }  // namespace
+
+TrainRequest with_weights_in_place(TrainRequest request) {
+  if (!request.weights && !request.model.empty() && is_weights_file(request.model))
+    request.weights = std::exchange(request.model, {});
+  return request;
+}
 
 ModelSource choose_model(const TrainRequest& request, std::vector<Override> overrides) {
   ModelSource source = {request.model.string(), "", std::move(overrides)};
   const std::optional<ModelSource> trained = built_in_model_of(request.weights);
   std::optional<tasks::DataKind> kind;
+  // WEIGHTS in the run's own folder have moved aside by the time it is resumed.
+  if (source.name.empty() && request.weights && !trained) source.name = resumed_model(request, "");
   if (source.name.empty() && request.weights) {
     if (!trained) {
       throw InputError({request.weights->string()},
@@ -68,7 +102,9 @@ ModelSource choose_model(const TrainRequest& request, std::vector<Override> over
   } else {
     if (source.name.empty() || is_size_alone(source.name)) {
       kind = tasks::kind_of_data(request.data);
-      source.name = fmt::format("{}-{}", kind->model, source.name.empty() ? built_in::usual_size : source.name);
+      const std::string resumed = source.name.empty() ? resumed_model(request, kind->model) : "";
+      const std::string size = source.name.empty() ? std::string(built_in::usual_size) : source.name;
+      source.name = resumed.empty() ? fmt::format("{}-{}", kind->model, size) : resumed;
     }
     source.text = read_model_text(source.name);
   }
@@ -89,14 +125,15 @@ Path model_of_weights(const Path& given, const Path& weights) {
   return trained ? Path(fmt::format("{}-{}", kind_of_model(*trained), given.string())) : given;
 }
 
-ModelSource model_for_data(const Path& data, std::vector<Override> overrides, int ranks, const Audit& audit) {
+ModelSource model_for_data(const Path& data, const Path& given, std::vector<Override> overrides, int ranks,
+                           const Audit& audit) {
   const Warn quiet = [](const std::string&) {};
-  ModelSource source = choose_model({.data = data}, std::move(overrides));
+  ModelSource source = choose_model({.data = data, .model = given}, std::move(overrides));
   const Model model = parse_model(source, quiet);
   const auto sets = tasks::task_of(model.network).read_data(data, model, {.training = true}, audit);
   follow_classes(source, model, *sets, sets_classes(source), quiet);
   make_room_for_targets(source, model, *sets, quiet);
-  suit_data(source, model, *sets, ranks);
+  if (source.is_built_in()) suit_data(source, model, *sets, ranks);
   return source;
 }
 

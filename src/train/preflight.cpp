@@ -113,7 +113,8 @@ std::optional<Path> Preflight::resumed_weights(const Path& checkpoints_folder) c
 
 std::optional<RunRecord> Preflight::continued_run(const Path& checkpoints_folder) const {
   const std::optional<Path> last = resumed_weights(checkpoints_folder);
-  if (!last && (!request_.weights || request_.clear || request_.fine_tune)) return std::nullopt;
+  if (!last && (!request_.weights || request_.clear || request_.fine_tune || starts_from_built_in_result()))
+    return std::nullopt;
   return readable_record(last ? *last : *request_.weights);
 }
 
@@ -178,12 +179,17 @@ void Preflight::follow_built_in(int ranks) {
 
 bool Preflight::is_of_data(const RunRecord& run) const { return is_marked_set(*data->training(), run.image_marks); }
 
+bool Preflight::starts_from_built_in_result() const {
+  return source.is_built_in() && request_.weights && !RunFolder::is_named_to_go_on(*request_.weights);
+}
+
 TrainRequest Preflight::request_for_start() const {
   TrainRequest request = request_;
   if (request.fine_tune || !request.weights || !(data->file().decides_classes || source.is_built_in())) return request;
   const std::optional<Network> theirs = variant_for(*request.weights, model->network);
   const std::optional<RunRecord> run = source.is_built_in() ? readable_record(*request.weights) : std::nullopt;
-  request.fine_tune = theirs && (theirs->classes() != model->network.classes() || (run && !is_of_data(*run)));
+  request.fine_tune = theirs && (theirs->classes() != model->network.classes() || (run && !is_of_data(*run)) ||
+                                 starts_from_built_in_result());
   if (request.fine_tune && !resumed_weights(checkpoint_folder())) {
     settings_.note(fmt::format("fine-tuning {}, which was trained for {}", request.weights->string(),
                                counted(theirs->classes(), "class", "classes")));
@@ -283,7 +289,7 @@ void Preflight::give_cautions() const {
   if (data) warn_of_data(*data, model.get(), faults.empty(), settings_.warn);
   if (iterations_ahead() <= 0 || training_size() == 0) return;
   warn_of_recipe(source, *model, settings_.warn);
-  if (source.is_built_in()) settings_.note(describe_recipe(*model));
+  if (source.is_built_in()) settings_.note(describe_recipe(source, *model));
   settings_.note(fmt::format("{} ahead, which is {:.{}f} epochs of the {}{}",
                              counted(iterations_ahead(), "iteration is", "iterations are"), epochs_ahead(),
                              epochs_ahead() < 1 ? 2 : 1, counted(training_size(), "training image", "training images"),

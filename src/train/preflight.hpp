@@ -59,8 +59,9 @@ class Preflight {
   /// What the checkpoint from which the schedule will go on has stored.
   std::optional<RunRecord> continued_run(const Path& checkpoints_folder) const;
   bool is_of_data(const RunRecord& run) const;
+  bool starts_from_built_in_result() const;
   /// Where the data has decided the classes, weights for others can only be meant for fine-tuning. So can a built-in
-  /// model's from other data.
+  /// model's from other data, and its results.
   TrainRequest request_for_start() const;
   int64_t training_size() const;
   Path checkpoint_folder() const;

@@ -191,6 +191,11 @@ std::optional<Path> RunFolder::metrics_beside(const Path& weights) {
   return RunFolder(weights.parent_path(), parts.name, std::nullopt).metrics();
 }
 
+bool RunFolder::is_named_to_go_on(const Path& weights) {
+  const RunFileName parts(weights);
+  return parts.is_checkpoint() && !is_among(parts.tag, "best ema final");
+}
+
 bool RunFolder::is_run_file(const Path& file) {
   std::error_code absent;
   const Path real = canonical(file, absent);

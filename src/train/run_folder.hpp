@@ -52,6 +52,8 @@ class RunFolder {
   static Path names_beside(const Path& weights);
   /// Where the metrics of the run that named these weights would be. Nothing if no run names weights so.
   static std::optional<Path> metrics_beside(const Path& weights);
+  /// Whether a run names weights so to go on from them, rather than as its result.
+  static bool is_named_to_go_on(const Path& weights);
   /// Whether this is the weights, the state, the names, the metrics or the report of any run.
   static bool is_run_file(const Path& file);
 

@@ -31,6 +31,11 @@ std::optional<RunRecord> readable_record(const Path& weights) {
 
 TrainedModel as_trained(ModelSource source, const Path& weights, const Warn& warn, const Warn& note) {
   std::optional<RunRecord> record = stored_record(weights, warn);
+  if (!record && source.is_built_in() && find_override(source, "width") == nullptr && exists(weights)) {
+    warn(located({weights.string()},
+                 "no .state file says at what size these weights were trained, so they run at the "
+                 "usual one; copy it from the run's folder, or set width and height"));
+  }
   if (!record) return {source};
   const std::vector<Override> kept = overrides_to_keep(record->model, source);
   source.overrides.insert(source.overrides.begin(), kept.begin(), kept.end());
@@ -51,7 +56,8 @@ TrainedModel as_stored(const Path& weights, std::span<const Override> overrides,
   std::optional<RunRecord> record = stored_record(weights, warn);
   if (!record) {
     throw InputError({weights.string()}, "no model is stored with these weights",
-                     "Name the model's .cfg file before them, or keep the run's .state files in their folder.");
+                     fmt::format("Copy {} from the run's folder to theirs, or name the model's .cfg file before them.",
+                                 state_beside(weights).filename().string()));
   }
   ModelSource& source = record->model;
   source.name = weights.parent_path() / source.name;

@@ -10,7 +10,7 @@ class BuiltInChoice : public ::testing::Test {
  protected:
   static Model chosen_for(const Path& data, std::vector<Override> overrides = {}, int ranks = 1) {
     const Warn quiet = [](const std::string&) {};
-    return parse_model(model_for_data(data, std::move(overrides), ranks, quiet), quiet);
+    return parse_model(model_for_data(data, {}, std::move(overrides), ranks, quiet), quiet);
   }
 
   static std::string name_for(const Path& data, const Path& model = {}) {
@@ -46,6 +46,10 @@ TEST_F(BuiltInChoice, DataThatShowsNoTaskOrAnotherIsRefused) {
   };
   const Path unread = ColouredBlocks{}.write_classes(folder / "unread", {"images", "masks"});
   EXPECT_THAT(refusal(unread), says("neither images with boxes nor a folder of images for each class"));
+  const Path labelme = ColouredBlocks{.images = 4}.write_classes(folder / "labelme");
+  folder.write("labelme/0red/0.json", "{}");
+  EXPECT_THAT(refusal(labelme), says("LabelMe", "name classifier-small"));
+  EXPECT_EQ(name_for(labelme, "classifier-small"), "classifier-small");
   EXPECT_THAT(refusal(unread / "images"), says("neither images with boxes"));
   EXPECT_THAT(refusal(folder.write("joints.csv", "a.png,1,2\n")), says("of joints", "Name a MODEL"));
   EXPECT_THAT(refusal(ColouredBlocks{}.write_classes(folder / "classes"), "detector-small"), says("no boxes"));
@@ -59,6 +63,18 @@ TEST_F(BuiltInChoice, TheInputHasTheImagesShapeAndGrowsForSmallObjects) {
   EXPECT_LT(area_for(boxes({.images = 2})), usual);
   EXPECT_LT(area_for(write_packed_digits(folder, "packed", 4, 2)),
             area_for(ColouredBlocks{.images = 2, .size = {400, 400}}.write_classes(folder / "photos")));
+}
+
+TEST_F(BuiltInChoice, SmallObjectsDoNotPutLargeOnesOutOfReach) {
+  const Path data = boxes({.images = 2, .size = {900, 1600}, .block = 0.01});
+  EXPECT_GT(chosen_for(data).network.input.width, 1200);
+  write_labels(data / "labels/00.txt",
+               std::array{TargetBox{{0.5F, 0.5F, 1, 0.5F}, 0}, TargetBox{{0.5F, 0.5F, 0.01F, 0.01F}, 0}});
+  folder.write("0/data.yaml", "train: images\nval: images\nnames: [a, b]\n");
+  EXPECT_THAT(chosen_for(data).network.input.width, ::testing::AllOf(::testing::Gt(800), ::testing::Le(960)));
+  const Options options = {.device = "cpu", .overrides = {{"width", "1280"}}};
+  EXPECT_THAT(check({.data = data, .out = folder / "out", .from_scratch = true}, options).warnings,
+              ::testing::Contains(says("pixels long")));
 }
 
 TEST_F(BuiltInChoice, WhatIsSetComesFirstAndOneSideLeadsTheOther) {
@@ -79,6 +95,7 @@ TEST_F(BuiltInChoice, TheBatchShrinksForLargeInputsAndEachRankGetsAMiniBatch) {
   const Recipe shared = chosen_for(data, {}, 3).recipe;
   EXPECT_EQ(shared.mini_batch, usual.mini_batch);
   EXPECT_EQ(shared.subdivisions, 3);
+  EXPECT_EQ(chosen_for(data, {{"batch", "64"}}, 2).recipe.mini_batch, 32);
 }
 
 TEST_F(BuiltInChoice, MoreImagesGetMoreIterationsButFewerEpochs) {
@@ -91,6 +108,7 @@ TEST_F(BuiltInChoice, MoreImagesGetMoreIterationsButFewerEpochs) {
   EXPECT_LT(length(many), 100 * length(few));
   EXPECT_GT(length(few, {{"pretrained", "0"}}), length(few));
   EXPECT_LT(length(many, {}, 4), length(many));
+  EXPECT_GT(length(many, {{"width", "1024"}}), length(many)) << "a smaller batch must not mean fewer epochs";
 }
 
 TEST_F(BuiltInChoice, ClassesThatAMirrorWouldConfuseAreNotFlipped) {
@@ -104,6 +122,7 @@ TEST_F(BuiltInChoice, ClassesThatAMirrorWouldConfuseAreNotFlipped) {
   EXPECT_FALSE(flips({"turn_Left", "turn_right"}));
   EXPECT_TRUE(flips({"left", "right"}, {{"flip", "1"}}));
   EXPECT_FALSE(flips({"a", "b", "c", "d", "e", "f", "g", "h", "i", "j"}));
+  EXPECT_FALSE(flips({"б", "г", "д", "е", "з", "и", "к", "л", "р", "я"}));
   EXPECT_FALSE(chosen_for(write_packed_digits(folder, "digits", 20, 10)).recipe.augmentation.flip);
 }
 

@@ -53,8 +53,8 @@ class BuiltIn : public CommandLine {
 
 TEST_F(BuiltIn, ADetectorLearnsFromScratchAndThenServesEveryCommand) {
   const Json run =
-      result_of(detector + length(100) + "--set learning_rate=0.005 --set mosaic_share=0.3 --set mixup_share=0");
-  EXPECT_THAT(said, says("recipe: width=64 height=64 batch=4 max_batches=100", "%; mAP@0.5:0.95: "));
+      result_of(detector + length(100) + "--set learning_rate=0.005 --set batch=8 --set zoom=1 --set mosaic_share=0");
+  EXPECT_THAT(said, says("recipe: width=64 height=64 batch=8 max_batches=100", "%; mAP@0.5:0.95: "));
   EXPECT_GT(run.at("map50"), 0.9);
   EXPECT_GT(run.at("map50_95"), 0.4);
   const std::string weights = " " + run.at("weights").get<std::string>();
@@ -158,6 +158,27 @@ TEST_F(BuiltIn, AStoppedRunAndAnotherBudgetGiveTheSameBytes) {
   EXPECT_TRUE(bytes_of(result_of("train boxes --resume")) == bytes_of(whole));
 }
 
+TEST_F(BuiltIn, AResultIsFineTunedAlsoOnItsOwnDataAndOneLineResumesThat) {
+  result_of(detector + length(3));
+  EXPECT_THAT(failure_of("train classes backup/detector-small_best.weights", 2), says("no boxes"));
+  std::filesystem::copy(project / "backup/detector-small_best.weights", project / "backup/detector-small_ema.weights",
+                        std::filesystem::copy_options::overwrite_existing);
+  const std::string tune = "train boxes backup/detector-small_ema.weights --resume --set ema_alpha=0" + size;
+  const Json tuned = result_of("train boxes backup/detector-small_ema.weights --set ema_alpha=0" + size + length(2));
+  EXPECT_THAT(said, says("fine-tuning", "starting at iteration 1"));
+  EXPECT_EQ(tuned.at("iterations"), 2);
+  ASSERT_FALSE(exists(project / "backup/detector-small_ema.weights")) << "it has moved aside with its run";
+  EXPECT_EQ(result_of(tune + length(4)).at("iterations"), 4);
+  EXPECT_THAT(said, says("starting at iteration 3"));
+}
+
+TEST_F(BuiltIn, ResumeFindsTheSizeThatWasTrained) {
+  const std::string weights = result_of("train classes medium --from-scratch" + tiny + length(1)).at("weights");
+  EXPECT_EQ(result_of("train classes --resume" + length(2)).at("weights"), weights);
+  EXPECT_THAT(said, says("classifier-medium's recipe", "starting at iteration 2"));
+  EXPECT_THAT(failure_of("train boxes " + weights, 2), says("have boxes", "Leave out WEIGHTS"));
+}
+
 TEST_F(BuiltIn, AnEditToADescriptionIsNotLostOnARunThatGoesOn) {
   project.write("own.cfg", fmt::format("[classifier]\nbackbone={}\nwidth=64\nheight=64\ndecay=0.25\n", backbone));
   result_of("train classes own.cfg --from-scratch" + size + length(1));
@@ -176,6 +197,8 @@ TEST_F(BuiltIn, PlanFitAndBenchTakeANameOrTheData) {
   EXPECT_THAT(said, says("classifier-small"));
   EXPECT_GT(plan.at("estimated_seconds"), 0);
   EXPECT_EQ(result_of("plan classifier-small --set classes=2" + tiny).at("device_bytes"), plan.at("device_bytes"));
+  EXPECT_EQ(result_of("plan classes medium" + size).at("device_bytes"),
+            result_of("plan classifier-medium --set classes=2" + size).at("device_bytes"));
   EXPECT_EQ(result_of("fit classes" + tiny).at("device_bytes"), plan.at("device_bytes"));
   EXPECT_EQ(result_of("bench classes --iterations 1" + tiny).at("allocated_bytes"), plan.at("allocated_bytes"));
   const Outcome table = run("plan classes/ --card t4 --sweep size=64,96 --format csv" + tiny);

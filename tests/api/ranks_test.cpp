@@ -331,7 +331,7 @@ TEST_P(OneRank, GivesTheBytesOfALoneProcessWithinItsBudget) {
 TEST_F(CommandLine, PlanSaysWhatMoreCardsWouldBuy) {
   const std::string plan = "plan net.cfg --card h100 --set batch=8 --set subdivisions=";
   EXPECT_THAT(run(plan + "8").out, HasSubstr("up to 2, 4 or 8 times as fast on as many cards, but needs no less"));
-  EXPECT_THAT(run(plan + "1").out, HasSubstr("no memory, and cannot share subdivisions=1"));
+  EXPECT_THAT(run(plan + "1").out, HasSubstr("each needs a mini-batch, and here subdivisions=1"));
   EXPECT_THAT(run(plan + "8 --gpus 0,1 --framework snugnet").out, HasSubstr("takes 4 of the 8 mini-batches"));
   const Json one = Json::parse(run(plan + "8 --json").out);
   const Json two = Json::parse(run(plan + "8 --json --gpus 0,1").out);

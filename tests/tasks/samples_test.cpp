@@ -303,12 +303,13 @@ TEST_F(Augmented, TheMosaicEndsAndThenEachEpochShowsEveryImageOnce) {
   for (int64_t iteration = 1; iteration < 10; ++iteration) {
     std::multiset<int32_t> classes;
     for (int64_t index = 0; index < 3; ++index) {
-      for (const TargetBox& target : Sample(samples, iteration, index, {3, 32, 32}).targets)
+      for (const TargetBox& target : Sample(samples, iteration, index, {3, 32, 32}).targets) {
         classes.insert(target.class_id);
+        EXPECT_EQ(target.box.area() < 1, iteration <= 5) << "a mosaic cuts each image; iteration " << iteration;
+      }
     }
-    if (iteration <= 5) {
-      EXPECT_GT(classes.size(), 3) << iteration;
-    } else {
+    ASSERT_FALSE(classes.empty());
+    if (iteration > 5) {
       EXPECT_THAT(classes, ElementsAre(0, 1, 2)) << iteration;
     }
   }

@@ -127,7 +127,8 @@ void require_classes(const Path& folder, std::span<const Path> classes) {
         "Put each image under train/CLASS/ or test/CLASS/. Labels in a CSV file or in file names are not read here.");
   }
   if (std::ranges::count(names, "images") > 0 && std::ranges::count(names, "labels") > 0)
-    refuse("this is a detector's data set, but the model is a classifier", "Give a detector, such as yolov4-tiny.cfg.");
+    refuse("this is a detector's data set, but the model is a classifier",
+           "Give a detector, or leave out MODEL for the built-in one.");
   for (const Path& own : classes) {
     const std::vector<std::string> inner = names_of(folders_in(own));
     if (inner.size() > 1 && std::ranges::includes(names, inner))

@@ -49,6 +49,8 @@ class DetectionData final : public DataSets {
   void warn_of_targets(const Model* model, bool is_whole, const Warn& warn) const override {
     if (sets_.training) {
       if (is_whole) warn_of_absent_classes(Split::training, "the training set", warn);
+      if (is_whole && model != nullptr && model->recipe.scale_jitter)
+        warn_of_long_boxes(*sets_.training, model->network.input.size(), warn);
       const int64_t most = targets(Split::training).most_boxes;
       if (model != nullptr && most > model->recipe.max_boxes) {
         warn(fmt::format("an image has {0} boxes, but a sample keeps only {1}; pass --set max={0} to keep all", most,
