@@ -5,6 +5,9 @@
 #include <map>
 #include <numeric>
 
+#include "plan/packing.hpp"
+#include "plan/skyline.hpp"
+
 namespace snugnet {
 namespace {
 
@@ -12,12 +15,15 @@ using Order = std::vector<int>;
 
 /// The search may compare about this many pairs of lifespans. A count, unlike a time limit, lets plans repeat.
 constexpr int64_t search_effort = 40'000'000;
+constexpr int64_t packing_effort = 1'000'000'000;
+/// With more lifespans, that effort would hardly see one try to its end.
+constexpr size_t most_to_pack = 1000;
 
 /// One comparison rather than two, as their outcomes are hard to predict.
 bool meet(const Lifespan& a, const Lifespan& b) { return std::max(a.first, b.first) <= std::min(a.last, b.last); }
 
 /// Each lifespan in turn takes the tightest gap among those placed before it, or else goes on top of them.
-Placement best_fit(std::span<const Lifespan> lifespans, const Order& order) {
+Placement best_fit(std::span<const Lifespan> lifespans, std::span<const int> order) {
   struct Placed {
     Lifespan lifespan;
     Bytes offset;
@@ -42,34 +48,6 @@ Placement best_fit(std::span<const Lifespan> lifespans, const Order& order) {
     placed.insert(std::ranges::upper_bound(placed, offset, {}, &Placed::offset), {next, offset});
     placement.offsets[index] = offset;
     placement.height = std::max(placement.height, offset + next.bytes);
-  }
-  return placement;
-}
-
-/// Builds from the bottom up: of the lifespans that can lie lowest on those placed, the first in the order goes next.
-Placement lowest_first(std::span<const Lifespan> lifespans, const Order& order) {
-  struct Waiting {
-    Lifespan lifespan;
-    Bytes rests_on;
-    int index;
-  };
-  std::vector<Waiting> waiting;
-  waiting.reserve(order.size());
-  for (const int index : order) waiting.push_back({lifespans[index], 0, index});
-  Placement placement = {std::vector<Bytes>(lifespans.size())};
-  for (auto lowest = waiting.begin(); !waiting.empty();) {
-    const Waiting next = *lowest;
-    waiting.erase(lowest);
-    const Bytes top = next.rests_on + next.lifespan.bytes;
-    placement.offsets[next.index] = next.rests_on;
-    placement.height = std::max(placement.height, top);
-    Bytes least = INT64_MAX;
-    for (auto other = waiting.begin(); other != waiting.end(); ++other) {
-      other->rests_on = std::max(other->rests_on, meet(other->lifespan, next.lifespan) ? top : 0);
-      if (other->rests_on >= least) continue;
-      least = other->rests_on;
-      lowest = other;
-    }
   }
   return placement;
 }
@@ -105,15 +83,16 @@ Placement search(std::span<const Lifespan> lifespans, Bytes good_enough, int64_t
   const Peak peak = find_peak(lifespans);
   if (good_enough < peak.bytes) good_enough = peak.bytes + peak.bytes / 1000;
   struct Line {
-    Placement (*build)(std::span<const Lifespan>, const Order&);
+    Placement (*build)(std::span<const Lifespan>, std::span<const int>);
     Order order;
   };
+  const int64_t pairs = std::ssize(lifespans) * std::ssize(lifespans) / 2 + 1;
   std::vector<Line> lines;
   for (const Order& order : starting_orders(lifespans, peak.time)) {
-    for (const auto build : {best_fit, lowest_first}) lines.push_back({build, order});
+    if (pairs <= search_effort) lines.push_back({best_fit, order});
+    lines.push_back({lowest_first, order});
   }
-  const int64_t effort_per_round = std::ssize(lines) * (std::ssize(lifespans) * std::ssize(lifespans) / 2 + 1);
-  const int64_t rounds = std::clamp<int64_t>(search_effort / effort_per_round, 1, most_rounds);
+  const int64_t rounds = std::clamp<int64_t>(search_effort / (std::ssize(lines) * pairs), 1, most_rounds);
 
   Placement best = {{}, INT64_MAX};
   for (int64_t round = 0; round < rounds; ++round) {
@@ -121,7 +100,7 @@ Placement search(std::span<const Lifespan> lifespans, Bytes good_enough, int64_t
       const Placement placement = build(lifespans, order);
       if (placement.height < best.height) best = placement;
       if (best.height <= good_enough) return best;
-      promote_offenders(lifespans, placement, best.height - 1, order);
+      if (round + 1 < rounds) promote_offenders(lifespans, placement, best.height - 1, order);
     }
   }
   return best;
@@ -144,7 +123,19 @@ Peak find_peak(std::span<const Lifespan> lifespans) {
   return peak;
 }
 
-Placement place(std::span<const Lifespan> lifespans, Bytes good_enough) { return search(lifespans, good_enough, 200); }
+Placement place(std::span<const Lifespan> lifespans, Bytes good_enough) {
+  Placement best = search(lifespans, good_enough, 200);
+  // Backtracking is dear, and seldom gets closer to the peak than this.
+  const Bytes peak = find_peak(lifespans).bytes;
+  const Bytes goal = std::max(good_enough, peak + peak / 25);
+  if (lifespans.size() > most_to_pack || (peak <= good_enough && good_enough < goal)) return best;
+  for (int64_t effort = packing_effort; best.height > goal;) {
+    std::optional<Placement> lower = pack_within(lifespans, std::max(goal, best.height - peak / 32 - 1), effort);
+    if (!lower) break;
+    best = std::move(*lower);
+  }
+  return best;
+}
 
 Placement place_quickly(std::span<const Lifespan> lifespans, Bytes good_enough) {
   return search(lifespans, good_enough, 1);

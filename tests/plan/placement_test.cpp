@@ -3,11 +3,15 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <numeric>
+
 #include "base/text.hpp"
 #include "cards/card_costs.hpp"
 #include "formats/darknet/cfg.hpp"
 #include "plan/memory_use.hpp"
+#include "plan/packing.hpp"
 #include "plan/planner.hpp"
+#include "plan/skyline.hpp"
 #include "support/files.hpp"
 
 namespace snugnet::testing {
@@ -27,14 +31,57 @@ bool is_sound(const std::vector<Lifespan>& lifespans, const Placement& placement
 
 double waste(Bytes height, Bytes live) { return static_cast<double>(height - live) / static_cast<double>(live); }
 
-RC_GTEST_PROP(Placement, NeverOverlapsAndRepeats, (const std::vector<std::array<uint8_t, 3>>& draws)) {
+using Draws = std::vector<std::array<uint8_t, 3>>;
+
+std::vector<Lifespan> lifespans_of(const Draws& draws) {
   std::vector<Lifespan> lifespans;
   lifespans.reserve(draws.size());
   for (const auto& [first, length, size] : draws) lifespans.push_back({first % 32, first % 32 + length % 16, size + 1});
+  return lifespans;
+}
+
+RC_GTEST_PROP(Placement, NeverOverlapsAndRepeats, (const Draws& draws)) {
+  const std::vector<Lifespan> lifespans = lifespans_of(draws);
   const Placement placement = place(lifespans);
   RC_ASSERT(is_sound(lifespans, placement));
   RC_ASSERT(placement.height >= find_peak(lifespans).bytes);
   RC_ASSERT(place(lifespans).offsets == placement.offsets);
+}
+
+RC_GTEST_PROP(Placement, LowestFirstTakesTheFirstOfThoseThatCanLieLowest, (const Draws& draws)) {
+  const std::vector<Lifespan> lifespans = lifespans_of(draws);
+  std::vector<int> waiting(lifespans.size());
+  std::iota(waiting.rbegin(), waiting.rend(), 0);
+  const Placement placement = lowest_first(lifespans, waiting);
+  std::array<Bytes, 48> tops = {};
+  const auto under = [&](int index) {
+    return std::span(tops).first(lifespans[index].last + 1).subspan(lifespans[index].first);
+  };
+  const auto rests_on = [&](int index) { return std::ranges::max(under(index)); };
+  while (!waiting.empty()) {
+    const auto next = std::ranges::min_element(waiting, {}, rests_on);
+    RC_ASSERT(placement.offsets[*next] == rests_on(*next));
+    std::ranges::fill(under(*next), rests_on(*next) + lifespans[*next].bytes);
+    waiting.erase(next);
+  }
+}
+
+/// Stacking in the order of offsets makes any placement again, or a lower one. So some order gives the lowest.
+RC_GTEST_PROP(Placement, BacktrackingReachesTheLowestOfAFewLifespansAndNoLess, (Draws draws)) {
+  draws.resize(std::min<size_t>(draws.size(), 6));
+  for (auto& draw : draws) draw[0] %= 16;
+  const std::vector<Lifespan> lifespans = lifespans_of(draws);
+  std::vector<int> order(lifespans.size());
+  std::iota(order.begin(), order.end(), 0);
+  Bytes lowest = INT64_MAX;
+  do {
+    lowest = std::min(lowest, lowest_first(lifespans, order).height);
+  } while (std::ranges::next_permutation(order).found);
+  int64_t effort = 10'000'000;
+  const std::optional<Placement> packed = pack_within(lifespans, lowest, effort);
+  RC_ASSERT(packed.has_value());
+  RC_ASSERT(packed->height == lowest && is_sound(lifespans, *packed));
+  RC_ASSERT(draws.empty() || !pack_within(lifespans, lowest - 1, effort).has_value());
 }
 
 TEST(Placement, ReusesMemoryAfterItsLastUse) {
@@ -56,7 +103,7 @@ TEST(Placement, WastesUnderTwoPercentOnStockModels) {
   }
 }
 
-TEST(Placement, IsSoundOnMiniMallocsHardProblems) {
+TEST(Placement, IsWithinFivePercentOnMiniMallocsHardProblems) {
   SKIP_WITHOUT_SHARED("data/minimalloc");
   for (char letter = 'A'; letter <= 'K'; ++letter) {
     const std::string text =
@@ -70,6 +117,7 @@ TEST(Placement, IsSoundOnMiniMallocsHardProblems) {
     const Placement placement = place(lifespans);
     std::printf("%c: %.1f %% over the capacity\n", letter, 100 * waste(placement.height, mebibyte));
     EXPECT_TRUE(is_sound(lifespans, placement)) << letter;
+    EXPECT_LT(waste(placement.height, mebibyte), 0.05) << letter;
   }
 }
 
