@@ -1,7 +1,9 @@
 #include "plan/problem.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <tuple>
 
 namespace snugnet {
 namespace {
@@ -114,6 +116,28 @@ std::vector<Fate> options_of(const Problem& problem, int index) {
   return options;
 }
 
+/// A search plays the whole routine for each move that it weighs. So the longer that is, the fewer moves there may be.
+std::vector<Problem::Cohort> cohorts_of(const Problem& problem) {
+  const int64_t most = std::max<int64_t>(4'000'000 / std::ssize(problem.tasks), 64);
+  const int64_t size = (std::ssize(problem.movable) + most - 1) / most;
+  std::vector<Problem::Cohort> cohorts;
+  std::map<std::tuple<std::vector<Fate>, bool, int>, size_t> filling;
+  for (const int index : problem.movable) {
+    const Problem::Tensor& tensor = problem.tensors[index];
+    double seconds = 0;
+    for (const int writer : tensor.writers) seconds += problem.tasks[writer].ways.front().seconds;
+    const int price = std::ilogb(seconds / static_cast<double>(tensor.bytes));
+    const auto [alike, is_new] = filling.try_emplace({tensor.options, tensor.used_backward, price}, cohorts.size());
+    if (is_new || std::ssize(cohorts[alike->second].tensors) == size) {
+      alike->second = cohorts.size();
+      cohorts.emplace_back();
+    }
+    cohorts[alike->second].tensors.push_back(index);
+    cohorts[alike->second].bytes += tensor.bytes;
+  }
+  return cohorts;
+}
+
 }  // namespace
 
 Problem::Problem(const Step& step, const Routine& routine, Costs& costs, bool same_sums)
@@ -168,6 +192,7 @@ Problem::Problem(const Step& step, const Routine& routine, Costs& costs, bool sa
     movable.push_back(index);
     tasks[time].resting.push_back(index);
   }
+  if (!movable.empty()) cohorts = cohorts_of(*this);
 }
 
 Fates Problem::fastest_fates() const {

@@ -47,6 +47,12 @@ struct Problem {
     std::vector<Fate> options;  // the fastest first; just `keep` if it must stay
   };
 
+  /// Tensors with the same options, whose fates a search changes together.
+  struct Cohort {
+    std::vector<int> tensors;
+    Bytes bytes = 0;
+  };
+
   /// `same_sums` rules out all ways but one, since another engine or slicing would round differently.
   Problem(const Step& step, const Routine& routine, Costs& costs, bool same_sums);
 
@@ -54,7 +60,8 @@ struct Problem {
 
   std::vector<Task> tasks;
   std::vector<Tensor> tensors;
-  std::vector<int> movable;  // the tensors with more than one option
+  std::vector<int> movable;     // the tensors with more than one option
+  std::vector<Cohort> cohorts;  // of those. Each is one tensor, unless the routine is very long
   int forward_tasks = 0;
   Speeds speeds;
 };

@@ -11,12 +11,13 @@
 namespace snugnet {
 namespace {
 
-/// A pass over all moves takes time with the square of the size, so a network this large gets a shorter search.
+/// A network this large gets a shorter search.
 bool is_huge(const Problem& problem) { return problem.movable.size() > 1000; }
 
 /// How many times one phase of the search may play the routine.
-int64_t plays_for(const Problem& problem, int64_t for_each_tensor) {
-  return std::max<int64_t>(1000, std::ssize(problem.movable) * for_each_tensor / (is_huge(problem) ? 3 : 1));
+int64_t plays_for(const Problem& problem, int64_t for_each_cohort) {
+  const int64_t plays = std::ssize(problem.cohorts) * for_each_cohort;
+  return is_huge(problem) ? plays / 3 : std::max<int64_t>(1000, plays);
 }
 
 /// The link moves only so much while the kernels run. Charging for its time, even where that is hidden, saves it for
@@ -42,40 +43,40 @@ Search::State Search::state_of(Fates fates, Bytes limit) {
   return {std::move(fates), outcome};
 }
 
-/// Changes one fate at a time, the best by `score(before, after, tensor)` first, while any scores above 0. Scores
-/// mostly fall as other moves are taken, so only the move at the front of the queue is scored again.
+/// Changes one cohort's fate at a time, the best by `score(before, after, bytes)` first, while any scores above 0.
+/// Scores mostly fall as other moves are taken, so only the move at the front of the queue is scored again.
 template <class Score, class Done>
 bool Search::take_best_moves(State& state, Bytes limit, bool brief_too, const Score& score, const Done& done) {
   using Move = std::tuple<double, int, Fate>;
   std::priority_queue<Move> moves;
-  Outcome outcome;
-  const auto try_move = [&](int tensor, Fate fate) {
-    if (offloads(fate) && problem_.tensors[tensor].bytes > host_limit_) return 0.0;
-    if (state.fates[tensor] == fate || plays_left_ <= 0) return 0.0;
-    const Fate old = std::exchange(state.fates[tensor], fate);
-    outcome = play_after(state.outcome, state.fates, limit);
-    state.fates[tensor] = old;
-    return allowed(outcome) ? score(state.outcome, outcome, tensor) : 0.0;
+  State next;
+  const auto try_move = [&](int index, Fate fate) {
+    const Problem::Cohort& cohort = problem_.cohorts[index];
+    if (plays_left_ <= 0 || (offloads(fate) && cohort.bytes > host_limit_)) return 0.0;
+    next.fates = state.fates;
+    for (const int tensor : cohort.tensors) next.fates[tensor] = fate;
+    if (next.fates == state.fates) return 0.0;
+    next.outcome = play_after(state.outcome, next.fates, limit);
+    return allowed(next.outcome) ? score(state.outcome, next.outcome, cohort.bytes) : 0.0;
   };
-  for (const int tensor : problem_.movable) {
-    for (const Fate fate : problem_.tensors[tensor].options) {
+  for (int cohort = 0; cohort < std::ssize(problem_.cohorts); ++cohort) {
+    for (const Fate fate : problem_.tensors[problem_.cohorts[cohort].tensors.front()].options) {
       if (is_brief(fate) && !brief_too) continue;
-      if (const double value = try_move(tensor, fate); value > 0) moves.emplace(value, tensor, fate);
+      if (const double value = try_move(cohort, fate); value > 0) moves.emplace(value, cohort, fate);
     }
   }
 
   bool moved = false;
   while (!moves.empty() && !done(state.outcome)) {
-    const auto [stale, tensor, fate] = moves.top();
+    const auto [stale, cohort, fate] = moves.top();
     moves.pop();
-    const double value = try_move(tensor, fate);
+    const double value = try_move(cohort, fate);
     if (value <= 0) continue;
     if (!moves.empty() && value < 0.8 * std::get<0>(moves.top())) {
-      moves.emplace(value, tensor, fate);
+      moves.emplace(value, cohort, fate);
       continue;
     }
-    state.fates[tensor] = fate;
-    state.outcome = outcome;
+    state = next;
     moved = true;
   }
   return moved;
@@ -83,7 +84,7 @@ bool Search::take_best_moves(State& state, Bytes limit, bool brief_too, const Sc
 
 /// Takes the moves with the least time for each byte of excess, until there is none.
 bool Search::squeeze(State& state, Bytes limit, double link_price) {
-  const auto score = [&](const Outcome& before, const Outcome& after, int) {
+  const auto score = [&](const Outcome& before, const Outcome& after, Bytes) {
     const double cost = after.seconds - before.seconds + link_price * (after.link_seconds - before.link_seconds);
     return (before.excess - after.excess) / std::max(cost, problem_.speeds.launch_seconds);
   };
@@ -98,9 +99,9 @@ bool Search::squeeze(State& state, Bytes limit, double link_price) {
 /// Undoes or replaces the moves that turned out needless or dear.
 void Search::relax(State& state, Bytes limit) {
   plays_left_ = plays_for(problem_, 9);
-  const auto score = [&](const Outcome& before, const Outcome& after, int tensor) {
+  const auto score = [&](const Outcome& before, const Outcome& after, Bytes bytes) {
     const double saved = before.seconds - after.seconds - 1e-9;
-    return fits(after) ? saved / static_cast<double>(problem_.tensors[tensor].bytes) : 0;
+    return fits(after) ? saved / static_cast<double>(bytes) : 0;
   };
   while (take_best_moves(state, limit, false, score, [](const Outcome&) { return false; })) {
   }
@@ -199,6 +200,21 @@ std::vector<Search::State> Search::segmentations(Bytes limit) {
   return states;
 }
 
+/// The fastest segmentation that is within the limit once all that it would keep is offloaded.
+std::optional<Search::State> Search::offloaded_segments(const std::vector<State>& segmentations, Bytes limit) {
+  const Fates offloaded = all_offloaded();
+  std::optional<State> best;
+  for (const State& segmentation : segmentations) {
+    Fates fates = segmentation.fates;
+    for (const int tensor : problem_.movable) {
+      if (fates[tensor] == Fate::keep) fates[tensor] = offloaded[tensor];
+    }
+    State state = state_of(std::move(fates), limit);
+    if (fits(state.outcome) && (!best || state.outcome.seconds < best->outcome.seconds)) best = std::move(state);
+  }
+  return best;
+}
+
 const Fates& Search::leanest() {
   if (leanest_) return *leanest_;
   State best = state_of(all_offloaded(), 0);
@@ -244,9 +260,13 @@ std::optional<Fates> Search::fastest_within(Bytes limit) {
   const Fates fastest = problem_.fastest_fates();
   start_from({fastest, low_link_price, host_limit_}, {fastest, high_link_price, host_limit_});
   if (!best || best->outcome.seconds > 1.2 * play(fastest, INT64_MAX).seconds) {
-    const Fates segments = segmentations(limit).front().fates;
+    const std::vector<State> cuts = segmentations(limit);
+    const Fates& segments = cuts.front().fates;
     // Offloading can look cheap until the room for it to overlap is gone, so also try without.
     start_from({segments, low_link_price, host_limit_}, {segments, 0, 0});
+    // Near the floor, the moves of whole cohorts are too coarse to get within the limit.
+    if (const auto start = is_huge(problem_) ? offloaded_segments(cuts, limit) : std::nullopt)
+      keep_faster(descend({start->fates, low_link_price, host_limit_}, limit));
   }
   if (!best) keep_faster(descend({leanest(), low_link_price, host_limit_}, limit));
   if (!best) return std::nullopt;

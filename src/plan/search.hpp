@@ -53,6 +53,7 @@ class Search {
   Fates all_offloaded() const;
   Fates segmented(int segments);
   std::vector<State> segmentations(Bytes limit);
+  std::optional<State> offloaded_segments(const std::vector<State>& segmentations, Bytes limit);
 
   const Problem& problem_;
   Bytes host_limit_;

@@ -122,6 +122,18 @@ TEST(Planner, RecomputationAloneBringsALongChainToAFraction) {
   EXPECT_LT(planner.floor().arena_bytes, planner.fastest_arena_bytes() / 4);
 }
 
+TEST(Planner, AVeryLongChainHasFewMovesAndStillFitsInAFraction) {
+  ToyCosts costs(0);
+  const Step step = training_step({chain(1500), {.mini_batch = 32}}, {});
+  const Problem problem(step, step.routines[static_cast<size_t>(step.training.front().learn)], costs, false);
+  EXPECT_LT(5 * problem.cohorts.size(), problem.movable.size());
+  Planner planner(step, costs, {});
+  const Bytes budget = planner.fastest_arena_bytes() / 4;
+  const Plan plan = planner.plan(budget);
+  EXPECT_LE(plan.arena_bytes, budget);
+  EXPECT_LT(plan.notes[static_cast<size_t>(step.training.front().learn)].slowdown(), 1.5);
+}
+
 TEST(Planner, FrozenLayersCostNeitherActivationsNorOptimiserState) {
   ToyCosts costs(0);
   const auto use_with = [&](int frozen_layers, int64_t until) {
