@@ -6,6 +6,7 @@
 #include "formats/model_file.hpp"
 #include "formats/safetensors/weights.hpp"
 #include "hub/mock_hub.hpp"
+#include "support/devices.hpp"
 
 namespace snugnet::testing {
 namespace {
@@ -225,6 +226,29 @@ TEST_F(BuiltIn, OptionsThatContradictEachOtherAreRefused) {
   EXPECT_THAT(failure_of("train boxes --set anchors=auto", 2), says("no anchors"));
   EXPECT_THAT(failure_of("train boxes --set max_batches=0", 2), says("no length", "max_batches"));
   EXPECT_THAT(failure_of("train boxes missing.weights", 2), says("no such file of weights"));
+}
+
+class LoadedDetector : public OnEachDevice {};
+RUN_ON_EACH_DEVICE(LoadedDetector);
+
+/// On a GPU, jobs share the process's limit on the stack, which compiled graphs rely on.
+TEST_P(LoadedDetector, OutlivesLaterJobsOfItsProcess) {
+  const ScratchFolder folder;
+  const Path data = ColouredBlocks{}.write_boxes(folder / "boxes");
+  const Options options = {.device = GetParam(),
+                           .overrides = {{"width", "64"}, {"height", "64"}, {"batch", "4"}, {"max_batches", "2"}}};
+  const Path weights = train({.data = data, .out = folder / "out", .from_scratch = true}, options).weights;
+  const auto confidences = [&](const Predictor& predictor) {
+    std::vector<float> found;
+    for (const auto& object : predictor.predict(data / "images/boxes0.png", {.threshold = 1e-6F}).objects)
+      found.push_back(object.confidence);
+    return found;
+  };
+  const Predictor first({.weights = weights}, options);
+  const std::vector<float> before = confidences(first);
+  ASSERT_FALSE(before.empty());
+  const Predictor second({.weights = weights}, options);
+  EXPECT_EQ(confidences(first), before);
 }
 
 }  // namespace
