@@ -12,6 +12,7 @@ It needs Pillow and pycocotools, and Ultralytics for its model.
 
 import argparse
 import contextlib
+import csv
 import io
 import json
 import multiprocessing
@@ -121,15 +122,17 @@ def run_snugnet(contestant: str, seed: int, out: Path, arguments: argparse.Names
 
 
 def run_ultralytics(contestant: str, seed: int, out: Path, arguments: argparse.Namespace) -> tuple[float, int, Boxes]:
-    """The time leaves out its imports, and it validates only at the end. Its own validator makes the detections."""
+    """It validates only at the end, and its own validator makes the detections.
+
+    The time is that of its epochs alone, by its own clock: offline, its set-up waits minutes for downloads.
+    """
     from ultralytics import YOLO
 
     settings = {"data": str(arguments.data.resolve() / "data.yaml"), "imgsz": arguments.size or 640, "plots": False}
     model = YOLO(f"{contestant}.yaml")
     with watching_memory() as memory:
-        start = time.perf_counter()
         model.train(**settings, epochs=arguments.epochs, batch=32, cache=True, val=False, seed=seed, project=out)
-        seconds = time.perf_counter() - start
+    *_, last_epoch = csv.DictReader((out / "train/results.csv").read_text().splitlines())
     YOLO(out / "train/weights/last.pt").val(**settings, conf=LEAST_CONFIDENCE, save_json=True, project=out)
     found = json.loads((out / "val/predictions.json").read_text())
     stems = {
@@ -137,7 +140,7 @@ def run_ultralytics(contestant: str, seed: int, out: Path, arguments: argparse.N
         for path in arguments.data.glob("images/val/*")
     }
     renamed = [box | {"image_id": stems[str(box["image_id"])], "category_id": box["category_id"] - 1} for box in found]
-    return seconds, max(memory) - memory[0], renamed
+    return float(last_epoch["time"]), max(memory) - memory[0], renamed
 
 
 def main() -> None:
