@@ -102,7 +102,7 @@ ScoredInputs read_scored_inputs(const EvalRequest& request, const Options& optio
     model = parse_model(trained.source, [](const std::string&) {});
   warn_of_other_names(trained.names, *data, options.warn);
   if (request.ignore_orientation) data->ignore_orientation();
-  return {trained.source, std::move(model), std::move(data)};
+  return {std::move(model), std::move(data)};
 }
 
 Model parse_model_with_head(const ModelSource& source, const Warn& warn) {

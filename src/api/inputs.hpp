@@ -29,7 +29,6 @@ ModelSource planned_source(const Path& given, const Options& options);
 TrainedModel read_trained_model(const Path& file, const Path& weights, const Options& options);
 
 struct ScoredInputs {
-  ModelSource source;
   Model model;
   std::unique_ptr<DataSets> data;  // with a validation set
 };

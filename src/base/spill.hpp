@@ -67,7 +67,6 @@ class SpilledRows {
   SpilledRows() { starts_.push_back(0); }
 
   int64_t size() const { return starts_.size() - 1; }
-  int64_t value_count() const { return values_.size(); }
 
   void push_back(std::span<const Value> row) {
     values_.append(row);
