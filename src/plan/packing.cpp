@@ -186,8 +186,8 @@ class Packer {
   double urgency(const Item& item, const Item& hull) {
     double value = 0;
     for (const Moment& moment : during(item)) {
-      const Bytes spare = limit_ - item.rests_on - moment.to_come;
-      value = std::max(value, moment.failures / static_cast<double>(spare + limit_ / 100 + 1));
+      const Bytes spare = limit_ - item.rests_on - moment.to_come + limit_ / 100 + 1;  // never quite 0
+      value = std::max(value, moment.failures / static_cast<double>(spare));
     }
     for (const int beside : {item.first - 1, item.last + 1}) {
       const Bytes top = beside < hull.first || beside > hull.last ? INT64_MAX : moments_[beside].top;
