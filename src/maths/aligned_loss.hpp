@@ -213,6 +213,7 @@ struct AlignedLoss {
     const auto cells_before = [](float edge, int cells) {
       return static_cast<int>(ceilf(clamped(edge, 0, 1) * static_cast<float>(cells) - 0.5F));
     };
+    SNUGNET_UNROLL_OVER_PARAMETER
     for (const auto& level : x.levels) {
       const Tensor<Element>& logits = level.classes;
       const int left = cells_before(reach.across.low, logits.width);

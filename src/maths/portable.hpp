@@ -8,6 +8,13 @@
 #define SNUGNET_PORTABLE inline __attribute__((always_inline))
 #endif
 
+// Before Volta, a loop that indexes a kernel's parameter makes each thread copy all of it to local memory.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define SNUGNET_UNROLL_OVER_PARAMETER _Pragma("unroll")
+#else
+#define SNUGNET_UNROLL_OVER_PARAMETER
+#endif
+
 namespace snugnet {
 
 // Unlike fminf and fmaxf, these vectorise. A NaN in `a` stays a NaN.
