@@ -99,7 +99,7 @@ class PlanCommand {
   }
 
   Comparison write_page(const Path& page) const {
-    ProtectedFiles({request_.plan.model}).check(page, "--html");
+    ProtectedFiles({request_.plan.model, program_.options.planned_data}).check(page, "--html");
     Options options = program_.options;
     if (!request_.plan.framework.empty()) options.warn = [](const std::string&) {};  // the plan itself gives them
     Profile figures = profile(request_.plan, options);

@@ -205,6 +205,9 @@ TEST_F(BuiltIn, PlanFitAndBenchTakeANameOrTheData) {
   const Outcome table = run("plan classes/ --card t4 --sweep size=64,96 --format csv" + tiny);
   EXPECT_THAT(table.out, says("classifier-small,64", "classifier-small,96"));
   EXPECT_EQ(table.err, "");
+  const std::string data_file = project.read("net.data");
+  EXPECT_THAT(failure_of("plan net.data small --card t4 --html net.data" + tiny, 2), says("--html"));
+  EXPECT_EQ(project.read("net.data"), data_file);
   EXPECT_THAT(failure_of("fit small --write copy.cfg", 2), says("no file to copy"));
   EXPECT_THAT(failure_of("plan boxes --framework darknet", 2), says("Darknet cannot run a built-in model"));
 }
