@@ -40,9 +40,7 @@ std::vector<Decision> decisions_of(const Routine& routine, const Problem& proble
     Decision& decision = decisions.emplace_back(Decision{tensor.buffer, maker, fates[index]});
     if (tensor.bytes <= offload_limit && std::ranges::any_of(tensor.options, offloads))
       decision.transfer_seconds = link_seconds(tensor.bytes, problem.speeds);
-    if (std::ranges::none_of(tensor.options, recomputes)) continue;
-    decision.recompute_seconds = 0;
-    for (const int writer : tensor.writers) *decision.recompute_seconds += problem.tasks[writer].ways.front().seconds;
+    if (std::ranges::any_of(tensor.options, recomputes)) decision.recompute_seconds = problem.recompute_seconds(tensor);
   }
   return decisions;
 }

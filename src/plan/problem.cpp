@@ -124,9 +124,7 @@ std::vector<Problem::Cohort> cohorts_of(const Problem& problem) {
   std::map<std::tuple<std::vector<Fate>, bool, int>, size_t> filling;
   for (const int index : problem.movable) {
     const Problem::Tensor& tensor = problem.tensors[index];
-    double seconds = 0;
-    for (const int writer : tensor.writers) seconds += problem.tasks[writer].ways.front().seconds;
-    const int price = std::ilogb(seconds / static_cast<double>(tensor.bytes));
+    const int price = std::ilogb(problem.recompute_seconds(tensor) / static_cast<double>(tensor.bytes));
     const auto [alike, is_new] = filling.try_emplace({tensor.options, tensor.used_backward, price}, cohorts.size());
     if (is_new || std::ssize(cohorts[alike->second].tensors) == size) {
       alike->second = cohorts.size();
@@ -193,6 +191,12 @@ Problem::Problem(const Step& step, const Routine& routine, Costs& costs, bool sa
     tasks[time].resting.push_back(index);
   }
   if (!movable.empty()) cohorts = cohorts_of(*this);
+}
+
+double Problem::recompute_seconds(const Tensor& tensor) const {
+  double seconds = 0;
+  for (const int writer : tensor.writers) seconds += tasks[writer].ways.front().seconds;
+  return seconds;
 }
 
 Fates Problem::fastest_fates() const {

@@ -57,6 +57,8 @@ struct Problem {
   Problem(const Step& step, const Routine& routine, Costs& costs, bool same_sums);
 
   Fates fastest_fates() const;
+  /// Of its own tasks alone, each run in its fastest way.
+  double recompute_seconds(const Tensor& tensor) const;
 
   std::vector<Task> tasks;
   std::vector<Tensor> tensors;

@@ -113,8 +113,7 @@ std::string describe_recipe(const ModelSource& source, const Model& model) {
   const std::optional<ScaleJitter>& jitter = recipe.scale_jitter;
   return fmt::format(
       "{}'s recipe: width={} height={} batch={}{} max_batches={} flip={:d}; AdamW with learning_rate={} decay={}, a "
-      "cosine "
-      "decay and ema_alpha={:.4g}{}",
+      "cosine decay and ema_alpha={:.4g}{}",
       source.name, network.input.width, network.input.height, recipe.batch(),
       recipe.subdivisions > 1 ? fmt::format(" subdivisions={}", recipe.subdivisions) : "", recipe.schedule.iterations,
       recipe.augmentation.flip, recipe.schedule.rate, recipe.optimiser.decay, recipe.optimiser.ema_decay,

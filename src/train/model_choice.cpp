@@ -61,19 +61,29 @@ void check_kind(const TrainRequest& request, const ModelSource& source, const ta
                    "Leave out MODEL and WEIGHTS for a classifier, or give the folder that holds the labels too.");
 }
 
+Path checkpoint_folder_of(const TrainRequest& request) {
+  if (request.out) return *request.out;
+  if (is_layout(request.data)) return usual_backup;
+  return read_data_file(request.data, 0, Warn([](const std::string&) {})).backup;
+}
+
 /// The built-in model whose run --resume would go on with, the smallest first. Empty if there is none.
 std::string resumed_model(const TrainRequest& request, std::string_view kind) {
   if (!request.resume) return "";
-  const Path folder = request.out ? *request.out
-                      : is_layout(request.data)
-                          ? Path(usual_backup)
-                          : read_data_file(request.data, 0, Warn([](const std::string&) {})).backup;
+  const Path folder = checkpoint_folder_of(request);
   for (const std::string& name : built_in::model_names()) {
     const bool is_meant =
         request.weights ? request.weights->filename().string().starts_with(name) : name.starts_with(kind);
     if (is_meant && exists(RunFolder(folder, name, std::nullopt).weights("last"))) return name;
   }
   return "";
+}
+
+/// Where MODEL is a size alone, or left out.
+std::string model_of_kind(const TrainRequest& request, std::string_view kind) {
+  if (!request.model.empty()) return fmt::format("{}-{}", kind, request.model.string());
+  const std::string resumed = resumed_model(request, kind);
+  return resumed.empty() ? fmt::format("{}-{}", kind, built_in::usual_size) : resumed;
 }
 
 }  // namespace
@@ -102,9 +112,7 @@ ModelSource choose_model(const TrainRequest& request, std::vector<Override> over
   } else {
     if (source.name.empty() || is_size_alone(source.name)) {
       kind = tasks::kind_of_data(request.data);
-      const std::string resumed = source.name.empty() ? resumed_model(request, kind->model) : "";
-      const std::string size = source.name.empty() ? std::string(built_in::usual_size) : source.name;
-      source.name = resumed.empty() ? fmt::format("{}-{}", kind->model, size) : resumed;
+      source.name = model_of_kind(request, kind->model);
     }
     source.text = read_model_text(source.name);
   }

@@ -49,6 +49,8 @@ Proportions suited_detector_size(const DetectionSet& set, double usual_side) {
 }
 
 void warn_of_long_boxes(const DetectionSet& set, Size input, const Warn& warn) {
+  // The images' shape takes decoding, and can only make the boxes shorter.
+  if (long_box_side(set, static_cast<double>(input.width), static_cast<double>(input.height)) <= longest_box) return;
   const double aspect = typical_size(set).aspect;
   const double width = std::min(static_cast<double>(input.width), aspect * static_cast<double>(input.height));
   const double side = long_box_side(set, width, width / aspect);
