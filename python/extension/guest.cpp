@@ -75,6 +75,7 @@ void add_guest(nb::module_& core) {
       .def(nb::init<std::shared_ptr<GuestDevice>, Network, DataType, std::optional<Bytes>>(), nb::arg(), nb::arg(),
            nb::arg(), nb::arg().none())
       .def_prop_ro("overhead_bytes", &Guest::overhead_bytes)
+      .def_prop_ro("untiled_floor_bytes", &Guest::untiled_floor_bytes)
       .def("plan",
            [](Guest& guest, Bytes budget) {
              PlanResult result = without_gil([&] { return guest.plan(budget); });

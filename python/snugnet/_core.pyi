@@ -152,6 +152,7 @@ class Border:
 
 class Guest:
     overhead_bytes: int
+    untiled_floor_bytes: int
     def __init__(
         self, device: GuestDevice, network: Network, precision: DataType, host_memory: int | None, /
     ) -> None: ...

@@ -65,11 +65,14 @@ class Plan(Forecast):
     precision: str
     budget_bytes: int
     floor_bytes: int  # the least `memory` that works
+    untiled_floor_bytes: int  # the same without tiles
     fastest_bytes: int  # the least `memory` for full speed
     slowdown: float
     estimated_seconds: float  # of a training iteration, without loading; 0 for inference and for a PyTorch model
     recomputed_bytes: int
     offloaded_bytes: int
+    tile_bytes: int  # the most that a tile holds, or 0
+    link_bytes: int  # that an iteration moves to the host or from it, whichever is more
     unplanned_bytes: int
     floor_layer: int
     host_fits: bool
@@ -79,7 +82,7 @@ class Plan(Forecast):
     snugnet_on_gpu: Plan | None = None  # on Darknet's card, where this plan is for the CPU
     # Of a PyTorch model:
     pytorch: PyTorchPlan | None = None
-    largest_batch: int | None = None  # that fits the budget, if a card or `memory` was given
+    largest_batch: int | None = None  # that fits the budget without tiles, if a card or `memory` was given
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,7 @@ struct TensorPlan {
   int64_t bytes = 0;
   std::string fate;  // "kept", "recomputed" or "offloaded"
   std::string reason;
+  int64_t tiles = 1;
 };
 
 struct PlanResult {
@@ -56,9 +57,12 @@ struct PlanResult {
   int64_t offloaded_bytes = 0;      // optimiser state included
   std::vector<TensorPlan> tensors;  // at the largest size
   bool inference = false;
-  bool host_fits = true;         // if not, it is the computer's memory that lacks
-  int ranks = 1;                 // the figures are those of each
-  double estimated_seconds = 0;  // of a training iteration, by the roofline model that plans go by
+  bool host_fits = true;            // if not, it is the computer's memory that lacks
+  int ranks = 1;                    // the figures are those of each
+  double estimated_seconds = 0;     // of a training iteration, by the roofline model that plans go by
+  int64_t untiled_floor_bytes = 0;  // the least `memory` that works without tiles
+  int64_t tile_bytes = 0;           // the most that a tile holds, if any tensor is cut into tiles
+  int64_t link_bytes = 0;           // that an iteration moves in the busier direction, to the host or from it
 };
 
 /// A built-in model, at its usual size, batch and classes.

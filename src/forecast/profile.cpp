@@ -37,10 +37,15 @@ std::vector<Moment> moments_of(const Plan& plan) {
   const RoutineId id = plan.step.training.empty() ? plan.step.inference.infer : heaviest_pass(plan.step).learn;
   const Routine& routine = plan.step.routines[static_cast<size_t>(id)];
   const size_t forward_calls = plan.step.training.empty() ? routine.calls.size() : routine.forward_calls;
+  const std::vector<MemoryUse> uses = memory_over(plan.step, routine);
+  // Tiles take more calls than a chart can show, so the fullest of each few stands for them.
+  const int64_t few = divide_up(std::ssize(uses), 4000);
   std::vector<Moment> moments;
-  for (const MemoryUse& use : memory_over(plan.step, routine)) {
-    const size_t call = moments.size();
-    moments.push_back({routine.calls[call].layer, call >= forward_calls, parts_by_role(use.by_role)});
+  for (auto first = uses.begin(); first != uses.end();) {
+    const auto end = first + std::min<int64_t>(few, uses.end() - first);
+    const size_t call =
+        std::ranges::max_element(std::exchange(first, end), end, {}, &MemoryUse::live_bytes) - uses.begin();
+    moments.push_back({routine.calls[call].layer, call >= forward_calls, parts_by_role(uses[call].by_role)});
   }
   return moments;
 }
@@ -72,7 +77,7 @@ void add_snugnet(const Model& model, const DeviceContext& context, const PlanRes
   const Bytes span = shown.fastest_bytes - shown.floor_bytes;
   for (int64_t point = 0; point < intervals && span > 0 && !shown.inference; ++point) {
     const Bytes budget = shown.floor_bytes + span * point * point / (intervals * intervals);
-    profile.curve.push_back({budget, iteration_times(model, fitting.plan(budget - rest)).slowdown()});
+    profile.curve.push_back({budget, iteration_times(fitting.plan(budget - rest)).slowdown()});
   }
   profile.curve.push_back({shown.fastest_bytes, 1});
 }

@@ -75,9 +75,15 @@ class SnugnetTrial final : public Trial {
   std::optional<size_t> climb(const Ladder& ladder) override {
     // A floor is found ten times as fast as a plan, and the highest setting above it is often fast enough.
     const Fits fast_enough = [this](const Setting& setting) { return objection(setting).empty(); };
-    auto step = bisect_fitting(ladder, [this](const Setting& setting) { return !floor_objection(setting); });
-    if (step && !fast_enough(ladder[*step])) step = bisect_fitting(std::span(ladder).first(*step), fast_enough);
-    return step;
+    const auto step = bisect_fitting(ladder, [this](const Setting& setting) { return fits_untiled(setting); });
+    if (step && !fast_enough(ladder[*step])) return bisect_fitting(std::span(ladder).first(*step), fast_enough);
+    // Tiles seldom are, and take long to plan, so they are tried from below.
+    const std::span<const Setting> tiled = std::span(ladder).subspan(step ? *step + 1 : 0);
+    size_t known = 0;
+    while (2 * known < tiled.size() && fast_enough(tiled[2 * known])) known = 2 * known + 1;
+    const auto further = bisect_fitting(tiled.subspan(known, std::min(2 * known, tiled.size()) - known), fast_enough);
+    const size_t count = ladder.size() - tiled.size() + known + (further ? *further + 1 : 0);
+    return count > 0 ? std::optional(count - 1) : std::nullopt;
   }
 
   FitResult describe(const Setting& setting) override {
@@ -111,17 +117,24 @@ class SnugnetTrial final : public Trial {
                       : Fitting::at_largest_size(model, context_);
   }
 
+  /// No library is to be asked about tensors that could never be there.
+  Bytes largest_tensor(const Setting& setting) const {
+    const Network network = with_setting(model_, setting).network;
+    const Shapes shapes = infer_shapes(network);
+    int64_t most = 0;
+    for (const Layer& layer : network.layers) most = std::max(most, values_in(shapes[layer.output]));
+    return checked_product({inference_ ? 1 : setting.mini_batch, most, size_of(context_.target.precision)});
+  }
+
+  bool fits_untiled(const Setting& setting) const {
+    return largest_tensor(setting) <= context_.budget &&
+           fitting_of(with_setting(model_, setting)).untiled_floor_bytes() <= context_.budget;
+  }
+
   std::optional<std::string> floor_objection(const Setting& setting) const {
-    const Model model = with_setting(model_, setting);
-    // No library is asked about tensors that could never be there.
-    const Shapes shapes = infer_shapes(model.network);
-    const int64_t images = inference_ ? 1 : setting.mini_batch;
-    for (const Layer& layer : model.network.layers) {
-      const Bytes bytes =
-          checked_product({images, values_in(shapes[layer.output]), size_of(context_.target.precision)});
-      if (bytes > context_.budget) return fmt::format("needs {} for one tensor alone", format_bytes(bytes));
-    }
-    Fitting fitting = fitting_of(model);
+    if (const Bytes bytes = largest_tensor(setting); bytes > context_.budget + context_.rules.host_bytes)
+      return fmt::format("needs {} for one tensor alone", format_bytes(bytes));
+    Fitting fitting = fitting_of(with_setting(model_, setting));
     return floor_objection(fitting);
   }
 

@@ -71,7 +71,7 @@ std::string what_there_is(const DeviceContext& context, Bytes floor) {
 }
 
 std::string what_would_fit(const Model& model, const DeviceContext& context) {
-  if (const auto subdivisions = subdivisions_within(model, context)) {
+  if (const auto subdivisions = subdivisions_within(model, context, &Fitting::floor_bytes)) {
     if (!uses_batch_norm(model.network)) return fmt::format("--set subdivisions={} fits.", *subdivisions);
     return fmt::format(
         "--set subdivisions={} fits, but batch norm then sees mini-batches of {} rather than {}, which changes the "
@@ -88,17 +88,29 @@ std::string what_would_fit(const Model& model, const DeviceContext& context) {
 
 }  // namespace
 
-std::string advise(const Model& model, const DeviceContext& context, const Fitting& fitting,
-                   const PlanResult& forecast) {
+std::string what_tiles_need(Fitting& fitting, bool deterministic) {
+  const std::optional<Fitting::TiledFloor> floor = fitting.floor_out_of_reach();
+  if (!floor) return "";
+  std::string text = fmt::format("Tiles would bring that down to {}", format_bytes(floor->bytes));
+  if (floor->host_bytes > 0)
+    text += fmt::format(", with --host-memory {}MiB and twice that free", divide_up(floor->host_bytes, mebibyte));
+  return text + (deterministic ? ", but --deterministic rules them out, since they change the order of sums." : ".");
+}
+
+std::string advise(const Model& model, const DeviceContext& context, Fitting& fitting, const PlanResult& forecast) {
   if (!forecast.host_fits) return lack_of_host_memory(model, context, forecast);
   std::string advice = fmt::format("The least that works is {}", format_bytes(forecast.floor_bytes));
   constexpr int64_t largest_usual_mini_batch = 1024;
   if (!forecast.inference && model.recipe.mini_batch > largest_usual_mini_batch) {
     advice += ", set by its " + mini_batches_of(model.recipe);
+  } else if (forecast.floor_bytes < forecast.untiled_floor_bytes && 2 * fitting.fixed_bytes() > forecast.floor_bytes) {
+    advice +=
+        fmt::format(" in tiles, {} of it for the GPU's context and the weights", format_bytes(fitting.fixed_bytes()));
   } else if (forecast.floor_layer != no_layer) {
     advice += ", set by " + name_and_place(model.network, source_of_size(model.network, forecast.floor_layer));
   }
-  advice += ".\n  " + what_there_is(context, forecast.floor_bytes);
+  const std::string tiles = what_tiles_need(fitting, context.settings.deterministic);
+  advice += ".\n  " + (tiles.empty() ? "" : tiles + "\n  ") + what_there_is(context, forecast.floor_bytes);
   if (const Bytes overhead = fitting.bound(0); overhead > 0 && overhead >= context.budget) {
     return advice + fmt::format("The GPU's context alone takes {}, whatever the model.", format_bytes(overhead));
   }

@@ -8,7 +8,9 @@
 namespace snugnet {
 
 /// Why a job does not fit, and what would.
-std::string advise(const Model& model, const DeviceContext& context, const Fitting& fitting,
-                   const PlanResult& forecast);
+std::string advise(const Model& model, const DeviceContext& context, Fitting& fitting, const PlanResult& forecast);
+
+/// What keeps tiles from lowering the floor, as a sentence. Empty if nothing does.
+std::string what_tiles_need(Fitting& fitting, bool deterministic);
 
 }  // namespace snugnet

@@ -1,8 +1,10 @@
 #include "job/fitting.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/edits.hpp"
+#include "job/rungs.hpp"
 #include "plan/memory_use.hpp"
 #include "plan/streams.hpp"
 
@@ -12,6 +14,7 @@ namespace {
 using Count = int64_t (*)(const Routine&);
 
 int64_t launches(const Routine& routine) {
+  if (!routine.captured) return 0;
   return std::ranges::count_if(routine.calls, [](const Call& call) { return call.timing != Timing::finish; });
 }
 
@@ -68,8 +71,14 @@ Fitting::Fitting(Steps steps, const DeviceContext& context, int64_t other_sizes)
                                  (in_all(steps.longest(), branches) +
                                   other_passes(context, other_sizes) * in_learning(steps.longest(), branches)),
                              unit_)),
-      planner_(std::move(steps.fused), device_model_, context.rules) {
+      planner_(std::make_unique<Planner>(std::move(steps.fused), device_model_, context.rules)),
+      same_sums_(context.rules.same_sums) {
   if (steps.plain) plain_planner_ = std::make_unique<Planner>(std::move(*steps.plain), device_model_, context.rules);
+  if (device_model_.speeds(context.target.precision).link_bytes_per_second > 0) {
+    tilers_.reserve(2);
+    tilers_.emplace_back(planner_->step(), device_model_, context.rules);
+    if (plain_planner_) tilers_.emplace_back(plain_planner_->step(), device_model_, context.rules);
+  }
   measure_overhead();
 }
 
@@ -81,32 +90,108 @@ Fitting Fitting::at_largest_size(Model model, const DeviceContext& context) {
 }
 
 Planner& Fitting::leanest() {
-  return plain_planner_ && plain_planner_->floor().arena_bytes < planner_.floor().arena_bytes ? *plain_planner_
-                                                                                              : planner_;
+  return plain_planner_ && plain_planner_->floor().arena_bytes < planner_->floor().arena_bytes ? *plain_planner_
+                                                                                               : *planner_;
 }
 
-Plan Fitting::plan_within(Planner& planner, Bytes arena_budget) const {
+Plan Fitting::plan_within(Planner& planner, Bytes arena_budget, Scope scope) const {
   const bool may_branch = planner.is_roomy(arena_budget - branch_bytes_);
-  Plan plan = planner.plan(arena_budget - (may_branch ? branch_bytes_ : 0));
+  Plan plan = planner.plan(arena_budget - (may_branch ? branch_bytes_ : 0), scope);
   for (Routine& routine : plan.step.routines) routine.branches = may_branch;
   return plan;
 }
 
-Plan Fitting::fastest_within(Bytes arena_budget) {
-  if (&leanest() == &planner_ || planner_.is_roomy(arena_budget - branch_bytes_))
-    return plan_within(planner_, arena_budget);
-  Plan plain = plan_within(*plain_planner_, arena_budget);
+Plan Fitting::untiled(Bytes arena_budget, Scope scope) {
+  if (&leanest() == planner_.get() || planner_->is_roomy(arena_budget - branch_bytes_))
+    return plan_within(*planner_, arena_budget, scope);
+  Plan plain = plan_within(*plain_planner_, arena_budget, scope);
   for (size_t routine = 0; routine < plain.notes.size(); ++routine)
     plain.notes[routine].fastest_seconds =
-        std::min(plain.notes[routine].fastest_seconds, planner_.fastest_seconds(routine));
-  if (arena_budget < planner_.floor().arena_bytes) return plain;
-  Plan fused = plan_within(planner_, arena_budget);
-  return fused.seconds() < plain.seconds() ? std::move(fused) : std::move(plain);
+        std::min(plain.notes[routine].fastest_seconds, planner_->fastest_seconds(routine));
+  if (arena_budget < planner_->floor().arena_bytes) return plain;
+  Plan fused = plan_within(*planner_, arena_budget, scope);
+  return iteration_times(fused).seconds < iteration_times(plain).seconds ? std::move(fused) : std::move(plain);
+}
+
+bool Fitting::tiles_go_lower() {
+  return !tilers_.empty() && !same_sums_ && !tiles_failed_ &&
+         tilers_.back().floor().arena_bytes < leanest().floor().arena_bytes;
+}
+
+std::optional<Fitting::TiledFloor> Fitting::floor_out_of_reach() {
+  if (tilers_.empty()) return std::nullopt;
+  const TiledPlanner::Floor& floor = tilers_.back().floor();
+  if (tiles_failed_ || bound(floor.least_arena_bytes) >= floor_bytes()) return std::nullopt;
+  return TiledFloor{bound(floor.least_arena_bytes), floor.arena_bytes > floor.least_arena_bytes ? floor.host_bytes : 0};
+}
+
+Planner::Floor Fitting::floor() {
+  if (!tiles_go_lower()) return leanest().floor();
+  return {tilers_.back().floor().arena_bytes, tilers_.back().floor().layer};
+}
+
+std::optional<Plan> Fitting::in_tiles(Bytes arena_budget, Scope scope, double rival_seconds) {
+  TiledPlanner& plain = tilers_.back();
+  TiledPlanner& best = tilers_.front().estimate(arena_budget) < plain.estimate(arena_budget) ? tilers_.front() : plain;
+  if (best.estimate(arena_budget) > 1.4 * rival_seconds) return std::nullopt;
+  std::optional<Plan> plan = best.plan(arena_budget, scope);
+  if (!plan && &best != &plain) plan = plain.plan(arena_budget, scope);
+  if (!plan) return plan;
+  for (size_t routine = 0; routine < plan->notes.size(); ++routine)
+    plan->notes[routine].fastest_seconds = planner_->fastest_seconds(routine);
+  // Tiles keep the device busy enough without graphs, which would take more memory than is allowed for.
+  while (in_all(plan->step, launches) > 2 * calls_)
+    std::ranges::max_element(plan->step.routines, {}, launches)->captured = false;
+  return plan;
+}
+
+Fitting::Found Fitting::fastest_within(Bytes arena_budget, Scope scope) {
+  if (tiles_go_lower() && arena_budget < leanest().floor().arena_bytes) {
+    std::optional<Plan> tiled = in_tiles(arena_budget, scope, HUGE_VAL);
+    return tiled ? Found{std::move(*tiled), arena_budget, true} : Found{untiled(arena_budget, scope), arena_budget};
+  }
+  Found whole = {untiled(arena_budget, scope), arena_budget};
+  const RoutineNotes times = iteration_times(whole.plan);
+  constexpr double least_slowdown_in_tiles = 1.25;
+  if (times.slowdown() < least_slowdown_in_tiles || !tiles_go_lower()) return whole;
+  const double of_a_pass = times.seconds / static_cast<double>(whole.plan.step.subdivisions);
+  std::optional<Plan> tiled = in_tiles(arena_budget, scope, of_a_pass);
+  if (!tiled || iteration_times(*tiled).seconds >= times.seconds) return whole;
+  return {std::move(*tiled), arena_budget, true};
+}
+
+Plan Fitting::best_rung_within(Bytes arena_budget) {
+  if (arena_budget >= planner_->fastest_arena_bytes() + branch_bytes_) return untiled(arena_budget, Scope::all);
+  const Step& step = planner_->step();
+  const Scope scope = step.training.size() > 1 ? Scope::heaviest_pass : Scope::all;
+  // Below the floor such a plan is only shown.
+  if (arena_budget < floor().arena_bytes)
+    return fastest_within(arena_budget, tiles_go_lower() ? scope : Scope::all).plan;
+
+  const Rungs ladder = {planner_->fixed_bytes(), floor().arena_bytes, leanest().floor().arena_bytes};
+  const std::vector<Bytes> rungs = ladder.within(arena_budget);
+  const auto seconds_of = [&](const Plan& plan) {
+    return plan.arena_bytes <= arena_budget ? iteration_times(plan).seconds : HUGE_VAL;
+  };
+  Found best = fastest_within(rungs.front(), scope);
+  for (size_t rung = 1, of_best = 0; rung < rungs.size() && rung <= of_best + ladder.patience(arena_budget, step);
+       ++rung) {
+    Found lower = fastest_within(rungs[rung], scope);
+    if (seconds_of(lower.plan) >= seconds_of(best.plan)) continue;
+    best = std::move(lower);
+    of_best = rung;
+  }
+  if (scope != Scope::all) {
+    std::optional<Plan> tiled = best.is_tiled ? in_tiles(best.rung, Scope::all, HUGE_VAL) : std::nullopt;
+    best.plan = tiled ? std::move(*tiled) : untiled(best.rung, Scope::all);
+  }
+  tiles_failed_ |= best.plan.arena_bytes > arena_budget;
+  return std::move(best.plan);
 }
 
 Plan Fitting::plan(Bytes budget) {
   for (;;) {
-    Plan plan = fastest_within((budget - most_overhead_) / unit_ * unit_);
+    Plan plan = best_rung_within((budget - most_overhead_) / unit_ * unit_);
     const Bytes needed = overhead(in_all(plan.step, launches) + other_calls_);
     if (needed <= most_overhead_) return plan;
     most_overhead_ = needed;  // the rare plan that more than doubles them

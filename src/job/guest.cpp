@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cards/card_costs.hpp"
+#include "job/advice.hpp"
 #include "job/devices.hpp"
 #include "job/plan_description.hpp"
 
@@ -36,8 +37,9 @@ PlanResult Guest::plan(Bytes budget) {
   plan_ = fitting_->plan(budget);
   PlanResult result = describe_memory(network_, device_->context.device_model->device(), *fitting_, plan_, budget);
   const RoutineNotes& notes = plan_.notes.front();
-  result.slowdown = notes.fastest_seconds > 0 ? notes.seconds / notes.fastest_seconds : 1;
-  add_moves(plan_, notes, result);
+  result.slowdown = notes.slowdown();
+  if (!result.fits) result.advice = what_tiles_need(*fitting_, device_->context.settings.deterministic);
+  add_moves(notes, result);
   return result;
 }
 

@@ -45,6 +45,8 @@ class Guest {
   /// What the figures of a plan count beside the arena: all that the process held, and what the driver will take.
   Bytes overhead_bytes() const { return fitting_->bound(0); }
 
+  Bytes untiled_floor_bytes() { return fitting_->untiled_floor_bytes(); }
+
   /// Below the floor, gives a plan at the floor that is marked as not fitting.
   PlanResult plan(Bytes budget);
 

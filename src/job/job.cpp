@@ -46,8 +46,8 @@ void Job::settle_subdivisions(const Agreement& agree) {
   lower();
 
   int64_t needed = recipe.subdivisions;
-  if (may_raise && fitting_->floor_bytes() > context_.budget)
-    needed = subdivisions_within(model_, context_).value_or(needed);
+  if (may_raise && fitting_->untiled_floor_bytes() > context_.budget)
+    needed = subdivisions_within(model_, context_, &Fitting::untiled_floor_bytes).value_or(needed);
   if (agree) needed = agree(needed);
   // A rank that was given another batch keeps it, and is refused for that later.
   if (may_raise && needed != recipe.subdivisions && recipe.batch() % needed == 0) {

@@ -42,13 +42,12 @@ std::string kind_of(const Decision& decision) {
 
 }  // namespace
 
-void add_moves(const Plan& plan, const RoutineNotes& notes, PlanResult& result) {
+void add_moves(const RoutineNotes& notes, PlanResult& result) {
   for (const Decision& decision : notes.decisions) {
-    const Buffer& buffer = plan.step.buffers[index_of(decision.buffer)];
     const char* fate = recomputes(decision.fate) ? "recomputed" : offloads(decision.fate) ? "offloaded" : "kept";
-    result.tensors.push_back({buffer.layer, kind_of(decision), buffer.bytes, fate,
-                              reason_for(decision, result.budget_bytes >= result.fastest_bytes)});
-    result.recomputed_bytes += recomputes(decision.fate) ? buffer.bytes : 0;
+    result.tensors.push_back({decision.layer, kind_of(decision), decision.bytes, fate,
+                              reason_for(decision, result.budget_bytes >= result.fastest_bytes), decision.tiles});
+    result.recomputed_bytes += recomputes(decision.fate) ? decision.bytes : 0;
   }
 }
 
@@ -56,22 +55,6 @@ std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes) {
   return {{"weights", bytes[Role::weights]},    {"optimiser", bytes[Role::optimiser]},
           {"input", bytes[Role::input]},        {"activations", bytes[Role::activation]},
           {"gradients", bytes[Role::gradient]}, {"workspace", bytes[Role::workspace]}};
-}
-
-const TrainingPass& heaviest_pass(const Step& step) {
-  const TrainingPass* heaviest = &step.training.front();
-  for (const TrainingPass& pass : step.training) {
-    if (pass.phase == heaviest->phase) heaviest = &pass;
-  }
-  return *heaviest;
-}
-
-RoutineNotes iteration_times(const Model& model, const Plan& plan) {
-  const TrainingPass& pass = heaviest_pass(plan.step);
-  const RoutineNotes& learn = plan.notes[static_cast<size_t>(pass.learn)];
-  const RoutineNotes& update = plan.notes[static_cast<size_t>(pass.update)];
-  const auto mini_batches = static_cast<double>(model.recipe.subdivisions);
-  return {mini_batches * learn.seconds + update.seconds, mini_batches * learn.fastest_seconds + update.fastest_seconds};
 }
 
 PlanResult describe_memory(const Network& network, const Device& device, Fitting& fitting, const Plan& plan,
@@ -93,7 +76,10 @@ PlanResult describe_memory(const Network& network, const Device& device, Fitting
           .parts = parts_of(plan, device_bytes),
           .fastest_bytes = fitting.fastest_bytes(),
           .floor_layer = fitting.floor_layer(),
-          .offloaded_bytes = plan.host_arena_bytes};
+          .offloaded_bytes = plan.host_arena_bytes,
+          .untiled_floor_bytes = fitting.untiled_floor_bytes(),
+          .tile_bytes = iteration_times(plan).tile_bytes,
+          .link_bytes = iteration_times(plan).link_bytes};
 }
 
 PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitting, const Plan& plan, Bytes budget) {
@@ -107,10 +93,10 @@ PlanResult describe_plan(const Model& model, const Device& device, Fitting& fitt
   result.height = largest.height;
   result.host_bytes += fixed_host_bytes(model, plan.step);
   if (inference) return result;
-  const RoutineNotes times = iteration_times(model, plan);
+  const RoutineNotes times = iteration_times(plan);
   result.estimated_seconds = times.seconds;
   result.slowdown = times.slowdown();
-  add_moves(plan, plan.notes[static_cast<size_t>(heaviest_pass(plan.step).learn)], result);
+  add_moves(plan.notes[static_cast<size_t>(heaviest_pass(plan.step).learn)], result);
   return result;
 }
 

@@ -15,14 +15,8 @@ PlanResult describe_memory(const Network& network, const Device& device, Fitting
                            Bytes budget);
 
 /// Adds what the plan gives up in one routine.
-void add_moves(const Plan& plan, const RoutineNotes& notes, PlanResult& result);
+void add_moves(const RoutineNotes& notes, PlanResult& result);
 
 std::vector<MemoryPart> parts_by_role(std::map<Role, Bytes> bytes);
-
-/// That of the largest size, with the fewest layers frozen.
-const TrainingPass& heaviest_pass(const Step& step);
-
-/// Of the mini-batches of the heaviest pass, and their update.
-RoutineNotes iteration_times(const Model& model, const Plan& plan);
 
 }  // namespace snugnet

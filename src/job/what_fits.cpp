@@ -4,23 +4,22 @@
 
 #include "graph/edits.hpp"
 #include "graph/shape_inference.hpp"
-#include "job/fitting.hpp"
 #include "job/setting_search.hpp"
 
 namespace snugnet {
 namespace {
 
-bool floor_within(const Model& model, const DeviceContext& context) {
+bool floor_within(const Model& model, const DeviceContext& context, FloorOf floor) {
   // Its largest size alone rules a model out in a fraction of the time.
-  if (model.recipe.multi_scale.range != 1 && Fitting::at_largest_size(model, context).floor_bytes() > context.budget)
+  if (model.recipe.multi_scale.range != 1 && (Fitting::at_largest_size(model, context).*floor)() > context.budget)
     return false;
-  return Fitting(training_steps(model, context.target), context).floor_bytes() <= context.budget;
+  return (Fitting(training_steps(model, context.target), context).*floor)() <= context.budget;
 }
 
 }  // namespace
 
-std::optional<int64_t> subdivisions_within(const Model& model, const DeviceContext& context) {
-  const Fits fits = [&](const Setting& setting) { return floor_within(with_setting(model, setting), context); };
+std::optional<int64_t> subdivisions_within(const Model& model, const DeviceContext& context, FloorOf floor) {
+  const Fits fits = [&](const Setting& setting) { return floor_within(with_setting(model, setting), context, floor); };
   Ladder ladder = more_subdivisions_ladder(setting_of(model), context.ranks);
   std::erase(ladder, setting_of(model));
   // If one image at a time is too much, the rest need not be planned.
@@ -45,7 +44,7 @@ std::optional<Size> size_within(const Model& model, const DeviceContext& context
       continue;  // the layers do not meet at this size
     }
   }
-  const auto fits = [&](const Model& candidate) { return floor_within(candidate, context); };
+  const auto fits = [&](const Model& candidate) { return floor_within(candidate, context, &Fitting::floor_bytes); };
   if (smaller.empty() || !fits(smaller.front())) return std::nullopt;
   return std::prev(std::partition_point(smaller.begin() + 1, smaller.end(), fits))->network.input.size();
 }

@@ -18,16 +18,29 @@ struct PartialSums {
   int64_t pixels = 0;
 };
 
-/// The sums of x - origin and of its square. The origin is x's first pixel, or zero.
+/// The sums of x - origin and of its square. The origin is one pixel, or if absent zero.
 struct BatchNormReduce {
   static constexpr std::string_view name = "batch norm reduce";
   View x;
   PartialSums sums;
-  bool from_zero = false;
+  View origin;
 
   static void operands(auto& self, const auto& use) {
-    use(Access::read, self.x);
+    use(Access::read, self.x, self.origin);
     use(Access::write, self.sums.memory);
+  }
+};
+
+/// Adds up a tile's sums into one share of the whole tensor's. Share 0 comes first.
+struct FoldSums {
+  static constexpr std::string_view name = "fold sums";
+  PartialSums tile, whole;
+  int share = 0;
+  int64_t channels = 0;
+
+  static void operands(auto& self, const auto& use) {
+    use(Access::read, self.tile.memory);
+    use(self.share == 0 ? Access::write : Access::update, self.whole.memory);
   }
 };
 

@@ -49,7 +49,10 @@ class Addresses {
             .dx = pyramid<Element>(call.dx),
             .targets = {of<TargetBox>(call.targets), call.targets.pitch / static_cast<int64_t>(sizeof(TargetBox))},
             .assignments = reinterpret_cast<CellAssignment*>(workspace + 1),
-            .total_quality = &workspace->total_quality};
+            .own_quality = &workspace->own_quality,
+            .adds_to = call.differentiates() ? &workspace->own_quality : of<Word64>(call.quality),
+            .total_quality = call.quality ? of<Word64>(call.quality) : &workspace->own_quality,
+            .mini_batch = call.mini_batch};
   }
 
   ChannelTerms terms(const kernel::Terms& terms) const {

@@ -88,6 +88,7 @@ struct Cut {
   bool may_flip = false;
   Line line;
   View scalars, x, y;
+  int64_t first_image = 0;  // where a tile lies in the mini-batch
 
   const View& result() const { return y; }
   static void operands(auto& self, const auto& use) {
@@ -188,7 +189,9 @@ struct RegionLoss : Loss {
   static constexpr std::string_view name = "region loss";
   YoloGrid grid;
   RegionRules rules;
-  int64_t batch = 1;  // with the scalars, it tells how many images the run has seen
+  // With the scalars, these tell how many images the run has seen.
+  int64_t batch = 1;
+  int64_t mini_batch = x.images;
 
   int64_t slots() const { return x.images * grid.slots_per_image(); }
 };
@@ -246,12 +249,12 @@ struct AdamStep {
   static constexpr bool independent = true;
   AdamRule rule;
   int64_t decaying = 0;
-  View scalars, loss_scale, values, mean, squares, gradient, working;
+  View scalars, loss_scale, values, mean, squares, gradient, working, remainders;
 
-  int64_t slots() const { return values.elements(); }
+  int64_t slots() const { return squares.elements(); }
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.scalars, self.loss_scale);
-    use(Access::update, self.values, self.mean, self.squares, self.gradient, self.working);
+    use(Access::update, self.values, self.mean, self.squares, self.gradient, self.working, self.remainders);
   }
 };
 
@@ -259,12 +262,12 @@ struct AdamStep {
 struct Ema {
   static constexpr std::string_view name = "ema";
   static constexpr bool independent = true;
-  View scalars, values, average, working;
+  View scalars, values, average, working, remainders;
 
-  int64_t slots() const { return values.elements(); }
+  int64_t slots() const { return average.elements(); }
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.scalars);
-    use(Access::update, self.values, self.average, self.working);
+    use(Access::update, self.values, self.average, self.working, self.remainders);
   }
 };
 

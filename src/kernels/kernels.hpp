@@ -190,7 +190,8 @@ struct Drop {
   float probability = 0;
   int layer = 0;
   View scalars, x, y;
-  int64_t channels = x.shape.channels;  // without the padding, which the mask must not depend on
+  int64_t channels = x.shape.channels;       // without the padding, which the mask must not depend on
+  int64_t first_image = 0, first_pixel = 0;  // where a tile lies in the mini-batch, and in its image
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.scalars, self.x);
@@ -199,20 +200,21 @@ struct Drop {
 };
 
 /// Writes all of the packed dx, times the LossScale if one is present, and adds the loss times `share` to `loss`.
-/// `targets` holds each image's list as the bytes of one pixel.
+/// `targets` holds each image's list as the bytes of one pixel. The loss is no plain sum, so tiles add their YoloSums
+/// to `carried`, and only the last has a `loss`.
 struct YoloLoss {
   static constexpr std::string_view name = "yolo loss";
   YoloGrid grid;
   YoloLossRules rules;
   float share = 1;
-  View x, targets, loss_scale, dx, loss;
+  View x, targets, loss_scale, dx, loss, carried;
 
   int64_t targets_per_image() const { return targets.shape.channels / static_cast<int64_t>(sizeof(TargetBox)); }
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.x, self.targets, self.loss_scale);
     use(Access::write, self.dx);
-    use(Access::update, self.loss);
+    use(Access::update, self.loss, self.carried);
   }
 };
 
@@ -244,6 +246,7 @@ struct Accumulate {
 };
 
 /// One SGD step on a vector of which the first `decaying` values decay. `working` is a 16-bit copy of its start.
+/// With `remainders`, the two are that start's SplitFloats, and `values` holds only the rest.
 /// Without loss scaling, `velocity` already holds the gradient. With it, `gradient` does: it is unscaled and
 /// cleared, and after an overflow nothing else changes.
 struct SgdStep {
@@ -251,11 +254,11 @@ struct SgdStep {
   static constexpr bool independent = true;
   SgdRule rule;
   int64_t decaying = 0;
-  View scalars, loss_scale, values, velocity, gradient, working;
+  View scalars, loss_scale, values, velocity, gradient, working, remainders;
 
   static void operands(auto& self, const auto& use) {
     use(Access::read, self.scalars, self.loss_scale);
-    use(Access::update, self.values, self.velocity, self.gradient, self.working);
+    use(Access::update, self.values, self.velocity, self.gradient, self.working, self.remainders);
   }
 };
 
@@ -282,7 +285,7 @@ using Kernel =
                  kernel::Overlay, kernel::LocallyConnected, kernel::RegionLoss, kernel::ClassLoss, kernel::JointLoss,
                  kernel::RegionDecode, kernel::ClassDecode, kernel::JointDecode, kernel::AdamStep, kernel::Ema,
                  kernel::Handover, kernel::Resize, kernel::LayerNorm, kernel::LayerNormBackward, kernel::Strided,
-                 kernel::Uniform, kernel::AnchorFreeLoss, kernel::AnchorFreeDecode>;
+                 kernel::Uniform, kernel::AnchorFreeLoss, kernel::AnchorFreeDecode, kernel::FoldSums>;
 
 inline std::string_view name_of(const Kernel& kernel) {
   return std::visit([](const auto& kind) { return kind.name; }, kernel);

@@ -29,6 +29,8 @@ struct Levels {
 
 /// Writes all of the packed dx, times the LossScale if one is present, and adds the loss times `share` to `loss`.
 /// `targets` holds each image's list as the bytes of one pixel, in which a place with a negative class is empty.
+/// Every gradient is weighed by the whole mini-batch's `quality`, so each tile has two calls. The first has no dx, and
+/// only adds to that.
 struct AnchorFreeLoss {
   static constexpr std::string_view name = "anchor-free loss";
   static constexpr int launches = 5;
@@ -38,10 +40,14 @@ struct AnchorFreeLoss {
   float share = 1;
   Levels x, dx;
   View targets, loss_scale, loss;
+  View quality;  // a Word64, if this is a tile
+  int64_t mini_batch = x.images();
+
+  bool differentiates() const { return static_cast<bool>(dx.classes.front()); }
 
   /// How every backend's workspace begins. A CellAssignment for each cell follows.
   struct Sums {
-    Word64 total_quality;
+    Word64 own_quality;
     float partial_losses[most_partial_losses];
   };
   Bytes workspace_bytes() const { return static_cast<Bytes>(sizeof(Sums) + x.cells() * sizeof(CellAssignment)); }
@@ -51,6 +57,7 @@ struct AnchorFreeLoss {
     use(Access::read, self.targets, self.loss_scale);
     Levels::operands(self.dx, Access::write, use);
     use(Access::update, self.loss);
+    use(self.differentiates() ? Access::read : Access::update, self.quality);
   }
 };
 

@@ -39,6 +39,12 @@ struct View {
     return {buffer, offset + first * shape.height * shape.width * pitch * size_of(type), type, count, shape, pitch};
   }
 
+  /// Of a single image, unless they are all its rows.
+  View some_rows(int64_t first, int64_t count) const {
+    const Shape band = {shape.channels, count, shape.width};
+    return {buffer, offset + first * shape.width * pitch * size_of(type), type, images, band, pitch};
+  }
+
   View first_pixel() const { return {buffer, offset, type, 1, {shape.channels, 1, 1}, pitch}; }
   /// A range of a vector, as a packed vector of its own.
   View range(int64_t first, int64_t count) const { return channels(first, count).reshaped(1, {count, 1, 1}); }

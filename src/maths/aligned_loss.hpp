@@ -84,7 +84,10 @@ struct AlignedLoss {
   Pyramid<Element> x, dx;
   Pixels<TargetBox> targets;  // a pixel for each image
   CellAssignment* assignments;
-  Word64* total_quality;
+  // Sums of the qualities. They are all one, unless the images are a tile of the mini-batch.
+  Word64 *own_quality, *adds_to;
+  const Word64* total_quality;
+  int64_t mini_batch;
 
   SNUGNET_PORTABLE int64_t sides() const { return images * x.cells * box_sides; }
   SNUGNET_PORTABLE int64_t target_places() const { return images * targets.pitch; }
@@ -96,7 +99,7 @@ struct AlignedLoss {
     CellAssignment& own = assignments[cell];
     own.edges[side] = x.cell(cell / x.cells, static_cast<int>(cell % x.cells)).edge(side);
     if (side == 0) own.claim = 0, own.quality = 0;
-    if (index == 0) *total_quality = 0;
+    if (index == 0) *own_quality = 0;
   }
 
   /// For each of target_places().
@@ -147,7 +150,7 @@ struct AlignedLoss {
     for_each_won([&](CellAssignment& cell, float /*iou*/, float root) {
       if (!(root > 0)) return;
       cell.quality = best_iou * powf(root / best_root, rules.iou_power);
-      atomic_add(*total_quality, static_cast<Word64>(cell.quality / quality_unit));
+      atomic_add(*adds_to, static_cast<Word64>(cell.quality / quality_unit));
     });
   }
 
@@ -162,7 +165,8 @@ struct AlignedLoss {
     const PyramidCell<Element> gradient = dx.cell(image, number);
     const TargetBox target = own.quality > 0 ? targets[image][Ranked::index(own.claim)] : TargetBox{};
     // The floor keeps a mini-batch of background from outweighing all others.
-    const float weight = 1 / greater(static_cast<float>(*total_quality) * quality_unit / static_cast<float>(images), 1);
+    const float weight =
+        1 / greater(static_cast<float>(*total_quality) * quality_unit / static_cast<float>(mini_batch), 1);
 
     float loss = 0;
     for (int channel = side; channel < dx.levels[0].classes.channels; channel += box_sides) {

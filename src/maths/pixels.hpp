@@ -16,6 +16,14 @@ struct Pixels {
   SNUGNET_PORTABLE Element* operator[](int64_t pixel) const { return data + pixel * pitch; }
 };
 
+/// The rows of an image that a band leaves out.
+struct Margins {
+  int above = 0;
+  int below = 0;
+
+  SNUGNET_PORTABLE int rows_of(int height) const { return height - above - below; }
+};
+
 struct Place {
   int64_t image;
   int row;

@@ -78,21 +78,25 @@ struct AxisResize {
 struct ResizeWalk {
   AxisResize down, across;
   bool transposed = false;
+  Margins read_band, written_band;
 
   /// Calls visit(pixel, weight) for each pixel that is read for the one written.
   template <class Visit>
   SNUGNET_PORTABLE void for_each_source(int64_t written, const Visit& visit) const {
-    const int height = transposed ? down.outputs : down.inputs;
+    const int height = read_band.rows_of(transposed ? down.outputs : down.inputs);
     const int width = transposed ? across.outputs : across.inputs;
-    const Tensor<float> grid = {
-        {}, 1, transposed ? down.inputs : down.outputs, transposed ? across.inputs : across.outputs};
-    const auto [image, row, column] = grid.place(written);
+    const Tensor<float> grid = {{},
+                                1,
+                                written_band.rows_of(transposed ? down.inputs : down.outputs),
+                                transposed ? across.inputs : across.outputs};
+    const auto [image, row_in_band, column] = grid.place(written);
+    const int row = written_band.above + row_in_band;
     const AxisResize::Range rows = transposed ? down.outputs_of(row) : down.inputs_of(row);
     const AxisResize::Range columns = transposed ? across.outputs_of(column) : across.inputs_of(column);
     for (int y = rows.first; y <= rows.last; ++y) {
       const float of_row = transposed ? down.weight(y, row) : down.weight(row, y);
       for (int x = columns.first; x <= columns.last; ++x) {
-        visit((image * height + y) * width + x,
+        visit((image * height + y - read_band.above) * width + x,
               of_row * (transposed ? across.weight(x, column) : across.weight(column, x)));
       }
     }

@@ -4,6 +4,7 @@
 
 #include "maths/activation.hpp"
 #include "maths/box.hpp"
+#include "maths/pixels.hpp"
 #include "maths/yolo_rules.hpp"
 
 namespace snugnet {
@@ -29,6 +30,7 @@ struct YoloGrid {
   BoxCoding coding;
   Anchor anchors[max_anchors] = {};  // as fractions of the input
   uint8_t mask[max_anchors] = {};
+  Margins band;  // only the rows between have slots
 
   /// As they are decoded.
   SNUGNET_PORTABLE int values_per_box() const { return value_first_class + classes; }
@@ -37,13 +39,14 @@ struct YoloGrid {
   SNUGNET_PORTABLE int channel(int value) const {
     return !coding.gaussian ? value : value < value_object ? 2 * value : value + value_object;
   }
-  SNUGNET_PORTABLE int64_t slots_per_image() const { return int64_t{rows} * columns * mask_count; }
+  SNUGNET_PORTABLE int64_t slots_per_image() const { return int64_t{band.rows_of(rows)} * columns * mask_count; }
 
   /// Slots count through images, rows, columns and the mask, the last fastest.
   SNUGNET_PORTABLE Slot slot(int64_t index) const {
     const int64_t pixel = index / mask_count;
-    return {pixel / columns / rows, static_cast<int>(pixel / columns % rows), static_cast<int>(pixel % columns),
-            static_cast<int>(index % mask_count)};
+    const int height = band.rows_of(rows);
+    return {pixel / columns / height, band.above + static_cast<int>(pixel / columns % height),
+            static_cast<int>(pixel % columns), static_cast<int>(index % mask_count)};
   }
 
   /// Where a slot's values start in a tensor with `pitch` elements from pixel to pixel.

@@ -22,6 +22,13 @@ struct YoloSums {
     if (rules.box_loss == BoxLoss::mse || coding.gaussian) return box_squares + other_squares;
     return rules.box_weight * missed_overlap / greater(matches, 1) + rules.object_weight * other_squares;
   }
+
+  /// Takes in the sums of earlier tiles, and hands them on. Either address may be null.
+  SNUGNET_PORTABLE void report(const YoloLossRules& rules, const BoxCoding& coding, float share, YoloSums* carried,
+                               float* total) const {
+    const YoloSums all = carried != nullptr ? * carried = *carried + *this : *this;
+    if (total != nullptr) *total += share * all.loss(rules, coding);
+  }
 };
 
 /// The loss of one slot. Each slot gathers the targets that concern it, so slots are independent of each other, and

@@ -46,9 +46,11 @@ MemoryUse memory_use(const Plan& plan) {
 std::vector<MemoryUse> memory_over(const Step& step, const Routine& routine) {
   const MemoryUse lasting = lasting_use(step);
   const Liveness liveness(step, routine, Space::device);
-  std::vector<MemoryUse> uses;
-  uses.reserve(routine.calls.size());
-  for (int time = 0; time < std::ssize(routine.calls); ++time) uses.push_back(use_at(step, liveness, time, lasting));
+  std::vector<MemoryUse> uses(routine.calls.size(), lasting);
+  for (size_t index = 0; index < liveness.buffers.size(); ++index) {
+    for (int time = liveness.lifespans[index].first; time <= liveness.lifespans[index].last; ++time)
+      count(step, step.buffers[index_of(liveness.buffers[index])], uses[time]);
+  }
   return uses;
 }
 

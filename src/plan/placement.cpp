@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "plan/packing.hpp"
 #include "plan/skyline.hpp"
@@ -22,6 +23,23 @@ constexpr size_t most_to_pack = 1000;
 /// One comparison rather than two, as their outcomes are hard to predict.
 bool meet(const Lifespan& a, const Lifespan& b) { return std::max(a.first, b.first) <= std::min(a.last, b.last); }
 
+/// Finds a place for so many bytes, as it is shown what is taken from the bottom up.
+struct Gaps {
+  Bytes wanted;
+  Bytes top = 0;
+  Bytes least = INT64_MAX;
+  Bytes start = 0;
+
+  void pass(Bytes offset, Bytes bytes) {
+    if (const Bytes gap = offset - top; gap >= wanted && gap < least) {
+      least = gap;
+      start = top;
+    }
+    top = std::max(top, offset + bytes);
+  }
+  Bytes tightest() const { return least == INT64_MAX ? top : start; }
+};
+
 /// Each lifespan in turn takes the tightest gap among those placed before it, or else goes on top of them.
 Placement best_fit(std::span<const Lifespan> lifespans, std::span<const int> order) {
   struct Placed {
@@ -33,21 +51,41 @@ Placement best_fit(std::span<const Lifespan> lifespans, std::span<const int> ord
   Placement placement = {std::vector<Bytes>(lifespans.size())};
   for (const int index : order) {
     const Lifespan& next = lifespans[index];
-    Bytes top = 0;
-    Bytes tightest = INT64_MAX;
-    Bytes offset = 0;
+    Gaps gaps = {next.bytes};
     for (const Placed& other : placed) {
-      if (!meet(other.lifespan, next)) continue;
-      if (const Bytes gap = other.offset - top; gap >= next.bytes && gap < tightest) {
-        tightest = gap;
-        offset = top;
-      }
-      top = std::max(top, other.offset + other.lifespan.bytes);
+      if (meet(other.lifespan, next)) gaps.pass(other.offset, other.lifespan.bytes);
     }
-    if (tightest == INT64_MAX) offset = top;
+    const Bytes offset = gaps.tightest();
     placed.insert(std::ranges::upper_bound(placed, offset, {}, &Placed::offset), {next, offset});
     placement.offsets[index] = offset;
     placement.height = std::max(placement.height, offset + next.bytes);
+  }
+  return placement;
+}
+
+/// As best_fit(), but each is compared only with those that share a period of time with it.
+Placement best_fit_by_periods(std::span<const Lifespan> lifespans, std::span<const int> order) {
+  constexpr int period = 32;
+  std::vector<std::vector<int>> placed_in;
+  std::vector<int> last_met(lifespans.size(), -1);
+  std::vector<std::pair<Bytes, Bytes>> taken;
+  Placement placement = {std::vector<Bytes>(lifespans.size())};
+  for (const int index : order) {
+    const Lifespan& next = lifespans[index];
+    placed_in.resize(std::max<size_t>(placed_in.size(), next.last / period + 1));
+    taken.clear();
+    for (int at = next.first / period; at <= next.last / period; ++at) {
+      for (const int other : placed_in[at]) {
+        if (meet(lifespans[other], next) && std::exchange(last_met[other], index) != index)
+          taken.emplace_back(placement.offsets[other], lifespans[other].bytes);
+      }
+      placed_in[at].push_back(index);
+    }
+    std::ranges::sort(taken);
+    Gaps gaps = {next.bytes};
+    for (const auto& [offset, bytes] : taken) gaps.pass(offset, bytes);
+    placement.offsets[index] = gaps.tightest();
+    placement.height = std::max(placement.height, gaps.tightest() + next.bytes);
   }
   return placement;
 }
@@ -133,6 +171,28 @@ Placement place(std::span<const Lifespan> lifespans, Bytes good_enough) {
     std::optional<Placement> lower = pack_within(lifespans, std::max(goal, best.height - peak / 32 - 1), effort);
     if (!lower) break;
     best = std::move(*lower);
+  }
+  return best;
+}
+
+Placement place_tiles(std::span<const Lifespan> lifespans, Bytes good_enough) {
+  // In the order of their starts, lifespans of one size leave no gaps.
+  const auto by_size = [](const Lifespan& own) { return std::tuple(0, -own.bytes, own.first); };
+  const auto brief_ones_last = [](const Lifespan& own) {
+    return std::tuple(own.last - own.first < 8 ? 1 : 0, -own.bytes, own.first);
+  };
+  const auto by_size_and_length = [](const Lifespan& own) { return std::tuple(0, -own.bytes, own.first - own.last); };
+  const auto by_area = [](const Lifespan& own) {
+    return std::tuple(0, -own.bytes * (own.last - own.first + 1), own.first);
+  };
+  Placement best = {{}, INT64_MAX};
+  Order order(lifespans.size());
+  for (const auto rank : {+by_size, +brief_ones_last, +by_size_and_length, +by_area}) {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](int index) { return rank(lifespans[index]); });
+    Placement placement = best_fit_by_periods(lifespans, order);
+    if (placement.height < best.height) best = std::move(placement);
+    if (best.height <= good_enough) break;
   }
   return best;
 }

@@ -34,4 +34,7 @@ Placement place(std::span<const Lifespan> lifespans, Bytes good_enough = 0);
 /// The same, with only the first round of the search.
 Placement place_quickly(std::span<const Lifespan> lifespans, Bytes good_enough);
 
+/// The same for the very many short lifespans, of few sizes, that tiles have.
+Placement place_tiles(std::span<const Lifespan> lifespans, Bytes good_enough);
+
 }  // namespace snugnet

@@ -13,38 +13,6 @@ namespace {
 
 constexpr Bytes unlimited = INT64_MAX;
 
-double link_seconds(Bytes bytes, const Speeds& speeds) {
-  return static_cast<double>(bytes) / speeds.link_bytes_per_second;
-}
-
-/// Kernels reach lasting buffers on the host over the link, and wait for it.
-double seconds_reaching_host(const Step& step, const Routine& routine, const Speeds& speeds) {
-  double seconds = 0;
-  for (const Call& call : routine.calls) {
-    for_each_operand(call.kernel, [&](const View& view, Access) {
-      const Buffer& buffer = step.buffers[index_of(view.buffer)];
-      if (buffer.space == Space::host && buffer.lifetime == Lifetime::run)
-        seconds += 1.5 * link_seconds(view.extent(), speeds);
-    });
-  }
-  return seconds;
-}
-
-std::vector<Decision> decisions_of(const Routine& routine, const Problem& problem, const Fates& fates,
-                                   Bytes offload_limit) {
-  std::vector<Decision> decisions;
-  for (const int index : problem.movable) {
-    const Problem::Tensor& tensor = problem.tensors[index];
-    if (!tensor.used_backward) continue;
-    const std::string_view maker = tensor.writers.empty() ? "" : name_of(routine.calls[tensor.writers.back()].kernel);
-    Decision& decision = decisions.emplace_back(Decision{tensor.buffer, maker, fates[index]});
-    if (tensor.bytes <= offload_limit && std::ranges::any_of(tensor.options, offloads))
-      decision.transfer_seconds = link_seconds(tensor.bytes, problem.speeds);
-    if (std::ranges::any_of(tensor.options, recomputes)) decision.recompute_seconds = problem.recompute_seconds(tensor);
-  }
-  return decisions;
-}
-
 /// Spends room that the arena has anyway on letting the weights' stream fall behind.
 std::optional<Placement> placement_for_streams(const Routine& routine, const Liveness& liveness, Bytes room) {
   if (routine.forward_calls == 0) return std::nullopt;
@@ -61,27 +29,13 @@ Planner::Part::Part(const Step& step, const Routine& source, Costs& costs, const
     : routine(source), problem(step, source, costs, rules.same_sums), search(problem, rules.host_bytes) {}
 
 Planner::Planner(Step step, Costs& costs, const PlannerRules& rules)
-    : step_(std::move(step)), speeds_(costs.speeds(step_.target.precision)) {
+    : step_(std::move(step)), speeds_(costs.speeds(step_.target.precision)), lasting_(step_, speeds_, rules) {
   for (const TrainingPass& pass : step_.training) {
     if (speeds_.has_streams)
       inbox_bytes_ = std::max(inbox_bytes_, round_up(pass.images.extent(), step_.target.alignment));
   }
-  for (size_t index = 0; index < step_.buffers.size(); ++index) {
-    const Buffer& buffer = step_.buffers[index];
-    if (buffer.lifetime != Lifetime::run) continue;
-    lasting_bytes_ += aligned_size(step_, buffer);
-    if (buffer.role != Role::optimiser || buffer.layer == no_layer) continue;
-    movable_state_.push_back(static_cast<BufferId>(index));
-    movable_state_bytes_ += aligned_size(step_, buffer);
-  }
-  // Activations are the better use of host memory, so the state may have at most half of it.
-  if (speeds_.link_bytes_per_second == 0 || rules.shared || movable_state_bytes_ > rules.host_bytes / 2) {
-    movable_state_.clear();
-    movable_state_bytes_ = 0;
-  }
-  offload_limit_ = rules.host_bytes - movable_state_bytes_;
   for (const Routine& routine : step_.routines) {
-    parts_.emplace_back(step_, routine, costs, PlannerRules{offload_limit_, rules.same_sums});
+    parts_.emplace_back(step_, routine, costs, PlannerRules{lasting_.offload_limit, rules.same_sums});
   }
 }
 
@@ -89,7 +43,7 @@ Planner::Layout Planner::lay_out(const Part& part, Fates fates, Bytes limit, Byt
   Timeline timeline(part.problem);
   const Outcome outcome = timeline.play(fates, limit);
   Step trial = {step_.target, step_.buffers};
-  const Routine routine = rewrite(part.routine, part.problem, timeline, trial);
+  const Routine routine = rewrite(part.routine, part.problem, timeline.itinerary(), trial);
   return {std::move(fates), limit, place(Liveness(trial, routine, Space::device).lifespans, good_enough),
           outcome.seconds};
 }
@@ -112,14 +66,14 @@ void Planner::borrow_leanest(Part& part, const Fates& fates, Bytes room) {
   };
   if (!std::ranges::equal(fates, tensors, is_open)) return;
   const Outcome outcome = Timeline(part.problem).play(fates, 0);
-  if (!outcome.possible() || outcome.host_bytes > offload_limit_) return;
+  if (!outcome.possible() || outcome.host_bytes > lasting_.offload_limit) return;
   if (Layout layout = lay_out(part, fates, 0, room); layout.placement.height <= room) part.leanest = std::move(layout);
 }
 
 Bytes Planner::fastest_arena_bytes() {
   Bytes height = 0;
   for (Part& part : parts_) height = std::max(height, fastest(part).placement.height);
-  return lasting_bytes_ + height + inbox_bytes_;
+  return lasting_.bytes + height + inbox_bytes_;
 }
 
 Planner::Floor Planner::floor() {
@@ -137,7 +91,7 @@ Planner::Floor Planner::floor() {
     timeline.play(lean.fates, lean.limit);
     floor = {lean.placement.height, part->routine.calls[timeline.fullest_task()].layer};
   }
-  floor.arena_bytes += lasting_bytes_ - movable_state_bytes_;
+  floor.arena_bytes += lasting_.bytes - lasting_.movable_bytes;
   return floor_.emplace(floor);
 }
 
@@ -161,7 +115,7 @@ std::optional<Planner::Layout> Planner::search_within(const Part& part, Bytes ro
   return std::nullopt;
 }
 
-std::vector<std::vector<Planner::Layout>> Planner::within(const std::vector<Bytes>& rooms) {
+std::vector<std::vector<Planner::Layout>> Planner::within(const std::vector<Bytes>& rooms, Scope scope) {
   struct Wanted {
     Part& part;
     Bytes room;
@@ -172,6 +126,7 @@ std::vector<std::vector<Planner::Layout>> Planner::within(const std::vector<Byte
   std::vector<Wanted> searches;
   for (size_t choice = 0; choice < rooms.size(); ++choice) {
     for (size_t index = parts_.size(); index-- > 0;) {  // the largest size takes longest, so it starts first
+      if (!is_in(scope, step_, index)) continue;
       Part& part = parts_[index];
       const Bytes height = fastest(part).placement.height;
       if (height <= rooms[choice] || height <= floor_room()) {
@@ -194,63 +149,48 @@ std::vector<std::vector<Planner::Layout>> Planner::within(const std::vector<Byte
   return layouts;
 }
 
-Plan Planner::assemble(const std::vector<Layout>& layouts, bool state_on_host, bool for_streams) {
-  Plan plan = {step_};
-  Step& step = plan.step;
-  if (state_on_host) {
-    for (const BufferId buffer : movable_state_) step.buffers[index_of(buffer)].space = Space::host;
-  }
-
-  // What lasts for the whole run lies at the bottom. Routines run one at a time, so they share all that is above.
-  for (const Buffer& buffer : step.buffers) {
-    Bytes& top = buffer.space == Space::host ? plan.host_arena_bytes : plan.arena_bytes;
-    plan.offsets.push_back(top);
-    if (buffer.lifetime == Lifetime::run) top += aligned_size(step, buffer);
-  }
-  const Bytes device_base = plan.arena_bytes;
-  const Bytes host_base = plan.host_arena_bytes;
+Plan Planner::join(const std::vector<Layout>& layouts, bool state_on_host, bool for_streams) {
   Bytes room = 0;
   for (const Layout& layout : layouts) room = std::max(room, layout.placement.height);
-  plan.arena_bytes += room;
+  std::vector<Draft> drafts;
   for (size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
     const Layout& layout = layouts[index];
+    if (layout.fates.size() < part.problem.tensors.size()) {
+      drafts.push_back({{}, step_.buffers});
+      continue;
+    }
     Timeline timeline(part.problem);
     timeline.play(layout.fates, layout.limit);
-    const Routine& routine = step.routines[index] = rewrite(part.routine, part.problem, timeline, step);
-
-    plan.offsets.resize(step.buffers.size());
-    const Liveness on_device(step, routine, Space::device);
-    const auto roomier = for_streams ? placement_for_streams(routine, on_device, room) : std::nullopt;
-    const Placement& placement = roomier ? *roomier : layout.placement;
-    for (size_t tenant = 0; tenant < on_device.buffers.size(); ++tenant) {
-      plan.offsets[index_of(on_device.buffers[tenant])] = device_base + placement.offsets[tenant];
-    }
-    Bytes host_top = host_base;  // all that is offloaded is away at once, so there is nothing to share
-    for (const BufferId buffer : Liveness(step, routine, Space::host).buffers) {
-      plan.offsets[index_of(buffer)] =
-          std::exchange(host_top, host_top + aligned_size(step, step.buffers[index_of(buffer)]));
-    }
-    plan.host_arena_bytes = std::max(plan.host_arena_bytes, host_top);
-    plan.notes.push_back({layout.seconds + seconds_reaching_host(step, routine, speeds_), fastest(part).seconds,
-                          decisions_of(part.routine, part.problem, layout.fates, offload_limit_)});
+    Step trial = {step_.target, step_.buffers};
+    Routine routine = rewrite(part.routine, part.problem, timeline.itinerary(), trial);
+    const auto roomier =
+        for_streams ? placement_for_streams(routine, Liveness(trial, routine, Space::device), room) : std::nullopt;
+    drafts.push_back({std::move(routine),
+                      std::move(trial.buffers),
+                      roomier.value_or(layout.placement),
+                      {layout.seconds, fastest(part).seconds,
+                       decisions_of(step_, part.routine, part.problem, layout.fates, lasting_.offload_limit)}});
   }
+  Plan plan =
+      assemble(step_, std::move(drafts), state_on_host ? lasting_.movable_state : std::vector<BufferId>{}, speeds_);
+  plan.arena_bytes = lasting_.bytes - (state_on_host ? lasting_.movable_bytes : 0) + room;
   return plan;
 }
 
-Plan Planner::plan_without_inbox(Bytes arena_budget, bool for_streams) {
+Plan Planner::plan_without_inbox(Bytes arena_budget, bool for_streams, Scope scope) {
   // Just above the floor the state must move. A little higher, the room that it frees may still pay for reaching it.
-  const Bytes room = arena_budget - lasting_bytes_;
-  const bool pressed = !movable_state_.empty() && arena_budget < fastest_arena_bytes() - inbox_bytes_;
+  const Bytes room = arena_budget - lasting_.bytes;
+  const bool pressed = !lasting_.movable_state.empty() && arena_budget < fastest_arena_bytes() - inbox_bytes_;
   std::vector<Bytes> rooms;
   if (!pressed || room >= floor_room()) rooms.push_back(room);
-  if (pressed && room < floor_room() + movable_state_bytes_) rooms.push_back(room + movable_state_bytes_);
+  if (pressed && room < floor_room() + lasting_.movable_bytes) rooms.push_back(room + lasting_.movable_bytes);
 
-  const std::vector<std::vector<Layout>> layouts = within(rooms);
-  Plan plan = assemble(layouts.front(), rooms.front() > room, for_streams);
+  const std::vector<std::vector<Layout>> layouts = within(rooms, scope);
+  Plan plan = join(layouts.front(), rooms.front() > room, for_streams);
   if (rooms.size() > 1) {
-    Plan moved = assemble(layouts.back(), true, for_streams);
-    if (moved.seconds() < plan.seconds()) plan = std::move(moved);
+    Plan moved = join(layouts.back(), true, for_streams);
+    if (iteration_times(moved).seconds < iteration_times(plan).seconds) plan = std::move(moved);
   }
   return plan;
 }
@@ -272,12 +212,11 @@ bool Planner::is_roomy(Bytes arena_budget) {
   return arena_budget >= fastest || arena_budget - inbox_bytes_ >= (5 * floor().arena_bytes + fastest) / 6;
 }
 
-Plan Planner::plan(Bytes arena_budget) {
+Plan Planner::plan(Bytes arena_budget, Scope scope) {
   const bool roomy = speeds_.has_streams && is_roomy(arena_budget);
-  Plan plan = plan_without_inbox(arena_budget - (roomy ? inbox_bytes_ : 0), roomy);
+  Plan plan = plan_without_inbox(arena_budget - (roomy ? inbox_bytes_ : 0), roomy, scope);
   receive_images(plan, roomy);
-  const std::optional<std::string> fault = find_fault(plan);
-  ensure(!fault, "the plan is valid, but " + fault.value_or(""));
+  if (scope == Scope::all) validate(plan);
   return plan;
 }
 

@@ -2,17 +2,10 @@
 
 #include <deque>
 
-#include "plan/placement.hpp"
-#include "plan/plan.hpp"
+#include "plan/assembly.hpp"
 #include "plan/search.hpp"
 
 namespace snugnet {
-
-struct PlannerRules {
-  Bytes host_bytes = 0;    // the most to offload
-  bool same_sums = false;  // every budget gives the same bits
-  bool shared = false;     // with other ranks, whose cards must reach the gradients
-};
 
 /// Turns a step into the fastest plan that it can find for a budget.
 class Planner {
@@ -25,6 +18,9 @@ class Planner {
     int layer = no_layer;   // whose turn it is when that much is needed
   };
 
+  const Step& step() const { return step_; }
+  /// What stays on the device under every plan.
+  Bytes fixed_bytes() const { return lasting_.bytes - lasting_.movable_bytes; }
   Floor floor();
   Bytes fastest_arena_bytes();
   double fastest_seconds(size_t routine) { return fastest(parts_[routine]).seconds; }
@@ -34,7 +30,7 @@ class Planner {
 
   /// Uses no more than the fastest plan needs. Below the floor, gives a slow plan at the floor. It has passed the
   /// validator.
-  Plan plan(Bytes arena_budget);
+  Plan plan(Bytes arena_budget, Scope scope = Scope::all);
 
  private:
   /// One routine's plan, short of its place in the step.
@@ -59,21 +55,18 @@ class Planner {
   const Layout& leanest(Part& part);
   void borrow_leanest(Part& part, const Fates& fates, Bytes room);
   /// What the floor leaves for the routines.
-  Bytes floor_room() { return floor().arena_bytes - (lasting_bytes_ - movable_state_bytes_); }
+  Bytes floor_room() { return floor().arena_bytes - fixed_bytes(); }
   std::optional<Layout> search_within(const Part& part, Bytes room) const;
-  /// For each room, a layout of each part.
-  std::vector<std::vector<Layout>> within(const std::vector<Bytes>& rooms);
-  Plan assemble(const std::vector<Layout>& layouts, bool state_on_host, bool for_streams);
-  Plan plan_without_inbox(Bytes arena_budget, bool for_streams);
+  /// For each room, a layout of each part. Those out of scope have no fates.
+  std::vector<std::vector<Layout>> within(const std::vector<Bytes>& rooms, Scope scope);
+  Plan join(const std::vector<Layout>& layouts, bool state_on_host, bool for_streams);
+  Plan plan_without_inbox(Bytes arena_budget, bool for_streams, Scope scope);
   void receive_images(Plan& plan, bool through_inbox) const;
 
   Step step_;
   Speeds speeds_;
-  Bytes lasting_bytes_ = 0;
+  Lasting lasting_;
   Bytes inbox_bytes_ = 0;
-  std::vector<BufferId> movable_state_;  // optimiser state that may live on the host
-  Bytes movable_state_bytes_ = 0;
-  Bytes offload_limit_ = 0;  // for the routines
   std::deque<Part> parts_;
   std::optional<Floor> floor_;
 };

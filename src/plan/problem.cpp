@@ -152,13 +152,14 @@ Problem::Problem(const Step& step, const Routine& routine, Costs& costs, bool sa
 
     for_each_operand(kernel, [&](const View& view, Access access) {
       const Buffer& buffer = step.buffers[index_of(view.buffer)];
-      if (buffer.lifetime == Lifetime::run) return;
+      if (buffer.lifetime == Lifetime::run || buffer.space == Space::host) return;
       const auto [found, is_new] = indices.try_emplace(view.buffer, static_cast<int>(tensors.size()));
       if (is_new)
         tensors.push_back(
             {view.buffer, round_up(buffer.bytes, step.target.alignment), buffer.lifetime, {}, false, {Fate::keep}});
       const int index = found->second;
       add_once(task.tensors, index);
+      if (access != Access::read) add_once(task.written, index);
       if (time >= forward_tasks) {
         tensors[index].used_backward = true;
         return;
@@ -177,7 +178,7 @@ Problem::Problem(const Step& step, const Routine& routine, Costs& costs, bool sa
     });
     std::erase(task.sources, task.result);
   }
-  find_expiry(routine, tasks);
+  if (forward_tasks > 0) find_expiry(routine, tasks);
 
   Bytes largest = 0;
   for (const Tensor& tensor : tensors) largest = std::max(largest, tensor.bytes);

@@ -31,6 +31,7 @@ struct Problem {
 
   struct Task {
     std::vector<int> tensors;    // all that it touches
+    std::vector<int> written;    // of those
     std::vector<int> resting;    // those for which it is the last use in the forward pass
     std::vector<int> sources;    // those that a second run reads, but for its own result
     int result = -1;             // the one that a second run writes; -1: it cannot run again

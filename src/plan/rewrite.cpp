@@ -7,23 +7,23 @@ namespace {
 
 class Rewriter {
  public:
-  Rewriter(const Routine& routine, const Problem& problem, const Timeline& timeline, Step& step)
-      : source_(routine), problem_(problem), timeline_(timeline), step_(step), gaps_(timeline.slots().size() + 1) {
-    for (const Timeline::Stay& stay : timeline.stays()) {
+  Rewriter(const Routine& routine, const Problem& problem, const Itinerary& itinerary, Step& step)
+      : source_(routine), problem_(problem), itinerary_(itinerary), step_(step), gaps_(itinerary.slots.size() + 1) {
+    for (const Itinerary::Stay& stay : itinerary.stays) {
       const BufferId original = problem.tensors[stay.tensor].buffer;
-      const bool returns = stay.origin != Timeline::Origin::first_run;
+      const bool returns = stay.origin != Itinerary::Origin::first_run;
       stays_.push_back(returns ? twin_of(original, Space::device) : whole(original));
       if (returns) gaps_[stay.first].renames.emplace_back(original, stays_.back().buffer);
     }
     // In a gap, departures come first: they free the room, and a tensor must be out before it can return.
-    std::map<int, View> on_host;
-    for (const Timeline::Transfer& departure : timeline.departures()) {
+    std::vector<View> on_host;
+    for (const Itinerary::Transfer& departure : itinerary.departures) {
       const View& from = stays_[departure.stay];
-      const View& to = on_host[timeline.stays()[departure.stay].tensor] = twin_of(from.buffer, Space::host);
+      const View& to = on_host.emplace_back(twin_of(from.buffer, Space::host));
       add_transfer(departure, from, to, true);
     }
-    for (const Timeline::Transfer& arrival : timeline.arrivals()) {
-      add_transfer(arrival, on_host.at(timeline.stays()[arrival.stay].tensor), stays_[arrival.stay], false);
+    for (const Itinerary::Transfer& arrival : itinerary.arrivals) {
+      add_transfer(arrival, on_host[arrival.departure], stays_[arrival.stay], false);
     }
   }
 
@@ -32,7 +32,7 @@ class Rewriter {
     for (size_t index = 0; index < gaps_.size(); ++index) {
       calls_.insert(calls_.end(), gaps_[index].transfers.begin(), gaps_[index].transfers.end());
       for (const auto& [original, twin] : gaps_[index].renames) names_[original] = twin;
-      if (index < timeline_.slots().size()) add_slot(timeline_.slots()[index]);
+      if (index < itinerary_.slots.size()) add_slot(itinerary_.slots[index]);
       if (index + 1 == source_.forward_calls) forward_calls = calls_.size();
     }
     return {source_.name, std::move(calls_), forward_calls};
@@ -54,14 +54,14 @@ class Rewriter {
     return step_.add_vector({model.role, Lifetime::local, 0, model.layer, space}, DataType::uint8, model.bytes);
   }
 
-  void add_transfer(const Timeline::Transfer& when, const View& from, const View& to, bool to_host) {
+  void add_transfer(const Itinerary::Transfer& when, const View& from, const View& to, bool to_host) {
     const Kernel copy = transfer(from, to, to_host);
     const int layer = step_.buffers[index_of(to.buffer)].layer;
     gaps_[when.start].transfers.push_back({.kernel = copy, .layer = layer, .timing = Timing::start});
     gaps_[when.finish].transfers.push_back({.kernel = copy, .layer = layer, .timing = Timing::finish});
   }
 
-  void add_slot(const Timeline::Slot& slot) {
+  void add_slot(const Itinerary::Slot& slot) {
     const Problem::Way& way = problem_.tasks[slot.task].ways[slot.way];
     Call call = source_.calls[slot.task];
     if (slot.task != slot.serves) call.kernel = *replay_of(call.kernel);
@@ -84,7 +84,7 @@ class Rewriter {
 
   const Routine& source_;
   const Problem& problem_;
-  const Timeline& timeline_;
+  const Itinerary& itinerary_;
   Step& step_;
   std::vector<Gap> gaps_;
   std::vector<View> stays_;
@@ -94,8 +94,8 @@ class Rewriter {
 
 }  // namespace
 
-Routine rewrite(const Routine& routine, const Problem& problem, const Timeline& timeline, Step& step) {
-  return Rewriter(routine, problem, timeline, step).write();
+Routine rewrite(const Routine& routine, const Problem& problem, const Itinerary& itinerary, Step& step) {
+  return Rewriter(routine, problem, itinerary, step).write();
 }
 
 }  // namespace snugnet

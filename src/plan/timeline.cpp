@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace snugnet {
 namespace {
@@ -9,13 +10,13 @@ namespace {
 /// Brief returns can repeat work without end. No plan that needs more runs than this is worth having.
 constexpr size_t most_runs_per_task = 4;
 
-/// Even with time to overlap, offloading was measured to hold the kernels up by this share of its time one way.
-constexpr double link_drag = 0.2;
-
 }  // namespace
 
 Timeline::Timeline(const Problem& problem)
-    : problem_(problem), current_(problem.tensors.size(), unborn), first_stay_(problem.tensors.size()) {
+    : problem_(problem),
+      current_(problem.tensors.size(), unborn),
+      first_stay_(problem.tensors.size()),
+      link_(problem.speeds) {
   for (int time = 0; time < problem_.forward_tasks; ++time) run_first(time);
   after_forward_ = {slots_, stays_, current_};
 }
@@ -156,81 +157,42 @@ void Timeline::add_transfers(Bytes limit, Outcome& outcome) {
   std::ranges::sort(arrivals_, {}, [](const Transfer& arrival) { return std::pair(arrival.finish, arrival.stay); });
 
   // A tensor leaves as soon as it is complete, and must be out before its first return.
-  out_by_.assign(problem_.tensors.size(), -1);
+  departure_of_.assign(problem_.tensors.size(), -1);
   for (const Transfer& arrival : arrivals_) {
     const int tensor = stays_[arrival.stay].tensor;
-    outcome.link_seconds += static_cast<double>(bytes_of(arrival)) / problem_.speeds.link_bytes_per_second;
-    if (out_by_[tensor] >= 0) continue;
-    out_by_[tensor] = arrival.finish;
+    outcome.link_seconds += link_seconds(bytes_of(arrival), problem_.speeds);
+    if (std::exchange(departure_of_[tensor], 0) >= 0) continue;
     const std::vector<int>& writers = problem_.tensors[tensor].writers;
     departures_.push_back({first_stay_[tensor], writers.empty() ? 1 : writers.back() + 1, arrival.finish});
     outcome.host_bytes += bytes_of(arrival);
   }
-  outcome.seconds += link_drag * outcome.link_seconds;
+  outcome.seconds += Link::drag * outcome.link_seconds;
   std::ranges::sort(departures_, {},
                     [](const Transfer& departure) { return std::pair(departure.start, departure.stay); });
-  shipments_.clear();
+  link_.shipments.clear();
   for (const Transfer& departure : departures_) {
-    shipments_.push_back({bytes_of(departure), departure.start, stays_[departure.stay].last + 1, departure.finish});
+    link_.shipments.push_back(
+        {bytes_of(departure), departure.start, stays_[departure.stay].last + 1, departure.finish});
   }
-  outcome.seconds += ship(limit);
+  outcome.seconds += link_.ship(bytes_, seconds_, limit);
   for (size_t index = 0; index < departures_.size(); ++index) {
-    out_by_[stays_[departures_[index].stay].tensor] = departures_[index].finish = shipments_[index].finish;
+    departure_of_[stays_[departures_[index].stay].tensor] = static_cast<int>(index);
+    departures_[index].finish = link_.shipments[index].finish;
   }
 
   std::ranges::reverse(bytes_);
   std::ranges::reverse(seconds_);
   std::ranges::reverse(arrivals_);
-  shipments_.clear();
-  for (const Transfer& arrival : arrivals_) {
+  link_.shipments.clear();
+  for (Transfer& arrival : arrivals_) {
     const int gap = count - arrival.finish;
-    shipments_.push_back({bytes_of(arrival), gap, gap, count - out_by_[stays_[arrival.stay].tensor]});
+    arrival.departure = departure_of_[stays_[arrival.stay].tensor];
+    link_.shipments.push_back({bytes_of(arrival), gap, gap, count - departures_[arrival.departure].finish});
   }
-  outcome.seconds += ship(limit);
-  for (size_t index = 0; index < arrivals_.size(); ++index) arrivals_[index].start = count - shipments_[index].finish;
+  outcome.seconds += link_.ship(bytes_, seconds_, limit);
+  for (size_t index = 0; index < arrivals_.size(); ++index)
+    arrivals_[index].start = count - link_.shipments[index].finish;
   std::ranges::reverse(arrivals_);
-}
-
-/// Sends the shipments over the link in turn. Each holds its memory until it is done, and the kernels wait for it
-/// only at its deadline or when they need the room. Returns the time that they lose.
-double Timeline::ship(Bytes limit) {
-  const int count = static_cast<int>(slots_.size());
-  const size_t total = shipments_.size();
-  for (size_t index = total - 1; index > 0; --index) {
-    shipments_[index - 1].deadline = std::min(shipments_[index - 1].deadline, shipments_[index].deadline);
-  }
-  const double hand_over = 2 * problem_.speeds.launch_seconds;
-  holds_.assign(count + 1, 0);
-  done_.resize(total);
-  double clock = 0;
-  double link_free = 0;
-  double lost = hand_over * static_cast<double>(total);
-  Bytes held = 0;
-  size_t started = 0;
-  size_t finished = 0;
-  for (int gap = shipments_.front().ready; finished < total; ++gap) {
-    for (; started < total && shipments_[started].ready == gap; ++started) {
-      const Shipment& shipment = shipments_[started];
-      link_free = std::max(link_free, clock) + hand_over +
-                  static_cast<double>(shipment.bytes) / problem_.speeds.link_bytes_per_second;
-      done_[started] = link_free;
-      holds_[shipment.holds_from] += shipment.bytes;
-    }
-    held += holds_[gap];
-    for (; finished < started; ++finished) {
-      Shipment& shipment = shipments_[finished];
-      const bool pressed = gap >= shipment.deadline || (held > 0 && bytes_[gap] + held > limit);
-      if (!pressed && done_[finished] > clock) break;
-      lost += std::max(done_[finished] - clock, 0.0);
-      clock = std::max(clock, done_[finished]);
-      shipment.finish = std::max(gap, shipment.holds_from);
-      (shipment.holds_from <= gap ? held : holds_[shipment.holds_from]) -= shipment.bytes;
-    }
-    if (gap == count) break;
-    bytes_[gap] += held;
-    clock += seconds_[gap];
-  }
-  return lost;
 }
 
 }  // namespace snugnet

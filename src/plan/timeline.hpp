@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "plan/itinerary.hpp"
+#include "plan/link.hpp"
 #include "plan/problem.hpp"
 
 namespace snugnet {
@@ -23,30 +25,6 @@ struct Outcome {
 /// that run beside the kernels. The search calls this thousands of times, so it reuses its vectors.
 class Timeline {
  public:
-  /// A task's first or repeated run. "Gap n" is the moment before slot n.
-  struct Slot {
-    int task;
-    int serves;  // the task that it runs for: itself, unless it is repeated
-    int way = 0;
-  };
-
-  enum class Origin : uint8_t { first_run, second_run, host };
-
-  /// One of a tensor's stays on the device, from slot to slot.
-  struct Stay {
-    int tensor;
-    Origin origin;
-    int first = -1;
-    int last = -1;
-  };
-
-  /// The copy of a stay to or from the host, from gap to gap.
-  struct Transfer {
-    int stay;
-    int start;
-    int finish;
-  };
-
   explicit Timeline(const Problem& problem);
 
   /// Wherever the limit is passed, engines are the most frugal and transfers are waited for.
@@ -59,21 +37,14 @@ class Timeline {
   Outcome play_if_within(const Fates& fates, Bytes limit);
 
   // Of the last play:
-  const std::vector<Slot>& slots() const { return slots_; }
-  const std::vector<Stay>& stays() const { return stays_; }
-  const std::vector<Transfer>& departures() const { return departures_; }
-  const std::vector<Transfer>& arrivals() const { return arrivals_; }
+  Itinerary itinerary() const { return {slots_, stays_, departures_, arrivals_}; }
   int fullest_task() const { return fullest_task_; }
 
  private:
-  /// A transfer as the link sees it. Arrivals are departures with time running backwards.
-  struct Shipment {
-    Bytes bytes;
-    int ready;       // the gap at which it starts
-    int holds_from;  // the slot from which its memory is in use for the transfer alone
-    int deadline;    // the last gap at which it may finish
-    int finish = 0;
-  };
+  using Slot = Itinerary::Slot;
+  using Origin = Itinerary::Origin;
+  using Stay = Itinerary::Stay;
+  using Transfer = Itinerary::Transfer;
 
   int lay_out(const Fates& fates);
   int bring_back(int time, const Fates& fates);
@@ -82,7 +53,6 @@ class Timeline {
   Outcome measure(const Fates& fates, Bytes limit);
   void spend_room(Bytes limit, Outcome& outcome);
   void add_transfers(Bytes limit, Outcome& outcome);
-  double ship(Bytes limit);
 
   const Problem& problem_;
   std::vector<Slot> slots_;
@@ -93,10 +63,10 @@ class Timeline {
   std::vector<int> current_;  // each tensor's stay, or one of the two below
   static constexpr int unborn = -1;
   static constexpr int absent = -2;
-  std::vector<int> first_stay_, returned_, repeats_, out_by_;
-  std::vector<Bytes> bytes_, holds_;  // for each slot
-  std::vector<double> seconds_, done_;
-  std::vector<Shipment> shipments_;
+  std::vector<int> first_stay_, returned_, repeats_, departure_of_;
+  std::vector<Bytes> bytes_;  // for each slot
+  std::vector<double> seconds_;
+  Link link_;
 
   /// The forward pass is the same under all fates, so each play starts from here.
   struct {

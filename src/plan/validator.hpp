@@ -11,4 +11,7 @@ namespace snugnet {
 /// planner: it plays each routine, and follows which buffer last wrote each byte of the arena.
 std::optional<std::string> find_fault(const Plan& plan);
 
+/// Throws if there is one.
+void validate(const Plan& plan);
+
 }  // namespace snugnet

@@ -37,12 +37,16 @@ Json json_of(const PlanResult& result) {
                {"slowdown", result.slowdown},
                {"estimated_seconds", result.estimated_seconds},
                {"fastest_bytes", result.fastest_bytes},
+               {"untiled_floor_bytes", result.untiled_floor_bytes},
                {"floor_layer", result.floor_layer},
                {"recomputed_bytes", result.recomputed_bytes},
                {"offloaded_bytes", result.offloaded_bytes},
+               {"tile_bytes", result.tile_bytes},
+               {"link_bytes", result.link_bytes},
                {"parts", json_of(result.parts)}};
-  for (const auto& [layer, what, bytes, fate, reason] : result.tensors) {
-    json["tensors"].push_back({{"layer", layer}, {"what", what}, {"bytes", bytes}, {"fate", fate}, {"reason", reason}});
+  for (const auto& [layer, what, bytes, fate, reason, tiles] : result.tensors) {
+    json["tensors"].push_back(
+        {{"layer", layer}, {"what", what}, {"bytes", bytes}, {"fate", fate}, {"reason", reason}, {"tiles", tiles}});
   }
   if (!result.fits) json["advice"] = result.advice;
   return json;

@@ -26,10 +26,10 @@ std::string line(std::string text) {
 
 std::string tensor_table(const std::vector<TensorPlan>& tensors) {
   if (tensors.empty()) return "";
-  std::string text = fmt::format("{:>5}  {:<20}{:>10}  {:<11} why\n", "layer", "tensor", "size", "fate");
-  for (const auto& [layer, what, bytes, fate, reason] : tensors) {
-    text += fmt::format("{:>5}  {:<20}{:>10}  {:<11} {}\n", layer < 0 ? "input" : std::to_string(layer), what,
-                        format_bytes(bytes), fate, reason);
+  std::string text = fmt::format("{:>5}  {:<20}{:>10}{:>7}  {:<11} why\n", "layer", "tensor", "size", "tiles", "fate");
+  for (const auto& [layer, what, bytes, fate, reason, tiles] : tensors) {
+    text += fmt::format("{:>5}  {:<20}{:>10}{:>7}  {:<11} {}\n", layer < 0 ? "input" : std::to_string(layer), what,
+                        format_bytes(bytes), tiles, fate, reason);
   }
   return text + "\n";
 }

@@ -98,8 +98,12 @@ std::string as_text(const BenchResult& result) {
 
 std::string start_line(const PlanResult& plan) {
   const std::string others = plan.ranks > 1 ? fmt::format(", as the first of {} ranks,", plan.ranks) : "";
-  return fmt::format("training on {} ({}){} in {}, with {} of the {} allowed", plan.device, plan.device_name, others,
-                     plan.precision, format_bytes(plan.device_bytes), format_bytes(plan.budget_bytes));
+  const std::string tiles = plan.tile_bytes > 0
+                                ? fmt::format("; in tiles, which take about {:.1f} times as long as {} would",
+                                              plan.slowdown, format_bytes(plan.fastest_bytes))
+                                : "";
+  return fmt::format("training on {} ({}){} in {}, with {} of the {} allowed{}", plan.device, plan.device_name, others,
+                     plan.precision, format_bytes(plan.device_bytes), format_bytes(plan.budget_bytes), tiles);
 }
 
 std::string progress_line(const Progress& progress) {

@@ -129,6 +129,7 @@ std::string price_of_budget(const PlanResult& plan, std::string_view between_sen
        {std::pair("recomputing", plan.recomputed_bytes), std::pair("offloading", plan.offloaded_bytes)}) {
     if (bytes > 0) moves += fmt::format("{} {} {}", moves.empty() ? ", by" : " and", verb, format_bytes(bytes));
   }
+  if (plan.tile_bytes > 0) moves += fmt::format(", in tiles of up to {}", format_bytes(plan.tile_bytes));
   const std::string times = plan.slowdown < unnoticed_slowdown ? "" : fmt::format("{:.2f} times ", plan.slowdown);
   return fmt::format("{}.{}That takes about {}as long as the fastest plan, which needs {}. The floor is {}.", moves,
                      between_sentences, times, format_bytes(plan.fastest_bytes), floor);

@@ -51,8 +51,9 @@ Executor::Executor(Backend& backend, Plan plan, std::byte* arena, std::byte* hos
 void Executor::compile() {
   for (const Routine& routine : plan_.step.routines) {
     const auto segment = [&](auto first, auto end) {
-      return backend_.compile(segments_.emplace_back(Routine{routine.name, {first, end}, 0, routine.branches}),
-                              addresses_);
+      return backend_.compile(
+          segments_.emplace_back(Routine{routine.name, {first, end}, 0, routine.branches, routine.captured}),
+          addresses_);
     };
     const auto cut = find_handover(routine);
     if (cut == routine.calls.end()) {
@@ -95,6 +96,20 @@ std::span<const double> Executor::time_calls(RoutineId routine) {
   seconds.assign(plan_.step.routines[index].calls.size(), 0);
   programs_[index] = backend_.compile_timed(plan_.step.routines[index], addresses_, seconds);
   return seconds;
+}
+
+void Executor::await_if_on_host(const View& view) {
+  if (view && step().buffers[index_of(view.buffer)].space == Space::host) wait();
+}
+
+void Executor::upload(const View& to, const void* from) {
+  await_if_on_host(to);
+  backend_.copy(addresses_.of(to), from, to.extent());
+}
+
+void Executor::download(const View& from, void* to) {
+  await_if_on_host(from);
+  backend_.copy(to, addresses_.of(from), from.extent());
 }
 
 void Executor::upload_early(const View& to, const void* from) {

@@ -48,10 +48,10 @@ class Executor {
   void resume(RoutineId routine) { sequels_.at(routine)(); }
   /// Then each rank has the gradients of all.
   void run_shared(RoutineId learn) { shared_programs_.at(learn)(); }
-  void upload(const View& to, const void* from) { backend_.copy(addresses_.of(to), from, to.extent()); }
+  void upload(const View& to, const void* from);
   /// Through the step's inbox, if it has one.
   void upload_early(const View& to, const void* from);
-  void download(const View& from, void* to) { backend_.copy(to, addresses_.of(from), from.extent()); }
+  void download(const View& from, void* to);
 
   void wait();
 
@@ -61,6 +61,8 @@ class Executor {
 
  private:
   void compile();
+  /// A copy within the host's memory need not take its turn in the device's queue.
+  void await_if_on_host(const View& view);
 
   Backend& backend_;
   Plan plan_;

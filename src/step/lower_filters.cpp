@@ -39,9 +39,10 @@ kernel::Terms channel_terms(Pass& pass, const View& z, const kernel::PartialSums
   const View statistics = pass.float_vector(2 * channels);
   terms.mean = statistics.range(0, channels);
   terms.variance = statistics.range(channels, channels);
-  pass.emit(kernel::BatchNormFinish{
-      sums.memory ? sums : pass.reduce(kernel::BatchNormReduce{z}), sums.memory ? View{} : z.first_pixel(), terms.mean,
-      terms.variance, value(Kind::running_mean), value(Kind::running_variance), norm->momentum, prior_bias});
+  const View origin = sums.memory ? View{} : z.first_pixel();
+  pass.emit(kernel::BatchNormFinish{sums.memory ? sums : pass.reduce(kernel::BatchNormReduce{z, {}, origin}), origin,
+                                    terms.mean, terms.variance, value(Kind::running_mean),
+                                    value(Kind::running_variance), norm->momentum, prior_bias});
   return terms;
 }
 

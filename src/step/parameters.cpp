@@ -59,28 +59,30 @@ void place_values(Step& step, std::span<const Member> members, DataType precisio
   const Buffer buffer = {Role::weights, Lifetime::run, 0, bucket.layer};
   const Member& first = members.front();
   const bool has_working = first.parameter->kind == Parameter::Kind::weight && is_half(precision);
-  const auto length_of = [&](const Member& member) {
-    return &member == &first && has_working && bucket.trains_from == never ? 0 : member.length();
-  };
-  int64_t length = 0;
-  for (const Member& member : members) length += length_of(member);
+  const bool splits = has_working && bucket.trains_from != never && precision == DataType::bf16;
+  const int64_t left_out = has_working && (splits || bucket.trains_from == never) ? first.length() : 0;
+  int64_t length = -left_out;
+  for (const Member& member : members) length += member.length();
   if (length > 0) bucket.values = step.add_vector(buffer, DataType::fp32, length);
   if (has_working) bucket.working = step.add_tensor(buffer, precision, first.images, first.shape);
+  if (splits) bucket.remainders = step.add_vector(buffer, DataType::uint16, first.length());
 
   int64_t filled = 0;
   for (const Member& member : members) {
-    const View view = &member == &first && has_working
-                          ? bucket.working
-                          : bucket.values.range(filled, member.length()).reshaped(member.images, member.shape);
+    const View view =
+        &member == &first && has_working
+            ? bucket.working
+            : bucket.values.range(filled - left_out, member.length()).reshaped(member.images, member.shape);
     const int64_t filters = member.images > 1 ? member.parameter->shape.front() : 1;
     step.parameters.push_back({view, step.buckets.size(), filled, filters, member.parameter->elements()});
-    filled += length_of(member);
+    filled += member.length();
   }
 }
 
 void place_state(Step& step, const Optimiser& optimiser, Bucket& bucket) {
   const auto vector = [&] {
-    return step.add_vector({Role::optimiser, Lifetime::run, 0, bucket.layer}, DataType::fp32, bucket.values.elements());
+    return step.add_vector({Role::optimiser, Lifetime::run, 0, bucket.layer}, DataType::fp32,
+                           bucket.remainders.elements() + bucket.values.elements());
   };
   const bool sgd = optimiser.method == Method::sgd;
   if (optimiser.method != Method::adagrad) bucket.velocity = vector();

@@ -155,11 +155,7 @@ View Pass::float_vector(int64_t length, Role role) {
   return step_.add_vector({role, Lifetime::local, 0, layer()}, DataType::fp32, length);
 }
 
-kernel::PartialSums Pass::partial_sums(const View& x, int shares) {
-  const Bytes bytes =
-      2 * step_.target.sum_bytes * shares * round_up(x.shape.channels, kernel::PartialSums::channel_multiple);
-  return {step_.add_vector({Role::workspace, Lifetime::local, 0, layer()}, DataType::uint8, bytes), shares, x.pixels()};
-}
+kernel::PartialSums Pass::partial_sums(const View& x, int shares) { return step_.add_partial_sums(x, shares, layer()); }
 
 kernel::Activated Pass::activated(TensorId tensor) {
   const auto found = deferred_.find(tensor);

@@ -22,7 +22,8 @@ Kernel update_of(const Step& step, const Recipe& recipe, const Bucket& bucket) {
                            .values = bucket.values,
                            .velocity = bucket.velocity,
                            .gradient = step.loss_scale ? bucket.gradient : View{},
-                           .working = bucket.working};
+                           .working = bucket.working,
+                           .remainders = bucket.remainders};
   }
   // Gradients are sums over the batch.
   const bool decoupled = optimiser.method == Method::adamw;
@@ -40,7 +41,8 @@ Kernel update_of(const Step& step, const Recipe& recipe, const Bucket& bucket) {
                           .mean = bucket.velocity,
                           .squares = bucket.squares,
                           .gradient = bucket.gradient,
-                          .working = bucket.working};
+                          .working = bucket.working,
+                          .remainders = bucket.remainders};
 }
 
 void check_parameters_fit(const Network& network, Size size) {
@@ -61,7 +63,8 @@ Routine update_routine(const Step& step, const Recipe& recipe, int64_t phase) {
     if (bucket.trains_from > phase) continue;
     routine.calls.push_back({update_of(step, recipe, bucket), bucket.layer});
     if (bucket.average)
-      routine.calls.push_back({kernel::Ema{step.scalars, bucket.values, bucket.average, bucket.working}, bucket.layer});
+      routine.calls.push_back(
+          {kernel::Ema{step.scalars, bucket.values, bucket.average, bucket.working, bucket.remainders}, bucket.layer});
   }
   if (step.loss_scale) routine.calls.push_back({kernel::AdjustLossScale{step.loss_scale}});
   return routine;
@@ -78,12 +81,19 @@ const TrainingPass& Step::pass_for(Size size, int64_t iteration) const {
 
 View Step::add_tensor(Buffer buffer, DataType type, int64_t images, const Shape& shape) {
   buffer.bytes = checked_product({images, shape.height, shape.width, shape.channels, size_of(type)});
+  buffer.images = images;
+  buffer.rows = shape.height;
   buffers.push_back(buffer);
   return {static_cast<BufferId>(buffers.size() - 1), 0, type, images, shape, shape.channels};
 }
 
 View Step::add_vector(const Buffer& buffer, DataType type, int64_t length) {
   return add_tensor(buffer, type, 1, {length, 1, 1});
+}
+
+kernel::PartialSums Step::add_partial_sums(const View& x, int shares, int layer) {
+  const Bytes bytes = 2 * target.sum_bytes * shares * round_up(x.shape.channels, kernel::PartialSums::channel_multiple);
+  return {add_vector({Role::workspace, Lifetime::local, 0, layer}, DataType::uint8, bytes), shares, x.pixels()};
 }
 
 RoutineId Step::add_routine(Routine routine) {
@@ -94,6 +104,7 @@ RoutineId Step::add_routine(Routine routine) {
 Step training_step(const Model& model, const Target& target) {
   const auto& [network, recipe] = model;
   Step step = {target};
+  step.subdivisions = recipe.subdivisions;
   place_parameters(step, network, recipe.optimiser);
   step.scalars = step.add_vector({Role::optimiser, Lifetime::run}, DataType::uint8, sizeof(StepScalars));
   if (scales_loss(target)) {

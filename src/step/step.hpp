@@ -48,6 +48,9 @@ struct Buffer {
   Bytes bytes = 0;
   int layer = no_layer;
   Space space = Space::device;
+  int64_t images = 1, rows = 1;  // of its tensor, along which tiles may cut it
+
+  Bytes row_bytes() const { return bytes / (images * rows); }
 };
 
 /// A Copy between the spaces runs beside the other calls, and so stands in its routine twice.
@@ -78,6 +81,7 @@ struct Routine {
   std::vector<Call> calls;
   size_t forward_calls = 0;  // the calls before the backward pass, if there is one
   bool branches = true;      // calls other than transfers may leave the main stream
+  bool captured = true;      // as one graph, for each of whose calls a driver takes memory
 };
 
 /// An index into Step::routines.
@@ -87,11 +91,12 @@ enum class RoutineId : int32_t {};
 /// norm's running statistics.
 struct Bucket {
   int layer = no_layer;
-  View values;   // fp32, if it has any
-  View working;  // a weight in the target's 16 bits. Unless it is ever trained, `values` does not hold it too
+  View values;      // fp32, if it has any
+  View working;     // a weight in the target's 16 bits. Only one that is trained in fp16 is in `values` too
+  View remainders;  // with `working`, the SplitFloats of one that is trained in bf16
   bool tracks_statistics = false;  // training moves these running statistics
 
-  // Only if it is ever trained. Each vector is laid out as `values`.
+  // Only if it is ever trained. Each vector has all of its parameters, in fp32.
   int64_t trains_from = never;
   ParameterGroup group;  // of its first parameter. The others have that rate, and no decay
   int64_t decaying = 0;  // the length of that parameter
@@ -149,6 +154,7 @@ struct Step {
   View loss_scale;                          // a LossScale, in fp16 training
   View inbox;  // where the next images wait during a training pass, if the plan has room for that
   std::vector<TrainingPass> training;  // the last phase first, and in each the smallest size
+  int64_t subdivisions = 1;            // mini-batches for each update
   InferencePass inference;
   GuestPass guest;
 
@@ -157,6 +163,7 @@ struct Step {
   /// Adds a buffer that holds exactly one packed tensor.
   View add_tensor(Buffer buffer, DataType type, int64_t images, const Shape& shape);
   View add_vector(const Buffer& buffer, DataType type, int64_t length);
+  kernel::PartialSums add_partial_sums(const View& x, int shares, int layer);
   RoutineId add_routine(Routine routine);
 };
 

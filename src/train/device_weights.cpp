@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "maths/master_weights.hpp"
+
 namespace snugnet {
 namespace {
 
@@ -34,13 +36,26 @@ void put_in_host_order(const PlacedParameter& parameter, std::span<const float> 
   pair_values(parameter, [&](int64_t host, int64_t device) { values[host] = copy[parameter.first + device]; });
 }
 
+void write_split(Executor& executor, const Bucket& bucket, std::vector<float> values) {
+  std::vector<uint16_t> remainders;
+  remainders.reserve(values.size());
+  for (float& value : values) {
+    const SplitFloat halves = SplitFloat::of(value);
+    value = halves.rounded;
+    remainders.push_back(halves.remainder);
+  }
+  executor.upload(bucket.remainders, remainders.data());
+  executor.write(bucket.working, values);
+}
+
 void upload_parameter(Executor& executor, size_t id, std::span<const float> values, const TrainingState& state) {
   const PlacedParameter& parameter = executor.step().parameters[id];
   const Bucket& bucket = executor.step().buckets[parameter.bucket];
   const std::vector<float> stored = in_device_order(parameter, values);
-  executor.write(parameter.view, stored);
+  const bool is_split = bucket.remainders && parameter.view == bucket.working;
+  is_split ? write_split(executor, bucket, stored) : executor.write(parameter.view, stored);
   if (bucket.trains_from == never) return;
-  if (parameter.view == bucket.working) executor.write(parameter.part_of(bucket.values), stored);
+  if (parameter.view == bucket.working && !is_split) executor.write(parameter.part_of(bucket.values), stored);
 
   const auto upload = [&](const View& vector, const ParameterValues& saved, std::span<const float> otherwise = {}) {
     const bool is_saved = id < saved.size() && !saved[id].empty();
@@ -107,31 +122,46 @@ void Snapshot::for_each_vector(const Use& use) {
                                      {bucket.average, &copies.average}}) {
       if (view) use(view, *copy);
     }
+    if (!bucket.remainders) continue;
+    use(bucket.working, copies.rounded);
+    use(bucket.remainders, copies.remainders);
   }
 }
 
+std::vector<float> Snapshot::Vectors::all_values() const {
+  std::vector<float> all(rounded.size() + values.size());
+  widen(rounded.data(), DataType::bf16, all.data(), std::ssize(rounded));
+  for (size_t index = 0; index < rounded.size(); ++index)
+    all[index] = SplitFloat{all[index], remainders[index]}.joined();
+  std::ranges::copy(values, all.begin() + std::ssize(rounded));
+  return all;
+}
+
 Snapshot::Snapshot(const Step& step) : step_(step), buckets_(step.buckets.size()) {
-  for_each_vector([](const View& view, std::vector<float>& copy) {
-    ensure(view.type == DataType::fp32 && view.packed(), "what training changes is kept in fp32");
+  for_each_vector([]<class Value>(const View& view, std::vector<Value>& copy) {
+    ensure(size_of(view.type) == sizeof(Value) && view.packed(), "a vector is copied as it is");
     copy.resize(view.elements());
   });
 }
 
 void Snapshot::take(Executor& executor) {
-  for_each_vector([&](const View& view, std::vector<float>& copy) { executor.download(view, copy.data()); });
+  for_each_vector([&](const View& view, auto& copy) { executor.download(view, copy.data()); });
   loss_scale_ = read_loss_scale(executor);
 }
 
 void Snapshot::unpack(Weights& weights, TrainingState& state) const {
-  for (const auto& [values, velocity, squares, average] : buckets_) {
-    for (const std::vector<float>* copy : {&values, &velocity, &squares, &average}) check_finite(*copy);
+  for (const Vectors& copies : buckets_) {
+    check_finite(copies.all_values());
+    for (const std::vector<float>* copy : {&copies.velocity, &copies.squares, &copies.average}) check_finite(*copy);
   }
   state.loss_scale = loss_scale_;
   for (ParameterValues* kept : {&state.velocity, &state.squares, &state.average}) kept->resize(step_.parameters.size());
+  std::vector<float> values;  // of the parameter's bucket
   for (size_t id = 0; id < step_.parameters.size(); ++id) {
     const PlacedParameter& parameter = step_.parameters[id];
     const Vectors& copies = buckets_[parameter.bucket];
-    put_in_host_order(parameter, copies.values, weights.values[id]);
+    if (id == 0 || step_.parameters[id - 1].bucket != parameter.bucket) values = copies.all_values();
+    put_in_host_order(parameter, values, weights.values[id]);
     put_in_host_order(parameter, copies.velocity, state.velocity[id]);
     put_in_host_order(parameter, copies.squares, state.squares[id]);
     put_in_host_order(parameter, copies.average, state.average[id]);

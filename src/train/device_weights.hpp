@@ -29,6 +29,9 @@ class Snapshot {
  private:
   struct Vectors {
     std::vector<float> values, velocity, squares, average;
+    std::vector<uint16_t> rounded, remainders;  // of a weight in bf16, which comes before `values`
+
+    std::vector<float> all_values() const;
   };
 
   /// Calls use(view, copy) for each vector that the step has.

@@ -16,6 +16,6 @@ snugnet_test(api_test
           darknet_test.cpp data_sets_test.cpp fit_test.cpp input_faults_test.cpp layouts_test.cpp machine_faults_test.cpp memory_test.cpp
           ordinary_projects_test.cpp outputs_test.cpp planning_commands_test.cpp predicting_test.cpp ranks_test.cpp
           report_page_test.cpp resume_test.cpp runs_test.cpp safetensors_test.cpp scarce_memory_test.cpp
-          tasks_test.cpp terminal_test.cpp training_test.cpp
+          tasks_test.cpp terminal_test.cpp tiles_test.cpp training_test.cpp
   USES snugnet snugnet_train ${MD_LIBRARY} nlohmann_json::nlohmann_json JPEG::JPEG PNG::PNG TIFF::TIFF)
 add_dependencies(api_test mock_cuda mock_drive mock_kill mock_nvml snugnet_cli)

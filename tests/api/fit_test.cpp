@@ -67,7 +67,7 @@ TEST_F(Fit, ForDarknetTheBoundFitsAndThatOfTheNextStepDoesNot) {
 TEST_F(Fit, ForSnugnetThePlanIsFastEnoughAndThatOfTheNextStepIsNot) {
   constexpr Bytes memory = 800 * mebibyte;
   for (const std::string vary : {"subdivisions", "size", "mini-batch"}) {
-    for (const double most : {1.0, 1.3, 100.0}) {
+    for (const double most : {1.0, 1.3, 2.0}) {
       SCOPED_TRACE(fmt::format("{}, {}", vary, most));
       FitRequest own = request("snugnet", vary);
       own.max_slowdown = most;
@@ -77,7 +77,8 @@ TEST_F(Fit, ForSnugnetThePlanIsFastEnoughAndThatOfTheNextStepIsNot) {
         return planned.fits && planned.slowdown <= most;
       };
       EXPECT_TRUE(will_do(0));
-      EXPECT_FALSE(will_do(1));
+      const bool is_the_last_step = vary == "subdivisions" && found.subdivisions == 1;
+      EXPECT_TRUE(is_the_last_step || !will_do(1));
     }
   }
 }

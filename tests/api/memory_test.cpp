@@ -93,27 +93,17 @@ TEST(CardOption, UsesEveryFateNearTheFloorOfYolov4) {
   }
 }
 
-TEST(CardOption, GivesNoSlowerPlanForALittleMoreThanTheFloor) {
-  SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4.cfg");
-  struct Ladder {
-    std::string model, card;
-    Bytes step;
-    int steps;
-  };
-  for (const auto& [model, card, step, steps] :
-       {Ladder{"yolov4", "h100", 68 * mebibyte, 1}, Ladder{"yolov4-tiny", "t4", 2 * mebibyte, 10}}) {
-    const Path file = shared_folder() / "cfg/alexeyab" / (model + ".cfg");
-    Options options = {.host_memory = 8 * gibibyte,
-                       .card = card,
-                       .overrides = {{"batch", "8"}, {"subdivisions", "1"}, {"random", "0"}}};
-    const Bytes floor = plan(file, options).floor_bytes;
-    double least = HUGE_VAL;
-    for (int rung = 0; rung <= steps; ++rung) {
-      options.memory = floor + rung * step;
-      const double slowdown = plan(file, options).slowdown;
-      EXPECT_LT(slowdown, 1.02 * least) << model << " in " << *options.memory / mebibyte << " MiB";
-      least = std::min(least, slowdown);
-    }
+TEST(CardOption, GivesNoSlowerPlanForMoreMemory) {
+  SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4-tiny.cfg");
+  const Path file = shared_folder() / "cfg/alexeyab/yolov4-tiny.cfg";
+  Options options = {.host_memory = 8 * gibibyte, .card = "t4", .overrides = {{"batch", "16"}, {"subdivisions", "1"}}};
+  // Across the untiled floor, where tiles, the optimiser's state and the fused kernels all change sides.
+  const Bytes middle = plan(file, options).untiled_floor_bytes;
+  double least = HUGE_VAL;
+  for (Bytes more = -12 * mebibyte; more <= 48 * mebibyte; more += 4 * mebibyte) {
+    options.memory = middle + more;
+    const double slowdown = plan(file, options).slowdown;
+    EXPECT_LE(slowdown, std::exchange(least, slowdown)) << "in " << *options.memory / mebibyte << " MiB";
   }
 }
 

@@ -91,6 +91,7 @@ struct Scene {
     for (int draws = 0; draws == 0 || !is_clear_cut(call, rig.memory()); ++draws) {
       ensure(draws < 50, "a scene is clear-cut in some of its draws");
       call.x = inputs(rig);
+      call.mini_batch = call.x.images();
       call.targets = listed_targets(rig);
     }
     for (int level = 0; level < pyramid_levels; ++level) {

@@ -120,7 +120,7 @@ Kernel activate_backward(Rig& rig, const Layout& layout, Activation activation, 
   std::vector<Kernel> forward;
   if (before == Before::batch_norm) {
     const kernel::PartialSums sums = partial_sums(rig, x);
-    forward = {kernel::BatchNormReduce{x, sums},
+    forward = {kernel::BatchNormReduce{x, sums, x.first_pixel()},
                kernel::BatchNormFinish{sums, x.first_pixel(), terms.mean, terms.variance}};
     for (const Kernel& kernel : forward) reference::run_kernel(kernel, rig.memory());
   }
@@ -155,7 +155,7 @@ void add_measurement(Cases& cases, const Layout& layout, double mean, bool rolli
     const auto vector = [&](bool present) { return present ? rig.floats(layout.shape.channels, 0, 1) : View{}; };
     const View x = rig.tensor(layout.images, layout.shape, layout.margin, mean - 2, mean + 2);
     const kernel::PartialSums sums = partial_sums(rig, x);
-    rig.precede(kernel::BatchNormReduce{x, sums}, sums.memory);
+    rig.precede(kernel::BatchNormReduce{x, sums, x.first_pixel()}, sums.memory);
     return kernel::BatchNormFinish{sums,
                                    x.first_pixel(),
                                    vector(true),
@@ -168,8 +168,25 @@ void add_measurement(Cases& cases, const Layout& layout, double mean, bool rolli
   cases.push_back({fmt::format("batch statistics of {} around {}", layout.name(), mean), build});
 }
 
+void add_folded_measurement(Cases& cases, const Layout& layout) {
+  const auto build = [=](Rig& rig) {
+    const int64_t channels = layout.shape.channels;
+    const View x = layout.make(rig);
+    const kernel::PartialSums whole = rig.memory().add_partial_sums(x, static_cast<int>(x.images));
+    for (int image = 0; image < x.images; ++image) {
+      const View tile = x.some_images(image, 1);
+      const kernel::PartialSums sums = partial_sums(rig, tile);
+      rig.precede(kernel::BatchNormReduce{tile, sums, x.first_pixel()}, sums.memory);
+      rig.precede(kernel::FoldSums{sums, whole, image, channels}, whole.memory);
+    }
+    return kernel::BatchNormFinish{whole, x.first_pixel(), rig.floats(channels), rig.floats(channels)};
+  };
+  cases.push_back({"batch statistics over the tiles of " + layout.name(), build});
+}
+
 void add_batch_norm(Cases& cases) {
   for (const Layout& layout : layouts) {
+    add_folded_measurement(cases, layout);
     add_measurement(cases, layout, 1, true);
     add_measurement(cases, layout, 100, false);  // the variance must not cancel
     add_activation(cases, layout, Activation::mish, Before::batch_norm, true);

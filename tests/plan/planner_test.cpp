@@ -8,26 +8,12 @@
 #include "runtime/backend.hpp"
 #include "support/networks.hpp"
 #include "support/random_network.hpp"
+#include "support/toy_costs.hpp"
 
 namespace snugnet::testing {
 namespace {
 
 using ::testing::HasSubstr;
-
-/// A device on which tiny networks have real choices to make.
-class ToyCosts final : public Costs {
- public:
-  explicit ToyCosts(double link_bytes_per_second) : link_(link_bytes_per_second) {}
-
-  std::vector<Engine> engines(const Kernel& kernel) override {
-    const auto* convolve = std::get_if<kernel::Convolve>(&kernel);
-    return convolve != nullptr ? std::vector<Engine>{{0, convolve->x.extent()}, {1, 64}} : std::vector<Engine>{{}};
-  }
-  Speeds speeds(DataType /*precision*/) const override { return {1e9, 2e8, link_, 1e-6}; }
-
- private:
-  double link_;
-};
 
 Model toy_model(uint64_t seed, int layers) { return {random_network(seed, layers), {.mini_batch = 8, .max_boxes = 2}}; }
 

@@ -106,23 +106,26 @@ void add_up(Memory& memory, const View& x, const kernel::PartialSums& sums,
   }
 }
 
-/// The squares are taken round the mean, in a second pass.
 void run(const kernel::BatchNormReduce& call, Memory& memory) {
-  const int64_t channels = call.x.shape.channels;
-  std::vector<double> means(channels);
-  for (int64_t index = 0; index < call.x.elements(); ++index)
-    means[index % channels] += memory.at(call.x, index) / static_cast<double>(call.x.pixels());
   add_up(memory, call.x, call.sums, [&](int64_t index) {
-    const double x = memory.at(call.x, index);
-    return std::pair(x, std::pow(x - means[index % channels], 2));
+    const double x = memory.at(call.x, index) - memory.value_or(call.origin, index % call.x.shape.channels, 0);
+    return std::pair(x, x * x);
   });
+}
+
+void run(const kernel::FoldSums& call, Memory& memory) {
+  for (int64_t index = 0; index < 2 * call.channels; ++index) {
+    double& whole = memory.at(call.whole.memory, index);
+    whole = (call.share > 0 ? whole : 0) + memory.at(call.tile.memory, index);
+  }
 }
 
 void run(const kernel::BatchNormFinish& call, Memory& memory) {
   const auto count = static_cast<double>(call.sums.pixels);
   for (int64_t channel = 0; channel < call.mean.elements(); ++channel) {
-    const double mean = memory.at(call.sums.memory, 2 * channel) / count;
-    const double variance = memory.at(call.sums.memory, 2 * channel + 1) / count;
+    const double shift = memory.at(call.sums.memory, 2 * channel) / count;
+    const double mean = memory.value_or(call.origin, channel, 0) + shift;
+    const double variance = memory.at(call.sums.memory, 2 * channel + 1) / count - shift * shift;
     memory.at(call.mean, channel) = mean;
     memory.at(call.variance, channel) = variance;
     if (!call.running_mean) continue;

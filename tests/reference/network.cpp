@@ -73,7 +73,7 @@ void PlainNetwork::add_batch_norm(const BatchNorm& norm, kernel::Terms terms, co
     const kernel::PartialSums sums = memory_.add_partial_sums(x);
     terms.mean = memory_.add(DataType::fp32, 1, terms.mean.shape);
     terms.variance = memory_.add(DataType::fp32, 1, terms.mean.shape);
-    forward_.emplace_back(kernel::BatchNormReduce{x, sums});
+    forward_.emplace_back(kernel::BatchNormReduce{x, sums, x.first_pixel()});
     forward_.emplace_back(kernel::BatchNormFinish{sums, x.first_pixel(), terms.mean, terms.variance});
   }
   forward_.emplace_back(kernel::Activate{Activation::linear, terms, x, {}, y});
@@ -109,10 +109,15 @@ void PlainNetwork::add_node(const Network& network, TensorId node) {
         emit(kernel::Resize{resize.walk(x.shape, false), x, y});
       },
       [&](const Strided& strided) {
-        const Loop& loop = strided.loops.at(0);
-        kernel::Strided call = {.function = loop.function, .a = x, .b = tensors_[inputs.at(1)], .y = y};
-        call.walk(loop.lengths, {loop.reads[0], loop.reads[1], {}, loop.writes});
-        emit(call);
+        size_t first = 0;
+        for (const Loop& loop : strided.loops) {
+          const bool binary = loop.function.is_binary();
+          kernel::Strided call = {.function = loop.function, .a = tensors_[inputs.at(first)], .y = y};
+          if (binary) call.b = tensors_[inputs.at(first + 1)];
+          call.walk(loop.lengths, {loop.reads[0], binary ? loop.reads[1] : Strides{}, {}, loop.writes});
+          emit(call);
+          first += loop.reads.size();
+        }
       },
       [&](const Linear&) { convolve({x.shape.size()}, 1); },
       [&](const LocallyConnected& local) {

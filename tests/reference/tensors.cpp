@@ -105,7 +105,8 @@ void run(const kernel::Uniform& call, Memory& memory) {
 }
 
 void run(const kernel::Resize& call, Memory& memory) {
-  const auto& [down, across, transposed] = call.walk;
+  const AxisResize &down = call.walk.down, &across = call.walk.across;
+  const bool transposed = call.walk.transposed;
   const View& input = transposed ? call.y : call.x;
   const View& output = transposed ? call.x : call.y;
   clear(memory, call.y);

@@ -261,12 +261,89 @@ class RandomNetwork {
   Shapes shapes_ = infer_shapes(builder_.draft());
 };
 
+/// Takes off the means over some dimensions, or joins the tensor to itself upside down.
+TensorId add_loops(NetworkBuilder& net, TensorId x, Form form, Random& random) {
+  const auto [channels, height, width] = form.shape;
+  const auto steps_of = [](const Form& own) {
+    const int64_t row = own.shape.width * own.shape.channels;
+    const auto step = [](int64_t length, int64_t between) { return length > 1 ? between : 0; };
+    return std::vector{step(own.images, own.shape.height * row), step(own.shape.height, row),
+                       step(own.shape.width, own.shape.channels), step(own.shape.channels, 1)};
+  };
+  const std::vector<int64_t> lengths = {form.images, height, width, channels};
+  const Strides whole = {0, steps_of(form)};
+  if (height < 16 && random.coin()) {
+    form.shape.height *= 2;
+    Strides flipped = {(2 * height - 1) * width * channels, steps_of(form)};
+    flipped.steps[1] *= -1;
+    return net.add(Strided{form, {{{}, lengths, {whole}, {0, steps_of(form)}}, {{}, lengths, {whole}, flipped}}},
+                   {x, x});
+  }
+  const auto kept = [&](int64_t length) { return random.coin() ? length : 1; };
+  const Form means = {kept(form.images), {kept(channels), kept(height), 1}};
+  const float share = 0.5F * static_cast<float>(means.elements()) / static_cast<float>(form.elements());
+  const TensorId mean =
+      net.add(Strided{means, {{{Function::line, share}, lengths, {whole}, {0, steps_of(means)}}}}, {x});
+  return net.add(Strided{form, {{{Function::add, -1}, lengths, {whole, {0, steps_of(means)}}, whole}}}, {x, mean});
+}
+
 }  // namespace
 
 Network random_network(uint64_t seed, int layers, bool keeps_size) {
   RandomNetwork network(seed, layers, keeps_size);
   // By the seed, so that a test of only the first few has one too.
   return seed % 7 == 0 ? network.with_anchor_free_head() : network.with_heads();
+}
+
+Network random_windows(uint64_t seed, int layers, int64_t images) {
+  Random random(seed, Draw::generated_data);
+  NetworkBuilder net({3, 17 + 2 * random.below(12), 3 + random.below(4)});
+  TensorId x = net.add(Convolution{.filters = 3 + random.below(6)}, {network_input});
+  for (int layer = 0; layer < layers; ++layer) {
+    const Shape shape = infer_shapes(net.draft())[x];
+    const bool is_tall = shape.height > 16;
+    const int64_t size = 1 + random.below(5);
+    const int64_t stride = 1 + random.below(is_tall ? 3 : 1);
+    const int64_t above = is_tall ? random.below(size) : size / 2;
+    Window window = {{size, 3}, {stride, 1}, {above, random.coin() || !is_tall ? above : random.below(size), 1, 1}};
+    const auto normalised = [&](const Convolution& convolution) {
+      const TensorId z = net.add(BatchNorm{1e-2F}, {net.add(convolution, {x})});
+      return net.add(Nonlinearity{Activation::mish}, {z});
+    };
+    if (random.below(5) == 0) {
+      x = add_loops(net, x, {images, shape}, random);
+      continue;
+    }
+    switch (random.below(is_tall ? 6 : 9)) {
+      case 0: x = net.add(MaxPool{window}, {x}); break;
+      case 1: x = net.add(AveragePool{window, random.coin()}, {x}); break;
+      case 2: x = normalised({3 + random.below(6), window, 1, false}); break;
+      case 3: {
+        const int64_t reach = 1 + random.below(6);
+        window = {{3, 1}, {1, 1}, {reach, reach, 0, 0}, {reach, 1}};
+        const TensorId branch = normalised({shape.channels, window, random.coin() ? 1 : shape.channels, false});
+        x = random.coin() || shape.channels > 8 ? net.add(Add{}, {branch, x}) : net.add(Concat{}, {branch, x});
+        break;
+      }
+      case 4: {
+        const Size to = {9 + random.below(30), shape.width};
+        // Not quite their ratio, at which the nearest row can be a tie.
+        const float scale = 0.9997F * static_cast<float>(shape.height) / static_cast<float>(to.height);
+        x = net.add(Resize{to, static_cast<AxisResize::Method>(random.below(4)), random.coin(), scale, 1}, {x});
+        break;
+      }
+      case 5:
+        window.dilation.height = is_tall ? 2 : 1;
+        x = net.add(Convolution{4, window}, {x});
+        break;
+      case 6: x = net.add(Upsample{shape.width < 8 ? 2 + random.below(2) : 1}, {x}); break;
+      default:
+        window.stride.height = 2 + random.below(2);
+        x = normalised({4, window, 1, false, Size{random.below(2), 0}});
+    }
+  }
+  net.add(Output{}, {x});
+  return net.finish();
 }
 
 Network random_network_without_loss(uint64_t seed, int layers) {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from comparison import floor_of, no_fallback
+from comparison import compare, floor_of, no_fallback
 from torch import nn
 from torch.nn import functional as F
 
@@ -395,6 +395,16 @@ def test_the_process_stays_within_its_budget_and_shrinks_the_arena_when_the_rest
     with pytest.warns(snugnet.SnugnetWarning, match="outgrown its reserve.*shrinks"):
         assert used_by_steps() <= budget
     del intruder
+
+
+def test_images_too_large_for_the_budget_train_in_tiles(device):
+    if device == "cpu":
+        pytest.skip("the CPU has no other memory for tiles to go to")
+    model, x = Small().to(device), images(device, 2, 1024)
+    plan = snugnet.torch.plan(model, x, memory=1)
+    assert plan.tile_bytes > 0
+    assert plan.floor_bytes < plan.untiled_floor_bytes
+    assert compare(model, x, also_at_the_floor=True, tolerance=2e-3) == []
 
 
 @pytest.mark.parametrize("compiling", [{"mode": "2 bananas"}, {"options": {"memroy": "2GiB"}}])

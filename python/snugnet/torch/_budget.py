@@ -64,7 +64,14 @@ def plan_beside(guest: _core.Guest, budget: int, beside: dict[str, int]) -> Plan
     parts["context"] -= guest.overhead_bytes
     for name, own in beside.items():
         parts[name] = parts.get(name, 0) + own
-    figures = ("budget_bytes", "device_bytes", "device_bytes_high", "floor_bytes", "fastest_bytes")
+    figures = (
+        "budget_bytes",
+        "device_bytes",
+        "device_bytes_high",
+        "floor_bytes",
+        "untiled_floor_bytes",
+        "fastest_bytes",
+    )
     return dataclasses.replace(plan, parts=parts, **{name: getattr(plan, name) + shift for name in figures})
 
 
@@ -74,6 +81,8 @@ def advise(plan: Plan, trace: Trace) -> str:
     lines = [f"It needs at least {size(plan.floor_bytes)}."]
     if plan.floor_layer >= 0 and trace.modules[plan.floor_layer]:
         lines[0] += f" The most is in use at {trace.modules[plan.floor_layer]}."
+    if plan.advice:
+        lines.append(plan.advice)
     if plan.floor_bytes > arena:
         lines.append(
             f"Of that, {size(plan.floor_bytes - arena)} is for PyTorch, the gradients, the optimiser and the loss."
@@ -96,6 +105,8 @@ def summary(plan: Plan) -> str:
         for own, verb in ((plan.recomputed_bytes, "recomputed"), (plan.offloaded_bytes, "offloaded"))
         if own
     ]
+    if plan.tile_bytes:
+        moves[-1:] = [f"{own} in tiles" for own in moves[-1:]]
     speed = (
         f"about {plan.slowdown:.2f} times the time, with {' and '.join(moves)}"
         if plan.slowdown > 1.005 and moves

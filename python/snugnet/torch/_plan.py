@@ -124,7 +124,8 @@ class _Job:
                 f"Snugnet cannot run {refusal}\n  Replace it, or plan only the part of the model that lacks it."
             ) from None
 
-    def ours(self, device: _core.GuestDevice, images: int, allowed: int, on_cpu: bool = False) -> Plan:
+    def _guest(self, device: _core.GuestDevice, images: int) -> tuple[Trace, _core.Guest, dict[str, int]]:
+        """With the parts that lie beside its arena."""
         arguments = self._arguments(images)
         trace = self._trace(arguments)
         guest = _core.Guest(device, trace.network, DATA_TYPES[self.precision], self.budget.host_memory)
@@ -137,14 +138,19 @@ class _Job:
             "gradients": needs.gradients,
             "reserve": needs.optimiser + needs.passing,
         }
+        return trace, guest, beside
+
+    def ours(self, device: _core.GuestDevice, images: int, allowed: int, on_cpu: bool = False) -> Plan:
+        trace, guest, beside = self._guest(device, images)
         result = plan_beside(guest, allowed, {} if on_cpu else beside)
         return result if result.fits else dataclasses.replace(result, advice=advise(result, trace))
 
     def floor(self, device: _core.GuestDevice, images: int) -> int:
         try:
-            return self.ours(device, images, 0).floor_bytes
+            _, guest, beside = self._guest(device, images)
         except InputError:  # past the limits on a tensor
             return 1 << 62
+        return guest.untiled_floor_bytes - guest.overhead_bytes + sum(beside.values())
 
     def theirs(self, gpu: _core.GuestDevice, images: int, allowed: int) -> PyTorchPlan:
         need = eager_need(

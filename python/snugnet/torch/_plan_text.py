@@ -20,7 +20,7 @@ def plan_text(plan: Plan) -> str:
         f"  the floor    {size(plan.floor_bytes)}",
     ]
     if plan.largest_batch is not None:
-        lines.append(f"  the largest batch that fits is {plan.largest_batch or 'none'}")
+        lines.append(f"  the largest batch that fits without tiles is {plan.largest_batch or 'none'}")
 
     if plan.device == "cpu":
         verdict = f"on the {theirs.device_name}"

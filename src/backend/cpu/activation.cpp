@@ -55,14 +55,14 @@ class Partials {
   int64_t channels_;
 };
 
-SNUGNET_VECTORISED void sum_moments(Share share, int64_t channels, Pixels<float> x, bool from_zero,
+SNUGNET_VECTORISED void sum_moments(Share share, int64_t channels, Pixels<float> x, const float* origin,
                                     const Partials& partials) {
   double* sums = partials.sums(share.index, 0);
   double* squares = partials.sums(share.index, 1);
   for (int64_t pixel = share.begin; pixel < share.end; ++pixel) {
 #pragma omp simd
     for (int64_t channel = 0; channel < channels; ++channel) {
-      const float shifted = x[pixel][channel] - (from_zero ? 0 : x[0][channel]);
+      const float shifted = x[pixel][channel] - (origin != nullptr ? origin[channel] : 0);
       sums[channel] += shifted;
       squares[channel] += square(shifted);
     }
@@ -145,8 +145,18 @@ void run(const kernel::BatchNormReduce& call, const Frame& frame) {
   const int64_t channels = call.x.shape.channels;
   const Partials partials(call.sums, frame, channels);
   partials.clear();
-  const auto sum = [&](Share share) { sum_moments(share, channels, frame.pixels(call.x), call.from_zero, partials); };
+  const float* origin = frame.at.of<float>(call.origin);
+  const auto sum = [&](Share share) { sum_moments(share, channels, frame.pixels(call.x), origin, partials); };
   for_each_share(call.x.pixels(), sum, call.sums.shares);
+}
+
+void run(const kernel::FoldSums& call, const Frame& frame) {
+  const Partials tile(call.tile, frame, call.channels);
+  const Partials whole(call.whole, frame, call.channels);
+  for (const int which : {0, 1}) {
+    for (int64_t channel = 0; channel < call.channels; ++channel)
+      whole.sums(call.share, which)[channel] = tile.total(which, channel);
+  }
 }
 
 void run(const kernel::BatchNormFinish& call, const Frame& frame) {

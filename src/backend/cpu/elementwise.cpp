@@ -77,9 +77,9 @@ void run(const kernel::Drop& call, const Frame& frame) {
   const int64_t area = call.y.shape.height * call.y.shape.width;
 #pragma omp parallel for
   for (int64_t pixel = 0; pixel < call.y.pixels(); ++pixel) {
-    const DropoutMask mask(scalars, call.layer, pixel / area, call.probability);
+    const DropoutMask mask(scalars, call.layer, call.first_image + pixel / area, call.probability);
     for (int64_t channel = 0; channel < channels; ++channel) {
-      y[pixel][channel] = x[pixel][channel] * mask.factor(pixel % area * call.channels + channel);
+      y[pixel][channel] = x[pixel][channel] * mask.factor((call.first_pixel + pixel % area) * call.channels + channel);
     }
   }
 }

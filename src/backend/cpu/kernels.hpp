@@ -32,6 +32,7 @@ void run(const kernel::Copy& call, const Frame& frame);
 void run(const kernel::Sum& call, const Frame& frame);
 void run(const kernel::Drop& call, const Frame& frame);
 void run(const kernel::BatchNormReduce& call, const Frame& frame);
+void run(const kernel::FoldSums& call, const Frame& frame);
 void run(const kernel::BatchNormFinish& call, const Frame& frame);
 void run(const kernel::GradientReduce& call, const Frame& frame);
 void run(const kernel::GradientFinish& call, const Frame& frame);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/cpu/kernels.hpp"
+#include "kernels/formulas/updates.hpp"
 
 namespace snugnet::cpu {
 
@@ -21,9 +22,8 @@ void run(const kernel::Accumulate& call, const Frame& frame) {
 }
 
 void run(const kernel::SgdStep& call, const Frame& frame) {
-  auto* values = frame.at.of<float>(call.values);
   auto* velocity = frame.at.of<float>(call.velocity);
-  const int64_t count = call.values.elements();
+  const int64_t count = call.velocity.elements();
   if (const auto* scale = frame.at.of<LossScale>(call.loss_scale)) {
     auto* gradient = frame.at.of<float>(call.gradient);
     for (int64_t index = 0; index < count && !scale->overflowed(); ++index)
@@ -33,10 +33,13 @@ void run(const kernel::SgdStep& call, const Frame& frame) {
   }
 
   const float rate = frame.at.of<StepScalars>(call.scalars)->learning_rate;
-#pragma omp parallel for simd
-  for (int64_t index = 0; index < count; ++index)
-    call.rule.apply(values[index], velocity[index], rate, index < call.decaying);
-  if (call.working) std::copy_n(values, call.decaying, frame.at.of<float>(call.working));
+  const MasterValues<float> master(call, frame.at);
+#pragma omp parallel for
+  for (int64_t index = 0; index < count; ++index) {
+    float value = master.get(index);
+    call.rule.apply(value, velocity[index], rate, index < call.decaying);
+    master.set(index, value);
+  }
 }
 
 void run(const kernel::AdjustLossScale& call, const Frame& frame) { frame.at.of<LossScale>(call.loss_scale)->adjust(); }

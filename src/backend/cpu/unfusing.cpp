@@ -24,7 +24,7 @@ View Unfusing::written_out(const kernel::Activated& tensor) {
 void Unfusing::add_parts(const kernel::FusedConvolve& call) {
   const View x = written_out(call.input);
   parts_.emplace_back(kernel::Convolve{kernel::Direction::forward, call.window, call.groups, x, call.weights, call.y});
-  if (call.sums.memory) parts_.emplace_back(kernel::BatchNormReduce{call.y, call.sums, true});
+  if (call.sums.memory) parts_.emplace_back(kernel::BatchNormReduce{call.y, call.sums});
 }
 
 void Unfusing::add_parts(const kernel::FusedConvolveBackward& call) {

@@ -28,8 +28,8 @@ void run(const kernel::YoloLoss& call, const Frame& frame) {
     }
     sums[share.index] = sum;
   });
-  *frame.at.of<float>(call.loss) +=
-      call.share * std::accumulate(sums.begin(), sums.end(), YoloSums{}).loss(call.rules, grid.coding);
+  std::accumulate(sums.begin(), sums.end(), YoloSums{})
+      .report(call.rules, grid.coding, call.share, frame.at.of<YoloSums>(call.carried), frame.at.of<float>(call.loss));
 }
 
 void run(const kernel::YoloDecode& call, const Frame& frame) {
@@ -59,6 +59,7 @@ void run(const kernel::AnchorFreeLoss& call, const Frame& frame) {
   for_each(loss.sides(), [&](int64_t side, int /*share*/) { loss.decode(side); });
   for_each(loss.target_places(), [&](int64_t place, int /*share*/) { loss.claim(place); });
   for_each(loss.target_places(), [&](int64_t place, int /*share*/) { loss.weigh(place); });
+  if (!call.differentiates()) return;
   for_each(loss.sides(), [&](int64_t side, int share) { sums[share] += loss.differentiate(side, scale); });
   *frame.at.of<float>(call.loss) += call.share * static_cast<float>(std::accumulate(sums.begin(), sums.end(), 0.0));
 }

@@ -86,10 +86,10 @@ __device__ __forceinline__ void prefetch_channels(const Floats*... vectors) {
 
 template <class P>
 __global__ void __launch_bounds__(block_threads, forward_residents)
-    sum_moments(Extent extent, PixelsOf<P> x, bool from_zero, Partials partials) {
+    sum_moments(Extent extent, PixelsOf<P> x, PixelsOf<P> centre, Partials partials) {
   await_earlier_kernels();
   const int channel = own_channel<P>();
-  const P origin = from_zero ? P{} : P::load(x, 0, channel < extent.channels ? channel : 0);
+  const P origin = centre ? P::load(centre, 0, channel < extent.channels ? channel : 0) : P{};
   Sums sums[P::width] = {};
   stream_pixels<P, shallow_depth, Order::falling>(
       extent, [&](int64_t pixel) { return P::load(x, pixel, channel); }, [] {},
@@ -101,6 +101,11 @@ __global__ void __launch_bounds__(block_threads, forward_residents)
         }
       });
   partials.store<P>(sums, extent.channels);
+}
+
+__global__ void fold_sums(int channels, Partials tile, Partials whole, int share) {
+  await_earlier_kernels();
+  tile.total(channels, [&](int channel, Sums sums) { whole.sums[sums_index(channel, share, whole.rows)] = sums; });
 }
 
 template <class T>
@@ -268,10 +273,17 @@ void with_gradient(const kernel::ActivationGradient& call, const Frame& frame, c
 }  // namespace
 
 void launch(const kernel::BatchNormReduce& call, const Frame& frame) {
-  with_pack({call.x}, [&]<class P>(P) {
-    start_early(sum_moments<P>, tile_shares(call.x, P::width, call.sums), frame, call.x,
-                frame.at.pixels<typename P::Element>(call.x), call.from_zero, partials_of(call.sums, frame));
+  with_pack({call.x, call.origin}, [&]<class P>(P) {
+    using T = typename P::Element;
+    start_early(sum_moments<P>, tile_shares(call.x, P::width, call.sums), frame, call.x, frame.at.pixels<T>(call.x),
+                frame.at.pixels<T>(call.origin), partials_of(call.sums, frame));
   });
+}
+
+void launch(const kernel::FoldSums& call, const Frame& frame) {
+  const auto channels = static_cast<int>(call.channels);
+  start_early(fold_sums, tile_channels(channels), frame, channels, partials_of(call.tile, frame),
+              partials_of(call.whole, frame), call.share);
 }
 
 void launch(const kernel::BatchNormFinish& call, const Frame& frame) {

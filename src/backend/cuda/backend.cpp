@@ -144,7 +144,7 @@ class CudaBackend final : public Backend {
         convolutions_.tune(*convolve, frame_of(call, addresses, stream_.get()));
     }
     convolutions_.save_timings();
-    return capture_streams(routine, addresses, stream_.get(), launcher(addresses), exchanges, nccl_.get());
+    return run_in_streams(routine, addresses, stream_.get(), launcher(addresses), exchanges, nccl_.get());
   }
 
   Program compile_timed(const Routine& routine, const Addresses& addresses, std::span<double> seconds) override {

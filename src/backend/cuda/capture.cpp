@@ -39,21 +39,22 @@ Program capture(cudaStream_t stream, const std::function<void()>& queue) {
   };
 }
 
-Program capture_streams(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch,
-                        std::span<const Exchange> exchanges, const Nccl* nccl) {
+Program run_in_streams(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch,
+                       std::span<const Exchange> all_exchanges, const Nccl* nccl) {
   const std::vector<Turn> turns = order_in_streams(routine, addresses);
-  std::map<StreamId, Owned<cudaStream_t>> branches;
+  using Stream = std::shared_ptr<CUstream_st>;
+  std::map<StreamId, Stream> branches;
   for (const Turn& turn : turns) {
     if (turn.stream != StreamId::main && !branches.contains(turn.stream))
       branches.emplace(turn.stream, create_stream());
   }
-  const Owned<cudaStream_t> to_ranks = create_stream(true);  // urgent, since the other cards wait for it
-  const auto start = [&](const Exchange& exchange) {
-    wait_for(mark(stream), to_ranks.get());
-    if (branches.contains(StreamId::weights)) wait_for(mark(branches.at(StreamId::weights).get()), to_ranks.get());
-    nccl->queue(exchange, addresses, to_ranks.get());
-  };
-  return capture(stream, [&] {
+  const Stream to_ranks = create_stream(true);  // urgent, since the other cards wait for it
+  const auto queue = [=, &routine, &addresses, exchanges = std::vector(all_exchanges.begin(), all_exchanges.end())] {
+    const auto start = [&](const Exchange& exchange) {
+      wait_for(mark(stream), to_ranks.get());
+      if (branches.contains(StreamId::weights)) wait_for(mark(branches.at(StreamId::weights).get()), to_ranks.get());
+      nccl->queue(exchange, addresses, to_ranks.get());
+    };
     auto exchange = exchanges.begin();
     for (const auto& [id, branch] : branches) wait_for(mark(stream), branch.get());
     std::map<size_t, Owned<cudaEvent_t>> ends;
@@ -67,7 +68,8 @@ Program capture_streams(const Routine& routine, const Addresses& addresses, cuda
     }
     if (!exchanges.empty()) wait_for(mark(to_ranks.get()), stream);
     for (const auto& [id, branch] : branches) wait_for(mark(branch.get()), stream);
-  });
+  };
+  return routine.captured ? capture(stream, queue) : queue;
 }
 
 Program capture_timed(const Routine& routine, cudaStream_t stream, const Launch& launch, std::span<double> seconds) {

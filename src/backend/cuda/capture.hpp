@@ -14,9 +14,9 @@ using Launch = std::function<void(const Call&, cudaStream_t)>;
 /// Runs what `queue` puts on the stream, and on any that branch off it.
 Program capture(cudaStream_t stream, const std::function<void()>& queue);
 
-/// The graph has a branch for each stream, and one for any exchanges.
-Program capture_streams(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch,
-                        std::span<const Exchange> exchanges = {}, const Nccl* nccl = nullptr);
+/// A captured routine's graph has a branch for each stream, and one for any exchanges. Another is queued call by call.
+Program run_in_streams(const Routine& routine, const Addresses& addresses, cudaStream_t stream, const Launch& launch,
+                       std::span<const Exchange> exchanges = {}, const Nccl* nccl = nullptr);
 
 /// As Backend::compile_timed.
 Program capture_timed(const Routine& routine, cudaStream_t stream, const Launch& launch, std::span<double> seconds);

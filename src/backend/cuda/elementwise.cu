@@ -38,16 +38,17 @@ __global__ void sum(Extent extent, PixelsOf<P> a, PixelsOf<P> b, PixelsOf<P> y) 
 /// A layer of blocks for each image, so that its mask is set up once.
 template <class P>
 __global__ void drop(Extent image, int64_t images, int mask_channels, const StepScalars* scalars, int layer,
-                     float probability, PixelsOf<P> x, PixelsOf<P> y) {
+                     float probability, int64_t first_image, int64_t first_pixel, PixelsOf<P> x, PixelsOf<P> y) {
   await_earlier_kernels();
   const int channel = own_channel<P>();
   for (int64_t own = blockIdx.z; own < images; own += gridDim.z) {
-    const DropoutMask mask(*scalars, layer, own, probability);
+    const DropoutMask mask(*scalars, layer, first_image + own, probability);
     for_each_pixel<P>(image, [&](int64_t place) {
       const int64_t pixel = own * image.pixels + place;
       const P values = P::load(x, pixel, channel);
-      P::store(y, pixel, channel,
-               [&](int index) { return values[index] * mask.factor(place * mask_channels + channel + index); });
+      P::store(y, pixel, channel, [&](int index) {
+        return values[index] * mask.factor((first_pixel + place) * mask_channels + channel + index);
+      });
     });
   }
 }
@@ -102,7 +103,8 @@ void launch(const kernel::Drop& call, const Frame& frame) {
     const View image = call.y.some_images(0, 1);
     start_early(drop<P>, tile_images(call.y, P::width, blocks_per_multiprocessor * frame.chip.multiprocessors), frame,
                 image, call.y.images, static_cast<int>(call.channels), frame.at.of<StepScalars>(call.scalars),
-                call.layer, call.probability, frame.at.pixels<T>(call.x), frame.at.pixels<T>(call.y));
+                call.layer, call.probability, call.first_image, call.first_pixel, frame.at.pixels<T>(call.x),
+                frame.at.pixels<T>(call.y));
   });
 }
 

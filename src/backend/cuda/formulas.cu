@@ -146,6 +146,7 @@ void launch(const kernel::AnchorFreeLoss& call, const Frame& frame) {
     start(decode_sides<T>, by_side, frame, loss);
     start(claim_cells<T>, by_target, frame, loss);
     start(weigh_cells<T>, by_target, frame, loss);
+    if (!call.differentiates()) return;
     start(differentiate_sides<T>, by_side, frame, loss, frame.at.of<LossScale>(call.loss_scale), partials);
     start(add_partials, {1, block_threads}, frame, by_side.grid.x, partials, call.share, frame.at.of<float>(call.loss));
   });

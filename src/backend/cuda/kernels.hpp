@@ -36,6 +36,7 @@ void launch(const kernel::Copy& call, const Frame& frame);
 void launch(const kernel::Sum& call, const Frame& frame);
 void launch(const kernel::Drop& call, const Frame& frame);
 void launch(const kernel::BatchNormReduce& call, const Frame& frame);
+void launch(const kernel::FoldSums& call, const Frame& frame);
 void launch(const kernel::BatchNormFinish& call, const Frame& frame);
 void launch(const kernel::GradientReduce& call, const Frame& frame);
 void launch(const kernel::GradientFinish& call, const Frame& frame);

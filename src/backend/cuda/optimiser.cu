@@ -1,6 +1,7 @@
 #include <cub/block/block_reduce.cuh>
 
 #include "backend/cuda/launch.cuh"
+#include "kernels/formulas/updates.hpp"
 
 namespace snugnet::cuda {
 namespace {
@@ -58,11 +59,11 @@ Tiling tile_sums(int64_t count) { return {static_cast<unsigned>(divide_up(count,
 
 template <class T>
 __global__ void update(int64_t count, int64_t decaying, SgdRule rule, const StepScalars* scalars,
-                       const LossScale* loss_scale, float* values, float* velocities, float* gradient, T* working) {
+                       const LossScale* loss_scale, MasterValues<T> master, float* velocities, float* gradient) {
   const float rate = scalars->learning_rate;
   const LossScale scale = loss_scale != nullptr ? *loss_scale : LossScale{};
   for_each_index(count, [&](int64_t index) {
-    float value = values[index];
+    float value = master.get(index);
     float velocity = velocities[index];
     if (gradient != nullptr) {
       velocity += gradient[index] / scale.scale;
@@ -70,9 +71,8 @@ __global__ void update(int64_t count, int64_t decaying, SgdRule rule, const Step
       if (scale.overflowed()) return;
     }
     rule.apply(value, velocity, rate, index < decaying);
-    values[index] = value;
+    master.set(index, value);
     velocities[index] = velocity;
-    if (working != nullptr && index < decaying) working[index] = value;
   });
 }
 
@@ -106,11 +106,11 @@ void add_weight_gradients(int shares, const float* partials, const View& gradien
 
 void launch(const kernel::SgdStep& call, const Frame& frame) {
   const Addresses& at = frame.at;
-  const int64_t count = call.values.elements();
+  const int64_t count = call.velocity.elements();
   with_element(call.working.type, [&]<class T>(T) {
     start(update<T>, tile_indices(count, frame.chip.multiprocessors), frame, count, call.decaying, call.rule,
-          at.of<StepScalars>(call.scalars), at.of<LossScale>(call.loss_scale), at.of<float>(call.values),
-          at.of<float>(call.velocity), at.of<float>(call.gradient), at.of<T>(call.working));
+          at.of<StepScalars>(call.scalars), at.of<LossScale>(call.loss_scale), MasterValues<T>(call, at),
+          at.of<float>(call.velocity), at.of<float>(call.gradient));
   });
 }
 

@@ -28,11 +28,11 @@ __global__ void slot_losses(int64_t slots, const YoloGrid grid, const YoloLossRu
 }
 
 __global__ void finish_loss(int count, const YoloSums* partials, YoloLossRules rules, BoxCoding coding, float share,
-                            float* loss) {
+                            YoloSums* carried, float* loss) {
   YoloSums sums;
   for_each_index(count, [&](int64_t index) { sums = sums + partials[index]; });
   sums = block_total(sums);
-  if (threadIdx.x == 0) *loss += share * sums.loss(rules, coding);
+  if (threadIdx.x == 0) sums.report(rules, coding, share, carried, loss);
 }
 
 template <class T>
@@ -64,7 +64,7 @@ void launch(const kernel::YoloLoss& call, const Frame& frame) {
           frame.at.of<LossScale>(call.loss_scale), frame.at.pixels<T>(call.dx), partials);
   });
   start(finish_loss, {1, block_threads}, frame, tiling.grid.x, partials, call.rules, call.grid.coding, call.share,
-        frame.at.of<float>(call.loss));
+        frame.at.of<YoloSums>(call.carried), frame.at.of<float>(call.loss));
 }
 
 void launch(const kernel::YoloDecode& call, const Frame& frame) {

@@ -32,7 +32,7 @@ struct Formula<kernel::RegionLoss, Element> {
         targets{at.of<TargetBox>(call.targets), call.targets.pitch / static_cast<int64_t>(sizeof(TargetBox))},
         scalars(at.of<StepScalars>(call.scalars)),
         batch(call.batch),
-        images(call.x.images) {}
+        images(call.mini_batch) {}
 
   SNUGNET_PORTABLE float operator()(int64_t index) const {
     constexpr int64_t early_images = 12800;

@@ -73,13 +73,15 @@ struct Formula<kernel::Cut, Element> {
   Line line;
   const StepScalars* scalars;
   Tensor<Element> x, y;
+  int64_t first_image;
 
   Formula(const kernel::Cut& call, const Addresses& at)
       : may_flip(call.may_flip),
         line(call.line),
         scalars(at.of<StepScalars>(call.scalars)),
         x(at.tensor<Element>(call.x)),
-        y(at.tensor<Element>(call.y)) {}
+        y(at.tensor<Element>(call.y)),
+        first_image(call.first_image) {}
 
   SNUGNET_PORTABLE float operator()(int64_t pixel, int channel) const {
     if (channel >= x.channels) return 0;
@@ -87,7 +89,7 @@ struct Formula<kernel::Cut, Element> {
     if (scalars == nullptr) {
       return line(x({image, row + (x.height - y.height) / 2, column + (x.width - y.width) / 2}, channel));
     }
-    Random random(scalars->seed, Draw::crop, scalars->iteration, scalars->first_image + image);
+    Random random(scalars->seed, Draw::crop, scalars->iteration, scalars->first_image + first_image + image);
     const auto top = static_cast<int>(random.below(x.height - y.height + 1));
     const auto left = static_cast<int>(random.below(x.width - y.width + 1));
     return line(x({image, top + row, left + (may_flip && random.coin() ? y.width - 1 - column : column)}, channel));

@@ -1,22 +1,39 @@
 #pragma once
 
 #include "kernels/formulas/formula.hpp"
+#include "maths/master_weights.hpp"
 
 namespace snugnet {
 
-/// A bucket's fp32 values, the first of which may have a 16-bit copy.
+/// A bucket's values in fp32, as an update's kernel names them.
 template <class Element>
 struct MasterValues {
   float* values;
   Element* working;
-  int64_t copied;
+  uint16_t* remainders;
+  int64_t copied, split;
 
   template <class Kind>
   MasterValues(const Kind& call, const Addresses& at)
-      : values(at.of<float>(call.values)), working(at.of<Element>(call.working)), copied(call.working.elements()) {}
+      : values(at.of<float>(call.values)),
+        working(at.of<Element>(call.working)),
+        remainders(at.of<uint16_t>(call.remainders)),
+        copied(call.working.elements()),
+        split(call.remainders.elements()) {}
+
+  SNUGNET_PORTABLE float get(int64_t index) const {
+    return index < split ? SplitFloat{static_cast<float>(working[index]), remainders[index]}.joined()
+                         : values[index - split];
+  }
 
   SNUGNET_PORTABLE void set(int64_t index, float value) const {
-    values[index] = value;
+    if (index < split) {
+      const SplitFloat halves = SplitFloat::of(value);
+      working[index] = halves.rounded;
+      remainders[index] = halves.remainder;
+      return;
+    }
+    values[index - split] = value;
     if (index < copied) working[index] = value;
   }
 };
@@ -43,7 +60,7 @@ struct Formula<kernel::AdamStep, Element> {
   SNUGNET_PORTABLE void operator()(int64_t index) const {
     // Every load comes before the first store, or a GPU would wait for them one by one.
     const LossScale scale = loss_scale != nullptr ? *loss_scale : LossScale{.scale = 1};
-    const float value = master.values[index];
+    const float value = master.get(index);
     const float total = gradient[index] / scale.scale + (index < decaying ? rule.decay * value : 0);
     AdamRule::Moments moments = {mean != nullptr ? mean[index] : 0, squares[index]};
     const float step = mean != nullptr ? rule.adam(total, moments, *scalars) : rule.adagrad(total, moments, *scalars);
@@ -68,7 +85,7 @@ struct Formula<kernel::Ema, Element> {
   SNUGNET_PORTABLE void operator()(int64_t index) const {
     // This form of a mix is exact at both ends.
     const auto mix = [](float from, float to, float share) { return (1 - share) * from + share * to; };
-    const float value = master.values[index];
+    const float value = master.get(index);
     if (scalars->towards_weights > 0) average[index] = mix(average[index], value, scalars->towards_weights);
     if (scalars->towards_average > 0) master.set(index, mix(value, average[index], scalars->towards_average));
   }

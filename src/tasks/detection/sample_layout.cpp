@@ -16,7 +16,7 @@ constexpr double least_mosaic_share = 0.2;  // of each side, for each tile
 int64_t whole(double pixels) { return static_cast<int64_t>(std::clamp(pixels, -1e9, 1e9)); }
 
 /// What a crop cuts off the two ends of one side of an image. Less than nothing is padding.
-struct Margins {
+struct CropMargins {
   int64_t length = 0;  // of the side
   int64_t start = 0;
   int64_t end = 0;
@@ -72,7 +72,7 @@ int64_t draw_cut(Random& random, int64_t side) {
 }
 
 /// Where the frame starts if the image's edge, and not its padding, meets the cut. The frame must still cover the area.
-int64_t frame_start(const Extent& area, const Margins& margins, bool mirrored, int64_t side) {
+int64_t frame_start(const Extent& area, const CropMargins& margins, bool mirrored, int64_t side) {
   const int64_t margin_at_cut = area.before_cut != mirrored ? margins.end : margins.start;
   const int64_t hidden = std::clamp<int64_t>(-margin_at_cut * side / margins.kept(), 0, side - area.length);
   return area.before_cut ? area.length - side + hidden : area.start - hidden;
@@ -83,9 +83,9 @@ Tile draw_tile(Random& random, const Recipe& recipe, Size image, Size sample, co
   const Augmentation& augmentation = recipe.augmentation;
   const bool mirrored = augmentation.flip && random.coin();
   const std::array<double, 2> zoom_draws = {random.uniform(), random.uniform()};
-  Margins vertical = {image.height};
-  Margins horizontal = {image.width};
-  for (Margins* margins : {&vertical, &horizontal}) {
+  CropMargins vertical = {image.height};
+  CropMargins horizontal = {image.width};
+  for (CropMargins* margins : {&vertical, &horizontal}) {
     margins->jitter(random, augmentation.jitter);
     margins->zoom(augmentation.zoom, zoom_draws);
   }
