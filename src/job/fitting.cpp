@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cards/card_costs.hpp"
 #include "graph/edits.hpp"
 #include "job/rungs.hpp"
 #include "plan/memory_use.hpp"
@@ -33,6 +34,23 @@ int64_t in_learning(const Step& step, Count count) {
   int64_t total = 0;
   for (const TrainingPass& pass : step.training) total += count(step.routines[static_cast<size_t>(pass.learn)]);
   return total;
+}
+
+/// Then even slices of the mini-batch leave a convolution to the fallback, which is far slower than tiles.
+bool has_image_too_large_for_cudnn(const Step& step) {
+  const auto is_too_large = [](const Call& call) {
+    const auto* convolve = std::get_if<kernel::Convolve>(&call.kernel);
+    return convolve != nullptr && too_large_for_cudnn(convolve->slice(0, 1));
+  };
+  return std::ranges::any_of(step.routines,
+                             [&](const Routine& own) { return std::ranges::any_of(own.calls, is_too_large); });
+}
+
+/// As if it had no such limit.
+double roofline_seconds(const Routine& routine, const Speeds& speeds) {
+  double seconds = 0;
+  for (const Call& call : routine.calls) seconds += estimate_seconds(call.kernel, speeds);
+  return seconds;
 }
 
 /// Ranks compile each training pass twice.
@@ -72,7 +90,8 @@ Fitting::Fitting(Steps steps, const DeviceContext& context, int64_t other_sizes)
                                   other_passes(context, other_sizes) * in_learning(steps.longest(), branches)),
                              unit_)),
       planner_(std::make_unique<Planner>(std::move(steps.fused), device_model_, context.rules)),
-      same_sums_(context.rules.same_sums) {
+      same_sums_(context.rules.same_sums),
+      outgrows_cudnn_(has_image_too_large_for_cudnn(planner_->step())) {
   if (steps.plain) plain_planner_ = std::make_unique<Planner>(std::move(*steps.plain), device_model_, context.rules);
   if (device_model_.speeds(context.target.precision).link_bytes_per_second > 0) {
     tilers_.reserve(2);
@@ -125,6 +144,10 @@ std::optional<Fitting::TiledFloor> Fitting::floor_out_of_reach() {
   return TiledFloor{bound(floor.least_arena_bytes), floor.arena_bytes > floor.least_arena_bytes ? floor.host_bytes : 0};
 }
 
+bool Fitting::must_tile(Bytes arena_budget) {
+  return (outgrows_cudnn_ || arena_budget < leanest().floor().arena_bytes) && tiles_go_lower();
+}
+
 Planner::Floor Fitting::floor() {
   if (!tiles_go_lower()) return leanest().floor();
   return {tilers_.back().floor().arena_bytes, tilers_.back().floor().layer};
@@ -137,8 +160,12 @@ std::optional<Plan> Fitting::in_tiles(Bytes arena_budget, Scope scope, double ri
   std::optional<Plan> plan = best.plan(arena_budget, scope);
   if (!plan && &best != &plain) plan = plain.plan(arena_budget, scope);
   if (!plan) return plan;
-  for (size_t routine = 0; routine < plan->notes.size(); ++routine)
-    plan->notes[routine].fastest_seconds = planner_->fastest_seconds(routine);
+  for (size_t routine = 0; routine < plan->notes.size(); ++routine) {
+    const Step& step = planner_->step();
+    plan->notes[routine].fastest_seconds =
+        outgrows_cudnn_ ? roofline_seconds(step.routines[routine], device_model_.speeds(step.target.precision))
+                        : planner_->fastest_seconds(routine);
+  }
   // Tiles keep the device busy enough without graphs, which would take more memory than is allowed for.
   while (in_all(plan->step, launches) > 2 * calls_)
     std::ranges::max_element(plan->step.routines, {}, launches)->captured = false;
@@ -146,7 +173,7 @@ std::optional<Plan> Fitting::in_tiles(Bytes arena_budget, Scope scope, double ri
 }
 
 Fitting::Found Fitting::fastest_within(Bytes arena_budget, Scope scope) {
-  if (tiles_go_lower() && arena_budget < leanest().floor().arena_bytes) {
+  if (must_tile(arena_budget)) {
     std::optional<Plan> tiled = in_tiles(arena_budget, scope, HUGE_VAL);
     return tiled ? Found{std::move(*tiled), arena_budget, true} : Found{untiled(arena_budget, scope), arena_budget};
   }
@@ -161,7 +188,9 @@ Fitting::Found Fitting::fastest_within(Bytes arena_budget, Scope scope) {
 }
 
 Plan Fitting::best_rung_within(Bytes arena_budget) {
-  if (arena_budget >= planner_->fastest_arena_bytes() + branch_bytes_) return untiled(arena_budget, Scope::all);
+  const Bytes fastest = planner_->fastest_arena_bytes() + branch_bytes_;
+  if (arena_budget >= fastest && !must_tile(arena_budget)) return untiled(arena_budget, Scope::all);
+  arena_budget = std::min(arena_budget, fastest);
   const Step& step = planner_->step();
   const Scope scope = step.training.size() > 1 ? Scope::heaviest_pass : Scope::all;
   // Below the floor such a plan is only shown.
@@ -199,6 +228,7 @@ Plan Fitting::plan(Bytes budget) {
 }
 
 Bytes Fitting::likely_bytes(const Plan& plan) const {
+  if (!std::ranges::all_of(plan.step.routines, &Routine::captured)) return most_bytes(plan);  // queues take memory too
   return round_up(plan.arena_bytes, unit_) + overhead(in_all(plan.step, launches) + other_calls_) +
          branch_bytes_of(plan);
 }

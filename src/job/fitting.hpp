@@ -72,6 +72,7 @@ class Fitting {
 
   Planner& leanest();
   bool tiles_go_lower();
+  bool must_tile(Bytes arena_budget);
   Planner::Floor floor();
 
   // Each of these takes the arena's budget.
@@ -96,6 +97,7 @@ class Fitting {
   std::unique_ptr<Planner> planner_, plain_planner_;
   std::vector<TiledPlanner> tilers_;  // of the same steps, if the device has a link
   bool same_sums_;
+  bool outgrows_cudnn_;
   bool tiles_failed_ = false;  // a piece's engine took far more workspace than their floor allowed for
   Bytes most_overhead_ = 0;
 };

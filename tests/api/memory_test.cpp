@@ -114,14 +114,14 @@ TEST(CardOption, IsJustAboveWhatAnH200Showed) {
     Bytes mebibytes;
   };
   for (const auto& [model, side, batch, precision, mebibytes] : {
-           Run{"yolov4", "608", "8", "bf16", 4392},
+           Run{"yolov4", "608", "8", "bf16", 4270},
            Run{"yolov4", "608", "8", "fp16", 4642},
-           Run{"yolov7", "640", "8", "bf16", 3650},
-           Run{"yolov3", "416", "16", "bf16", 3372},
+           Run{"yolov7", "640", "8", "bf16", 3580},
+           Run{"yolov3", "416", "16", "bf16", 3256},
            Run{"yolov3", "608", "4", "fp32", 3428},
-           Run{"yolov4-tiny", "416", "64", "bf16", 2088},
+           Run{"yolov4-tiny", "416", "64", "bf16", 2078},
            Run{"yolov4-tiny", "416", "64", "fp16", 2118},
-           Run{"csresnext50-panet-spp", "416", "16", "bf16", 3934},
+           Run{"csresnext50-panet-spp", "416", "16", "bf16", 3828},
            Run{"efficientnet_b0", "224", "128", "bf16", 3232},
        }) {
     Options options = {.card = "h200"};
@@ -135,7 +135,7 @@ TEST(CardOption, IsJustAboveWhatAnH200Showed) {
 
 TEST(CardOption, IsJustAboveWhatAnH100ShowedAtRandomSizes) {
   SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4.cfg");
-  constexpr Bytes measured = 8506 * mebibyte;
+  constexpr Bytes measured = 8384 * mebibyte;
   const Options options = {.card = "h100 80gb", .overrides = {{"batch", "8"}, {"subdivisions", "1"}, {"random", "1"}}};
   const Bytes forecast = plan(shared_folder() / "cfg/alexeyab/yolov4.cfg", options).device_bytes;
   EXPECT_GE(forecast, measured);

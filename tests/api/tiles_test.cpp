@@ -38,6 +38,15 @@ TEST_F(LargeImages, AreNotTiledWhereThereIsRoom) {
   EXPECT_EQ(plan(project.model(), options).tile_bytes, 0);
 }
 
+TEST_F(LargeImages, AreTiledAtAnyBudgetOnceTheyOutgrowCudnn) {
+  options.memory.reset();
+  options.overrides = {{"batch", "1"}, {"subdivisions", "1"}, {"width", "16384"}, {"height", "16384"}};
+  const PlanResult result = plan(project.model(), options);
+  ASSERT_GT(result.budget_bytes, result.fastest_bytes);
+  EXPECT_GT(result.tile_bytes, 0);
+  EXPECT_LT(result.slowdown, 2);
+}
+
 TEST_F(LargeImages, AreRefusedUnderDeterministicWithTheReason) {
   const Bytes floor = plan(project.model(), options).floor_bytes;
   options.deterministic = true;

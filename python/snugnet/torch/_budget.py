@@ -20,8 +20,9 @@ size = _core.format_bytes
 
 # What PyTorch takes after the first forward pass for the code of its kernels, and for its allocator's rounding.
 LIBRARY_BYTES = 32 * MIB
-# Cross-entropy over pixels holds about three copies of the outputs in fp32 at once, the gradients' included.
-_LOSS_COPIES = 3.5
+# Cross-entropy over pixels holds three copies of the outputs in fp32 at once, the gradients' included. With the 16-bit
+# ones, and what its allocator cannot reuse, PyTorch was measured to take a little less than this many.
+_LOSS_COPIES = 3.8
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ namespace {
 
 /// All of a routine's tensors come to no more tiles than about this, which bounds the time to plan and to launch it.
 constexpr int64_t most_tiles = 4096;
+/// Larger ones gain nothing, and would outgrow the kernels that index with 32 bits.
+constexpr Bytes most_tile_bytes = 512 * mebibyte;
 
 Bytes power_of_two_below(Bytes bytes) { return static_cast<Bytes>(std::bit_floor(static_cast<uint64_t>(bytes))); }
 
@@ -85,7 +87,8 @@ TiledPlanner::Shortlist& TiledPlanner::shortlist_of(size_t routine, Bytes room) 
   if (!is_new) return known->second;
   std::vector<Candidate>& candidates = known->second.candidates;
   const Bytes least = least_tile_bytes(routine);
-  for (Bytes tile_bytes = std::max(power_of_two_below(room / 4 + 1), least); tile_bytes >= least; tile_bytes /= 2) {
+  for (Bytes tile_bytes = std::max(power_of_two_below(std::min(room / 4 + 1, most_tile_bytes)), least);
+       tile_bytes >= least; tile_bytes /= 2) {
     const Sweeps& sweeps = sweeps_of(routine, tile_bytes);
     if (sweeps.need().bytes > room) continue;
     const double before = candidates.empty() ? HUGE_VAL : candidates.back().choice.cost;
