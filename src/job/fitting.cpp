@@ -175,16 +175,16 @@ std::optional<Plan> Fitting::in_tiles(Bytes arena_budget, Scope scope, double ri
 Fitting::Found Fitting::fastest_within(Bytes arena_budget, Scope scope) {
   if (must_tile(arena_budget)) {
     std::optional<Plan> tiled = in_tiles(arena_budget, scope, HUGE_VAL);
-    return tiled ? Found{std::move(*tiled), arena_budget, true} : Found{untiled(arena_budget, scope), arena_budget};
+    return tiled ? Found{std::move(*tiled), true} : Found{untiled(arena_budget, scope)};
   }
-  Found whole = {untiled(arena_budget, scope), arena_budget};
+  Found whole = {untiled(arena_budget, scope)};
   const RoutineNotes times = iteration_times(whole.plan);
   constexpr double least_slowdown_in_tiles = 1.25;
   if (times.slowdown() < least_slowdown_in_tiles || !tiles_go_lower()) return whole;
   const double of_a_pass = times.seconds / static_cast<double>(whole.plan.step.subdivisions);
   std::optional<Plan> tiled = in_tiles(arena_budget, scope, of_a_pass);
   if (!tiled || iteration_times(*tiled).seconds >= times.seconds) return whole;
-  return {std::move(*tiled), arena_budget, true};
+  return {std::move(*tiled), true};
 }
 
 Plan Fitting::best_rung_within(Bytes arena_budget) {
@@ -197,22 +197,19 @@ Plan Fitting::best_rung_within(Bytes arena_budget) {
   if (arena_budget < floor().arena_bytes)
     return fastest_within(arena_budget, tiles_go_lower() ? scope : Scope::all).plan;
 
-  const Rungs ladder = {planner_->fixed_bytes(), floor().arena_bytes, leanest().floor().arena_bytes};
-  const std::vector<Bytes> rungs = ladder.within(arena_budget);
-  const auto seconds_of = [&](const Plan& plan) {
-    return plan.arena_bytes <= arena_budget ? iteration_times(plan).seconds : HUGE_VAL;
+  Rungs rungs = {planner_->fixed_bytes(), floor().arena_bytes, leanest().floor().arena_bytes, fastest};
+  for (const Routine& routine : step.routines) rungs.calls = std::max(rungs.calls, routine.calls.size());
+  std::map<Bytes, Found> found;
+  const auto at = [&](Bytes rung) -> Found& {
+    return found.contains(rung) ? found.at(rung) : found.emplace(rung, fastest_within(rung, scope)).first->second;
   };
-  Found best = fastest_within(rungs.front(), scope);
-  for (size_t rung = 1, of_best = 0; rung < rungs.size() && rung <= of_best + ladder.patience(arena_budget, step);
-       ++rung) {
-    Found lower = fastest_within(rungs[rung], scope);
-    if (seconds_of(lower.plan) >= seconds_of(best.plan)) continue;
-    best = std::move(lower);
-    of_best = rung;
-  }
+  const Bytes rung = rungs.best_for(arena_budget, [&](Bytes own) {
+    return at(own).plan.arena_bytes <= own ? iteration_times(at(own).plan).seconds : HUGE_VAL;
+  });
+  Found& best = at(rung);
   if (scope != Scope::all) {
-    std::optional<Plan> tiled = best.is_tiled ? in_tiles(best.rung, Scope::all, HUGE_VAL) : std::nullopt;
-    best.plan = tiled ? std::move(*tiled) : untiled(best.rung, Scope::all);
+    std::optional<Plan> tiled = best.is_tiled ? in_tiles(rung, Scope::all, HUGE_VAL) : std::nullopt;
+    best.plan = tiled ? std::move(*tiled) : untiled(rung, Scope::all);
   }
   tiles_failed_ |= best.plan.arena_bytes > arena_budget;
   return std::move(best.plan);

@@ -66,7 +66,6 @@ class Fitting {
  private:
   struct Found {
     Plan plan;
-    Bytes rung;
     bool is_tiled = false;
   };
 
