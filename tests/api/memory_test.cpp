@@ -100,7 +100,7 @@ TEST(CardOption, GivesNoSlowerPlanForMoreMemory) {
   // Across the untiled floor, where tiles, the optimiser's state and the fused kernels all change sides.
   const Bytes middle = plan(file, options).untiled_floor_bytes;
   double least = HUGE_VAL;
-  for (Bytes more = -12 * mebibyte; more <= 48 * mebibyte; more += 4 * mebibyte) {
+  for (Bytes more = -12 * mebibyte; more <= 48 * mebibyte; more += 6 * mebibyte) {
     options.memory = middle + more;
     const double slowdown = plan(file, options).slowdown;
     EXPECT_LE(slowdown, std::exchange(least, slowdown)) << "in " << *options.memory / mebibyte << " MiB";

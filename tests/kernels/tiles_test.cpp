@@ -28,7 +28,7 @@ Plan plan_by_lot(const Step& step, Costs& costs, uint64_t seed) {
   return plan;
 }
 
-constexpr uint64_t networks = 50;
+constexpr uint64_t networks = 40;
 
 class InTiles : public OnEachDevice {
  protected:

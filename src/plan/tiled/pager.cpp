@@ -112,11 +112,12 @@ double Pager::time_transfers(const Workload& workload, Bytes limit, Bytes slack)
   std::ranges::reverse(seconds_);
   shipments.clear();
   Bytes moved = 0;
-  for (auto arrival = arrivals.rbegin(); arrival != arrivals.rend(); ++arrival) {
-    const int gap = count - arrival->finish;
-    shipments.push_back({bytes_of(*arrival), gap, gap, count - departures[arrival->departure].finish});
-    moved += bytes_of(*arrival);
+  for (const Itinerary::Transfer& arrival : arrivals) {
+    const int gap = count - arrival.finish;
+    shipments.push_back({bytes_of(arrival), gap, gap, count - departures[arrival.departure].finish});
+    moved += bytes_of(arrival);
   }
+  std::ranges::reverse(shipments);
   lost += link_.ship(bytes_, seconds_, limit);
   for (size_t index = 0; index < arrivals.size(); ++index)
     arrivals[index].start = count - shipments[arrivals.size() - 1 - index].finish;
