@@ -87,7 +87,7 @@ TEST(CardOption, UsesEveryFateNearTheFloorOfYolov4) {
   SKIP_WITHOUT_SHARED("cfg/alexeyab/yolov4.cfg");
   const PlanResult result =
       plan(shared_folder() / "cfg/alexeyab/yolov4.cfg",
-           {.memory = 1500 * mebibyte, .host_memory = 8 * gibibyte, .card = "h100", .overrides = {{"random", "0"}}});
+           {.memory = 900 * mebibyte, .host_memory = 8 * gibibyte, .card = "h100", .overrides = {{"random", "0"}}});
   for (const char* fate : {"kept", "recomputed", "offloaded"}) {
     EXPECT_THAT(result.tensors, ::testing::Contains(::testing::Field(&TensorPlan::fate, fate)));
   }
