@@ -82,8 +82,8 @@ std::string what_would_fit(const Model& model, const DeviceContext& context) {
     return fmt::format("No subdivisions are enough, but --set width={} --set height={} fits.", size->width,
                        size->height);
   }
-  return "Neither more subdivisions nor a smaller size alone is enough: check that layer's filters, or take a smaller "
-         "model.";
+  return "Neither more subdivisions nor a smaller size alone is enough: take a smaller model, or check its layers' "
+         "filters.";
 }
 
 }  // namespace

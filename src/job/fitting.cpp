@@ -188,6 +188,7 @@ Fitting::Found Fitting::fastest_within(Bytes arena_budget, Scope scope) {
 }
 
 Plan Fitting::best_rung_within(Bytes arena_budget) {
+  tiles_failed_ = false;
   const Bytes fastest = planner_->fastest_arena_bytes() + branch_bytes_;
   if (arena_budget >= fastest && !must_tile(arena_budget)) return untiled(arena_budget, Scope::all);
   arena_budget = std::min(arena_budget, fastest);
@@ -211,7 +212,7 @@ Plan Fitting::best_rung_within(Bytes arena_budget) {
     std::optional<Plan> tiled = best.is_tiled ? in_tiles(rung, Scope::all, HUGE_VAL) : std::nullopt;
     best.plan = tiled ? std::move(*tiled) : untiled(rung, Scope::all);
   }
-  tiles_failed_ |= best.plan.arena_bytes > arena_budget;
+  tiles_failed_ = best.plan.arena_bytes > arena_budget;
   return std::move(best.plan);
 }
 

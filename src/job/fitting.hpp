@@ -97,7 +97,7 @@ class Fitting {
   std::vector<TiledPlanner> tilers_;  // of the same steps, if the device has a link
   bool same_sums_;
   bool outgrows_cudnn_;
-  bool tiles_failed_ = false;  // a piece's engine took far more workspace than their floor allowed for
+  bool tiles_failed_ = false;  // in the last plan: an engine took far more workspace than their floor allowed for
   Bytes most_overhead_ = 0;
 };
 

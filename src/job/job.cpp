@@ -55,7 +55,8 @@ void Job::settle_subdivisions(const Agreement& agree) {
     lower();
   }
   if (recipe.subdivisions == written) return;
-  warn(fmt::format("subdivisions={} is the least that fits, so {} sees mini-batches of {}", recipe.subdivisions,
+  warn(fmt::format("subdivisions={} is the least that fits{}, so {} sees mini-batches of {}", recipe.subdivisions,
+                   fitting_->floor_bytes() < fitting_->untiled_floor_bytes() ? " without tiles" : "",
                    uses_batch_norm(model_.network) ? "batch norm" : "the model", recipe.mini_batch));
 }
 

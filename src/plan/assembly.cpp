@@ -48,8 +48,9 @@ Lasting::Lasting(const Step& step, const Speeds& speeds, const PlannerRules& rul
     movable_state.push_back(static_cast<BufferId>(index));
     movable_bytes += aligned_size(step, buffer);
   }
+  if (speeds.link_bytes_per_second > 0 && !rules.shared) state_bytes = movable_bytes;
   // Activations are the better use of host memory, so the state may have at most half of it.
-  if (speeds.link_bytes_per_second == 0 || rules.shared || movable_bytes > rules.host_bytes / 2) {
+  if (state_bytes == 0 || state_bytes > rules.host_bytes / 2) {
     movable_state.clear();
     movable_bytes = 0;
   }

@@ -18,6 +18,7 @@ struct Lasting {
   Bytes bytes = 0;
   std::vector<BufferId> movable_state;  // the optimiser's, which may live on the host
   Bytes movable_bytes = 0;
+  Bytes state_bytes = 0;    // what would be movable, had the host room for it
   Bytes offload_limit = 0;  // what that leaves of the host's memory for the routines
 };
 

@@ -14,8 +14,13 @@ constexpr double unnoticed_slowdown = 1.01;
 
 bool has_no_budget(const Comparison& both) { return both.darknet && !both.darknet->budget_bytes; }
 
+std::string floor_and_its_price(const PlanResult& plan) {
+  return format_bytes(plan.floor_bytes) +
+         (plan.floor_bytes < plan.untiled_floor_bytes ? ", more slowly, in tiles" : "");
+}
+
 std::string on_gpu(const PlanResult& plan) {
-  const std::string floor = format_bytes(plan.floor_bytes);
+  const std::string floor = floor_and_its_price(plan);
   if (!plan.fits) return fmt::format("Snugnet does not fit. {}", plan.advice);
   if (plan.inference) return fmt::format("Snugnet runs it in as little as {}.", floor);
   if (plan.budget_bytes >= plan.fastest_bytes) {
@@ -122,7 +127,8 @@ std::string more_cards(const PlanResult& plan) {
 std::string price_of_budget(const PlanResult& plan, std::string_view between_sentences) {
   const std::string floor = format_bytes(plan.floor_bytes);
   if (plan.budget_bytes >= plan.fastest_bytes) {
-    return fmt::format(" at full speed. It would still {} in {}.", plan.inference ? "run" : "train", floor);
+    return fmt::format(" at full speed. It would still {} in {}.", plan.inference ? "run" : "train",
+                       floor_and_its_price(plan));
   }
   std::string moves;
   for (const auto& [verb, bytes] :

@@ -33,6 +33,12 @@ TEST_F(LargeImages, FitInTilesWithTheMiniBatchAsItWasWritten) {
   EXPECT_THAT(as_text(result), HasSubstr("in tiles of up to " + format_bytes(result.tile_bytes)));
 }
 
+TEST_F(LargeImages, NeedNoMoreOneAtATime) {
+  const Bytes for_two = plan(project.model(), options).floor_bytes;
+  options.overrides.emplace_back("batch", "1");
+  EXPECT_LE(plan(project.model(), options).floor_bytes, for_two);
+}
+
 TEST_F(LargeImages, AreNotTiledWhereThereIsRoom) {
   options.memory = plan(project.model(), options).fastest_bytes;
   EXPECT_EQ(plan(project.model(), options).tile_bytes, 0);
@@ -57,12 +63,14 @@ TEST_F(LargeImages, AreRefusedUnderDeterministicWithTheReason) {
 }
 
 TEST_F(LargeImages, AreRefusedForLackOfHostMemoryWithAnAmountThatWorks) {
-  options.host_memory = 64 * mebibyte;
+  options.host_memory = 64 * kibibyte;  // too little even for the optimiser's state
   const PlanResult refused = plan(project.model(), options);
   ASSERT_FALSE(refused.fits);
   constexpr std::string_view lead = "with --host-memory ";
   ASSERT_THAT(refused.advice, HasSubstr(lead));
   options.host_memory = std::stoll(refused.advice.substr(refused.advice.find(lead) + lead.size())) * mebibyte;
+  constexpr std::string_view floor = "down to ";
+  options.memory = std::stoll(refused.advice.substr(refused.advice.find(floor) + floor.size())) * mebibyte;
   const PlanResult mended = plan(project.model(), options);
   EXPECT_TRUE(mended.fits);
   EXPECT_LE(mended.offloaded_bytes, options.host_memory);

@@ -74,18 +74,19 @@ Program run_in_streams(const Routine& routine, const Addresses& addresses, cudaS
 
 Program capture_timed(const Routine& routine, cudaStream_t stream, const Launch& launch, std::span<double> seconds) {
   const auto events = std::make_shared<std::vector<Owned<cudaEvent_t>>>();
-  const auto stamp = [&] {
-    cudaEvent_t event = events->emplace_back(create_event(cudaEventDefault)).get();
-    check(cudaEventRecordWithFlags(event, stream, cudaEventRecordExternal), doing);
-  };
-  const Program graph = capture(stream, [&] {
+  std::generate_n(std::back_inserter(*events), routine.calls.size() + 2, [] { return create_event(cudaEventDefault); });
+  const auto queue = [=, &routine] {
+    const unsigned flags = routine.captured ? cudaEventRecordExternal : cudaEventRecordDefault;
+    auto next = events->begin();
+    const auto stamp = [&] { check(cudaEventRecordWithFlags((next++)->get(), stream, flags), "timing"); };
     stamp();
     for (const Call& call : routine.calls) {
       if (call.timing != Timing::finish) launch(call, stream);
       stamp();
     }
     stamp();
-  });
+  };
+  const Program graph = routine.captured ? capture(stream, queue) : queue;
   return [graph, events, seconds, stream] {
     graph();
     check(cudaStreamSynchronize(stream), "running");

@@ -76,8 +76,8 @@ const TiledPlanner::Floor& TiledPlanner::floor() {
     lean_rooms_[routine] = room;
   }
   floor.arena_bytes += lasting_.bytes - lasting_.movable_bytes;
-  floor.least_arena_bytes += lasting_.bytes - lasting_.movable_bytes;
-  floor.host_bytes += lasting_.movable_bytes;
+  floor.least_arena_bytes += lasting_.bytes - lasting_.state_bytes;
+  floor.host_bytes = std::max(floor.host_bytes, lasting_.state_bytes) + lasting_.state_bytes;
   return floor_.emplace(floor);
 }
 

@@ -181,8 +181,11 @@ void Cutter::cut_kind(const kernel::LayerNormBackward& call) {
 void Cutter::cut_kind(const kernel::Accumulate& call) {
   const auto found = terms_.find(call.gradient.buffer);
   if (found == terms_.end()) return emit_whole(call);
-  for (const auto& [progress, term] : found->second)
-    emit_whole(kernel::Accumulate{term, call.total, call.loss_scale}, progress);
+  // The loss scale steers by the whole gradient, so then the terms are added up apart first.
+  const View sum = call.loss_scale ? tiles_.scratch_like(call.total) : call.total;
+  if (call.loss_scale) emit_whole(kernel::Clear{sum}, found->second.front().first);
+  for (const auto& [progress, term] : found->second) emit_whole(kernel::Accumulate{term, sum}, progress);
+  if (call.loss_scale) emit_whole(kernel::Accumulate{sum, call.total, call.loss_scale});
 }
 
 /// Each band's sum gets a pixel, and those are summed in turn: adding them one by one would round each time.

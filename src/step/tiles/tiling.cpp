@@ -90,12 +90,14 @@ Routine with_ports_on_host(Step& step, Routine routine, Bytes tile_bytes) {
       }
     }
     for_each_operand(call.kernel, [&](View& view, Access) {
-      const Lifetime lifetime = step.buffers[index_of(view.buffer)].lifetime;
-      if (lifetime == Lifetime::output && is_large(view)) step.buffers[index_of(view.buffer)].space = Space::host;
-      if (lifetime == Lifetime::input && is_large(view)) {
-        step.buffers[index_of(view.buffer)].space = Space::host;
+      Buffer& buffer = step.buffers[index_of(view.buffer)];
+      // Heads write their outputs in bands, though each image's are one pixel.
+      const bool is_decoded = buffer.role == Role::activation && buffer.bytes > tile_bytes;
+      if (buffer.lifetime == Lifetime::output && (is_decoded || is_large(view))) buffer.space = Space::host;
+      if (buffer.lifetime == Lifetime::input && is_large(view)) {
+        buffer.space = Space::host;
         if (!names.contains(view.buffer)) {
-          const Buffer port = step.buffers[index_of(view.buffer)];
+          const Buffer port = buffer;  // adding its twin moves the buffers
           const View whole =
               View{view.buffer, 0, DataType::uint8}.reshaped(port.images, {port.row_bytes(), port.rows, 1});
           to_fetch[names[view.buffer] = twin_of(whole, Space::device).buffer] = whole;
