@@ -29,7 +29,7 @@ def test_a_plan_for_the_cpu_is_what_the_backend_takes(resnet):
     assert torch.compile(resnet, backend="snugnet", options={"memory": floor})(x).requires_grad
 
 
-def test_the_largest_batches_fit_and_larger_ones_do_not(resnet):
+def test_the_largest_batches_fit_and_larger_ones_only_in_tiles(resnet):
     def plan(count):
         return snugnet.torch.plan(resnet, images(count), card="t4", memory="3GiB", optimizer="sgd")
 
@@ -43,7 +43,8 @@ def test_the_largest_batches_fit_and_larger_ones_do_not(resnet):
     assert largest.slowdown > 1
     assert not largest.pytorch.fits
     too_large = plan(first.largest_batch * 11 // 10)
-    assert not too_large.fits
+    assert too_large.untiled_floor_bytes > too_large.budget_bytes
+    assert too_large.tile_bytes > 0
     assert f"memory={-(-too_large.floor_bytes >> 20)}MiB" in too_large.advice
 
 
