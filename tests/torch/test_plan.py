@@ -45,7 +45,9 @@ def test_the_largest_batches_fit_and_larger_ones_only_in_tiles(resnet):
     too_large = plan(first.largest_batch * 11 // 10)
     assert too_large.untiled_floor_bytes > too_large.budget_bytes
     assert too_large.tile_bytes > 0
-    assert f"memory={-(-too_large.floor_bytes >> 20)}MiB" in too_large.advice
+    refused = snugnet.torch.plan(resnet, images(32), card="t4", memory="512MiB", optimizer="sgd")
+    assert not refused.fits
+    assert f"memory={-(-refused.floor_bytes >> 20)}MiB" in refused.advice
 
 
 def test_a_model_is_left_as_it_was(resnet):
