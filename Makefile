@@ -12,7 +12,7 @@ CTEST = ctest --output-on-failure --no-tests=error --test-dir
 FUZZ_SECONDS = 60
 export TORCH ?= 2.11.0
 # Long runs and searches over code that shorter tests also reach. `make test` has them.
-SLOW_UNDER_SANITIZERS = LearnsShapesIn|ReferenceInBf16|Budgets.All|CardOption.(GivesNoSlowerPlan|FitsYolov4AtAll|UsesEveryFate)|AHugeLayer|LearnsFromScratch|BuiltIn.(AStoppedRun|ModelsLists)|OnABuiltInModel|InTiles.SoDoWindows
+SLOW_UNDER_SANITIZERS = LearnsShapesIn|ReferenceInBf16|Budgets.All|CardOption.(GivesNoSlowerPlan|FitsYolov4AtAll|UsesEveryFate)|AHugeLayer|LearnsFromScratch|BuiltIn.(AStoppedRun|ModelsLists)|OnABuiltInModel|InTiles.SoDoWindows|TiledPlanner.EveryBudget|Fit.ForSnugnetThePlan|OnMiniMallocs|AVeryLongChain
 
 .PHONY: all deb demo test test-gpu test-programs test-toolchains test-torch install-torch sanitize sanitize-threads fuzz lint format clean
 .NOTPARALLEL:
